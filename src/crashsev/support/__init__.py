@@ -1,0 +1,1 @@
+"""Errors, small files and schemas, which every layer uses."""
