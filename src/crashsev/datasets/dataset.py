@@ -1,0 +1,112 @@
+"""A data set's typed rows: what splitting, models and reports work on."""
+
+import json
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from crashsev.datasets.declaration import Declaration
+
+UNKNOWN = "Unknown"
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A categorical input. A blank cell has the label `UNKNOWN`."""
+
+    codes: np.ndarray
+    labels: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Categories":
+        return Categories(self.codes[rows], self.labels)
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.labels))
+
+
+# Numbers are float32, with NaN where one is missing.
+Values: TypeAlias = Categories | np.ndarray
+Inputs: TypeAlias = dict[str, Values]
+
+
+def take(inputs: Inputs, rows: np.ndarray | slice) -> Inputs:
+    return {name: values[rows] for name, values in inputs.items()}
+
+
+def n_rows(inputs: Inputs) -> int:
+    return len(next(iter(inputs.values())))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`y` is the class's place in the order. Rows of one group never part in a split."""
+
+    declaration: Declaration
+    inputs: Inputs
+    y: np.ndarray
+    groups: np.ndarray
+    row: np.ndarray
+    date: np.ndarray | None = None
+    latitude: np.ndarray | None = None
+    longitude: np.ndarray | None = None
+    borrowed: "Dataset | None" = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        arrays = {name: values[rows] for name, values in self._arrays().items()}
+        return replace(self, inputs=take(self.inputs, rows), **arrays)  # type: ignore[arg-type]
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.declaration.order)
+
+    @property
+    def is_ksi(self) -> np.ndarray:
+        return self.y >= self.declaration.first_ksi
+
+    @property
+    def year(self) -> np.ndarray | None:
+        """Each row's year, or NaN."""
+        if self.date is None:
+            return None
+        years = self.date.astype("datetime64[Y]").astype(int) + 1970
+        return np.where(np.isnat(self.date), np.nan, years)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        columns = {n: v.codes if isinstance(v, Categories) else v for n, v in self.inputs.items()}
+        labels = {n: v.labels for n, v in self.inputs.items() if isinstance(v, Categories)}
+        about = {"declaration": self.declaration.model_dump_json(), "labels": json.dumps(labels)}
+        pq.write_table(pa.table(columns, metadata=about), folder / "inputs.parquet")
+        pq.write_table(pa.table(self._arrays()), folder / "context.parquet")
+        if self.borrowed:
+            self.borrowed.save(folder / "borrowed")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        stored, context = (
+            pq.ParquetFile(folder / f"{n}.parquet").read() for n in ("inputs", "context")
+        )
+        about = stored.schema.metadata
+        inputs: Inputs = {name: stored[name].to_numpy() for name in stored.column_names}
+        for name, labels in json.loads(about[b"labels"]).items():
+            inputs[name] = Categories(stored[name].to_numpy(), tuple(labels))
+        return cls(
+            Declaration.model_validate_json(about[b"declaration"]),
+            inputs,
+            **{name: context[name].to_numpy() for name in context.column_names},
+            borrowed=cls.load(folder / "borrowed") if (folder / "borrowed").is_dir() else None,
+        )
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}

@@ -1,0 +1,154 @@
+"""A data set's declaration: where its files are and what its columns mean."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+
+from crashsev.support.errors import nearest
+from crashsev.support.files import read_yaml
+from crashsev.support.schema import Resampler, Schema, Share, SplitBy
+
+MAX_CLASSES = 12
+BLANK = "(blank)"
+
+Kind = Literal["category", "number", "date", "time", "datetime"]
+TableName = Literal["crashes", "vehicles", "casualties"]
+
+_BUILTIN_FOLDER = Path(__file__).with_name("builtin")
+
+
+class File(Schema):
+    """`path` is relative to the mirror, unless it is absolute."""
+
+    path: str
+    table: TableName = "crashes"
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    mendeley: str | None = None
+    urls: list[str] = []
+
+    @model_validator(mode="after")
+    def _downloads_are_pinned(self) -> Self:
+        if (self.urls or self.mendeley) and not self.sha256:
+            raise ValueError("a file with addresses needs its sha256")
+        return self
+
+
+class DfT(Schema):
+    """An extract of the Department for Transport's STATS19 files."""
+
+    years: list[Annotated[int, Field(ge=1979)]] = Field(min_length=1)
+    areas: list[str] = []
+    linked: bool = False
+    address: str = "https://data.dft.gov.uk/road-accidents-safety-data"
+
+
+class Simulation(Schema):
+    rows: Annotated[int, Field(ge=100, le=20_000_000)] = 8000
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+class Source(Schema):
+    files: list[File] = []
+    dft: DfT | None = None
+    simulate: Simulation | None = None
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if sum(map(bool, (self.files, self.dft, self.simulate))) != 1:
+            raise ValueError("give exactly one of files, dft and simulate")
+        return self
+
+
+class Declaration(Source):
+    """docs/your-data.md describes each key."""
+
+    title: str = "Crash records"
+    credit: str = ""
+    format: Literal["plain", "stats19"] = "plain"
+    row: str = "crash"
+    target: str
+    order: list[str] = Field(min_length=2, max_length=MAX_CLASSES)
+    ksi: str
+    group: list[str] = []
+    moment: list[str] = []
+    date: str | None = None
+    coordinates: tuple[str, str] | None = None
+    inputs: dict[str, Kind] = Field(min_length=1)
+    left_out: dict[str, str] = {}
+    labels: dict[str, dict[str, str]] = {}
+    require: list[str] = []
+    day_first: bool | None = None
+    decimal: Literal[".", ","] | None = None
+    split_by: SplitBy = "crash"
+    test_size: Share = 0.2
+    resampler: Resampler = "none"
+    costs: list[list[NonNegativeFloat]] | None = None
+    borrow: Source | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _extend_base(cls, content: Any) -> Any:
+        """`base` names a built-in data set, whose keys this one replaces or adds inputs to."""
+        if not (isinstance(content, dict) and "base" in content):
+            return content
+        own = {key: value for key, value in content.items() if key != "base"}
+        base = cls._extend_base(_builtin(content["base"]))
+        replaced = Source.model_fields if own.keys() & Source.model_fields.keys() else {}
+        merged = {key: value for key, value in base.items() if key not in replaced} | own
+        if isinstance(merged.get("more_inputs"), dict):
+            merged["inputs"] = merged["inputs"] | merged.pop("more_inputs")
+        return merged
+
+    @field_validator("borrow", mode="before")
+    @classmethod
+    def _borrow_by_name(cls, source: Any) -> Any:
+        if not isinstance(source, str):
+            return source
+        lender = cls._extend_base({"base": source})
+        return {key: value for key, value in lender.items() if key in Source.model_fields}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        n = len(self.order)
+        if len(set(self.classes)) < n:
+            raise ValueError("order names a class twice")
+        if self.ksi not in self.order[1:]:
+            raise ValueError(f"ksi should be one of {self.order[1:]}")
+        if self.target in (*self.inputs, *self.group, *self.moment):
+            raise ValueError(f"the target {self.target!r} cannot be an input or identify a crash")
+        if self.costs and [len(row) for row in self.costs] != [n] * n:
+            raise ValueError(f"costs needs {n} rows (the true class) of {n} (the predicted one)")
+        if self.borrow and self.format != "stats19":
+            raise ValueError("only STATS19 data can borrow")
+        return self
+
+    @property
+    def classes(self) -> list[str]:
+        """The classes' names, least severe first."""
+        return [" or ".join(label or BLANK for label in entry.split("|")) for entry in self.order]
+
+    @property
+    def first_ksi(self) -> int:
+        return self.order.index(self.ksi)
+
+    @property
+    def lender(self) -> Self | None:
+        """This declaration, applied to the files that it borrows."""
+        return (
+            self.model_copy(update={**dict(self.borrow), "borrow": None}) if self.borrow else None
+        )
+
+
+def builtin_names() -> list[str]:
+    return sorted(path.stem for path in _BUILTIN_FOLDER.glob("*.yaml"))
+
+
+def builtin(name: str) -> Declaration:
+    return Declaration.parse({"base": name}, name)
+
+
+def _builtin(name: str) -> dict[str, Any]:
+    if name not in builtin_names():
+        raise ValueError(f"{name!r} is not built in. {nearest(str(name), builtin_names())}")
+    return read_yaml(_BUILTIN_FOLDER / f"{name}.yaml")

@@ -1,0 +1,107 @@
+"""Cutting an area and years out of the Department for Transport's national files."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from crashsev.datasets import stats19
+from crashsev.datasets.declaration import DfT, TableName
+from crashsev.datasets.download import DownloadError, NotFoundError, download
+from crashsev.reading import text
+from crashsev.reading.dates import parse_dates
+from crashsev.reading.tables import read_batches, read_table
+from crashsev.reading.text import Table
+from crashsev.support.errors import InputError, quoted
+from crashsev.support.files import replacing
+
+_PUBLISHED_AS = {"crashes": "collision", "vehicles": "vehicle", "casualties": "casualty"}
+_ALL_YEARS = "1979-latest-published-year"
+
+
+def extract(request: DfT, mirror: Path, store: Path) -> dict[TableName, list[Path]]:
+    """Stream the published files through a filter, and return the extracts."""
+    folder = store / f"dft-{hashlib.sha256(request.model_dump_json().encode()).hexdigest()[:16]}"
+    crashes = _cut(request, "crashes", partial(_asked_for, request), mirror, folder)
+    paths: dict[TableName, list[Path]] = {"crashes": crashes}
+    if request.linked:
+        is_id = stats19.among({stats19.ID})
+        tables = [stats19.rename(read_table(path, is_id)) for path in crashes]
+        ids = text.stack(tables)[stats19.ID].dictionary
+
+        def of_those_crashes(table: Table) -> np.ndarray:
+            known = pc.is_in(table[stats19.ID].dictionary, ids).to_numpy(zero_copy_only=False)
+            return known[text.codes(table[stats19.ID])]
+
+        for name in ("vehicles", "casualties"):
+            paths[name] = _cut(request, name, of_those_crashes, mirror, folder)
+    return paths
+
+
+def _asked_for(request: DfT, table: Table) -> np.ndarray:
+    dates = parse_dates(table["date"], "date", day_first=True)
+    keep = np.isin(dates.astype("datetime64[Y]").astype(int) + 1970, request.years)
+    return keep & stats19.in_areas(table, request.areas) if request.areas else keep
+
+
+def _cut(
+    request: DfT, name: TableName, keep: Callable[[Table], np.ndarray], mirror: Path, folder: Path
+) -> list[Path]:
+    extracts = []
+    for source in _published(request, name, mirror, folder.parent):
+        kept = (text.take(batch, keep(stats19.rename(batch))) for batch in read_batches(source))
+        target = folder / f"{source.stem}.parquet"
+        if _write(target, (batch for batch in kept if text.n_rows(batch))):
+            extracts.append(target)
+    if not extracts:
+        areas = quoted(request.areas) or "Great Britain"
+        raise InputError(f"DfT has no {name} for {areas} in {quoted(request.years)}")
+    return extracts
+
+
+def _write(target: Path, batches: Iterator[Table]) -> bool:
+    """Write the batches, if there are any."""
+    plain = (pa.table({n: c.dictionary_decode() for n, c in batch.items()}) for batch in batches)
+    first = next(plain, None)
+    if first is None:
+        return False
+    with replacing(target) as scratch, pq.ParquetWriter(scratch, first.schema) as writer:
+        writer.write_table(first)
+        for batch in plain:
+            writer.write_table(batch)
+    return True
+
+
+def _published(request: DfT, name: TableName, mirror: Path, store: Path) -> list[Path]:
+    """A file per year while DfT serves them, or else the one file of all years."""
+
+    def filename(span: object) -> str:
+        return f"dft-road-casualty-statistics-{_PUBLISHED_AS[name]}-{span}.csv"
+
+    def at_hand(span: object) -> Path | None:
+        paths = (folder / filename(span) for folder in (mirror, store))
+        return next((path for path in paths if path.is_file()), None)
+
+    def get(span: object) -> Path:
+        if not at_hand(span):
+            download(f"{request.address}/{filename(span)}", store / filename(span), sha256=None)
+        return at_hand(span) or store / filename(span)
+
+    years = sorted(set(request.years))
+    try:
+        if (mirror / filename(_ALL_YEARS)).is_file() and not all(map(at_hand, years)):
+            return [get(_ALL_YEARS)]
+        try:
+            return [get(year) for year in years]
+        except NotFoundError:
+            return [get(_ALL_YEARS)]
+    except DownloadError as error:
+        raise InputError(
+            f"could not get DfT's {name} from {request.address} ({error}). "
+            f"Put {filename('<year>')} or {filename(_ALL_YEARS)} in {mirror}."
+        ) from error

@@ -1,0 +1,106 @@
+"""Downloading a file: whole, checked, or not at all."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+import threading
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import requests
+
+from crashsev.reading.tables import MAX_UNZIPPED_BYTES
+from crashsev.support.files import replacing
+
+# A transfer is given up when it brings less than a chunk in this time. Two addresses and a
+# listing stay under half a minute, whether a name lookup hangs or a server trickles.
+STALL_SECONDS = 8.0
+_CHUNK_BYTES = 2**15
+_MENDELEY_JSON = "application/vnd.mendeley-public-dataset.1+json"
+
+
+class DownloadError(Exception):
+    """Why one address did not give the file."""
+
+
+class NotFoundError(DownloadError):
+    """The server answered that it has no such file."""
+
+
+def download(url: str, target: Path, sha256: str | None) -> None:
+    """Save `url` as `target`. If only the address is a zip, the file is taken from inside it."""
+    with _transfer(url) as body:
+        zipped = url.lower().endswith(".zip") and target.suffix.lower() != ".zip"
+        content = _member(body, target.name) if zipped else body
+        found = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+        if sha256 not in (None, found):
+            raise DownloadError(f"its checksum is {found}, not the pinned one")
+        content.seek(0)
+        with replacing(target) as scratch, scratch.open("wb") as file:
+            shutil.copyfileobj(content, file)
+
+
+def mendeley_url(listing_url: str, filename: str) -> str:
+    """The address of `filename` in a Mendeley Data listing."""
+    with _transfer(listing_url, accept=_MENDELEY_JSON) as body:
+        try:
+            urls = {
+                entry["filename"]: entry["content_details"]["download_url"]
+                for entry in json.load(body)
+            }
+        except (ValueError, LookupError, TypeError) as error:
+            raise DownloadError("the answer is not a listing of files") from error
+    if filename not in urls:
+        raise DownloadError(f"the listing has no {filename!r}")
+    return urls[filename]
+
+
+def _member(body: IO[bytes], name: str) -> IO[bytes]:
+    try:
+        archive = zipfile.ZipFile(body)
+        if archive.getinfo(name).file_size > MAX_UNZIPPED_BYTES:
+            raise DownloadError("it is too large when unzipped")
+        return archive.open(name)
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise DownloadError(f"it is not a zip that holds {name!r}") from error
+
+
+@contextmanager
+def _transfer(url: str, accept: str = "*/*") -> Iterator[IO[bytes]]:
+    """The whole body in a nameless file, which not even a kill leaves behind."""
+    failures: list[Exception] = []
+
+    def receive(body: IO[bytes]) -> None:
+        try:
+            headers = {"User-Agent": "crashsev", "Accept": accept}
+            with requests.get(url, headers=headers, stream=True, timeout=60) as response:
+                if not response.ok:
+                    kind = NotFoundError if response.status_code == 404 else DownloadError
+                    raise kind(f"HTTP {response.status_code}")
+                for chunk in response.iter_content(_CHUNK_BYTES):
+                    body.write(chunk)
+                    if body.tell() > MAX_UNZIPPED_BYTES:
+                        raise DownloadError("it is too large")
+        except requests.exceptions.ChunkedEncodingError:
+            failures.append(DownloadError("the body was cut off"))
+        except requests.RequestException as error:
+            failures.append(DownloadError(f"no answer: {type(error).__name__}"))
+        except Exception as error:
+            failures.append(error)
+
+    with tempfile.TemporaryFile() as body:
+        receiver = threading.Thread(target=receive, args=[body], daemon=True)
+        receiver.start()
+        while receiver.is_alive():
+            received = body.tell()
+            receiver.join(STALL_SECONDS)
+            if receiver.is_alive() and body.tell() == received:
+                raise DownloadError(f"stalled for {STALL_SECONDS:g} s")
+        if failures:
+            raise failures[0]
+        body.seek(0)
+        yield body

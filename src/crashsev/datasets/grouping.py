@@ -1,0 +1,56 @@
+"""Which rows must stay on one side of a split."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from crashsev.reading import text
+from crashsev.reading.text import Table, Text
+
+# A long id that a spreadsheet has rounded, such as 2.01E+12. Unrelated crashes then share it.
+_MANGLED = r"^\d([.,]\d+)?E\+\d+$"
+
+
+def mangled_levels(column: Text) -> np.ndarray:
+    return text.matching(column, _MANGLED)
+
+
+def mangled(column: Text) -> np.ndarray:
+    return mangled_levels(column)[text.codes(column)]
+
+
+def crash_groups(table: Table, *keys: Sequence[str]) -> np.ndarray:
+    """Number the groups in order of appearance. Rows equal on any one key share a group."""
+    n = text.n_rows(table)
+    links = [first_equal_row([table[name] for name in key]) for key in keys if key]
+    first = links[0] if links else np.arange(n)
+    if len(links) > 1:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        rows = np.tile(np.arange(n, dtype=np.int32), len(links))
+        graph = coo_array((np.ones(len(rows), bool), (rows, np.concatenate(links))), (n, n))
+        return connected_components(graph, directed=False)[1]
+    return (np.cumsum(first == np.arange(n)) - 1)[first].astype(np.int32)
+
+
+def first_equal_row(columns: Sequence[Text]) -> np.ndarray:
+    """For each row, the first that equals it. A key that is all blank or mangled equals none."""
+    n = len(columns[0])
+    key, span, usable = np.zeros(n, np.int64), 1, np.zeros(n, bool)
+    for column in columns:
+        values = text.identities(column)
+        usable |= (values >= 0) & ~mangled(column)
+        size = len(column.dictionary) + 1
+        if span * size >= 2**62:
+            key, span = _renumber(key).astype(np.int64), n
+        key, span = key * size + values + 1, span * size
+    dense = _renumber(key)
+    is_first = np.diff(np.maximum.accumulate(dense), prepend=-1) > 0
+    return np.where(usable, np.flatnonzero(is_first)[dense], np.arange(n)).astype(np.int32)
+
+
+def _renumber(values: np.ndarray) -> np.ndarray:
+    """Number the distinct values in order of appearance."""
+    return pa.array(values).dictionary_encode().indices.to_numpy()

@@ -1,0 +1,75 @@
+"""Finding a data set's files: in the mirror, at their addresses, or by generating them."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+from platformdirs import user_cache_path
+
+from crashsev.datasets.declaration import File, Source, TableName
+from crashsev.support.errors import InputError
+from crashsev.support.files import sha256
+
+DEFAULT_MIRROR = "../shared/data"
+
+Paths: TypeAlias = dict[TableName, list[Path]]
+
+
+def mirror_folder(configured: str = DEFAULT_MIRROR) -> Path:
+    """Queued experiments run elsewhere, so a relative mirror starts at DVC's own root."""
+    folder = Path(os.environ.get("CRASHSEV_MIRROR") or configured).expanduser()
+    return Path(os.environ.get("DVC_ROOT", "."), folder).resolve()
+
+
+def download_folder() -> Path:
+    return user_cache_path("crashsev")
+
+
+def fetch(source: Source, mirror: Path, store: Path) -> Paths:
+    """The source's files by table. What the mirror lacks is downloaded or made in `store`."""
+    if source.simulate:
+        from crashsev.datasets import simulated
+
+        return {"crashes": [simulated.write(source.simulate, store)]}
+    if source.dft:
+        from crashsev.datasets import dft
+
+        return dft.extract(source.dft, mirror, store)
+    paths: Paths = {}
+    for file in source.files:
+        paths.setdefault(file.table, []).append(_fetch_file(file, mirror, store))
+    return paths
+
+
+def checksums(paths: Paths) -> dict[str, str]:
+    return {path.name: sha256(path) for files in paths.values() for path in files}
+
+
+def _fetch_file(file: File, mirror: Path, store: Path) -> Path:
+    local = mirror / file.path
+    stored = store / (file.sha256 or "")[:16] / local.name
+    found = {path: sha256(path) for path in (local, stored) if path.is_file()}
+    for path, checksum in found.items():
+        if file.sha256 == checksum or (file.sha256 is None and path == local):
+            return path
+    reason = f"its checksum is {found[local]}, not the pinned one" if local in found else "missing"
+    tried = [f"{local} ({reason})"]
+
+    from crashsev.datasets.download import DownloadError, download, mendeley_url
+
+    addresses: dict[str, Callable[[], str]] = {url: partial(str, url) for url in file.urls}
+    if file.mendeley:
+        addresses = {file.mendeley: partial(mendeley_url, file.mendeley, local.name)} | addresses
+    for address, resolve in addresses.items():
+        try:
+            download(resolve(), stored, file.sha256)
+            return stored
+        except DownloadError as error:
+            tried.append(f"{address} ({error})")
+    pinned = f" Its sha256 is pinned as {file.sha256}." if file.sha256 else ""
+    raise InputError(
+        f"could not get {local.name}. Tried {'; '.join(tried)}. Put the file at {local}, "
+        f"or set CRASHSEV_MIRROR to a folder that holds {file.path}.{pinned}"
+    )

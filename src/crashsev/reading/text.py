@@ -1,0 +1,137 @@
+"""Columns of text. Each distinct value is stored, and so parsed, only once."""
+
+import datetime
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# A dictionary array of trimmed strings with no nulls. A blank cell is "".
+Text: TypeAlias = pa.DictionaryArray
+Table: TypeAlias = dict[str, Text]
+
+_WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
+
+
+@lru_cache(maxsize=2**16)
+def label_key(label: str) -> str:
+    """What spellings of one label share: case, spacing and a trailing ".0" make no difference."""
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    whole = _WHOLE_NUMBER.fullmatch(key)
+    return "".join(whole.groups()) if whole else key
+
+
+@lru_cache(maxsize=2**12)
+def header_key(name: str) -> str:
+    """What spellings of one header share: its letters and digits."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
+
+
+def text(codes: np.ndarray | pa.Array, levels: Sequence[str] | pa.Array) -> Text:
+    if not isinstance(levels, pa.Array):
+        levels = pa.array(levels, pa.string())
+    if isinstance(codes, np.ndarray):
+        codes = pa.array(codes.astype(np.int32, copy=False))
+    return pa.DictionaryArray.from_arrays(codes, levels, safe=False)
+
+
+def codes(column: Text) -> np.ndarray:
+    return column.indices.to_numpy()
+
+
+def levels(column: Text) -> list[str]:
+    return column.dictionary.to_pylist()
+
+
+def counts(column: Text) -> np.ndarray:
+    """Rows per level."""
+    return np.bincount(codes(column), minlength=len(column.dictionary))
+
+
+def used_levels(column: Text) -> list[str]:
+    """The levels that some row has, once each."""
+    return list(dict.fromkeys(column.dictionary.filter(counts(column) > 0).to_pylist()))
+
+
+def blank_levels(column: Text) -> np.ndarray:
+    return pc.binary_length(column.dictionary).to_numpy() == 0
+
+
+def blank(column: Text) -> np.ndarray:
+    return blank_levels(column)[codes(column)]
+
+
+def matching(column: Text, pattern: str) -> np.ndarray:
+    """For each level, whether the regular expression is found in it, in any case."""
+    found = pc.match_substring_regex(column.dictionary, pattern, ignore_case=True)
+    return found.to_numpy(zero_copy_only=False)
+
+
+def identities(column: Text) -> np.ndarray:
+    """A number per row, equal where the text is equal but for case, and -1 where it is blank."""
+    same = pc.utf8_lower(column.dictionary).dictionary_encode().indices.to_numpy()
+    return np.where(blank_levels(column), -1, same)[codes(column)]
+
+
+def relabel(column: Text, rename: Callable[[str], str]) -> Text:
+    return text(column.indices, [rename(level) for level in levels(column)])
+
+
+def where(condition: np.ndarray, chosen: Text, otherwise: Text) -> Text:
+    merged = np.where(condition, codes(chosen), codes(otherwise) + len(chosen.dictionary))
+    return text(merged, pa.concat_arrays([chosen.dictionary, otherwise.dictionary]))
+
+
+def n_rows(table: Table) -> int:
+    return len(next(iter(table.values())))
+
+
+def take(table: Table, rows: np.ndarray) -> Table:
+    """The rows at these positions, or where this mask is true."""
+    if rows.dtype == bool and rows.all():
+        return table
+    return {name: text(codes(column)[rows], column.dictionary) for name, column in table.items()}
+
+
+def stack(tables: Sequence[Table]) -> Table:
+    """One table under another, with blanks where a table lacks a column."""
+    if len(tables) == 1:
+        return tables[0]
+    arrow = pa.concat_tables([pa.table(table) for table in tables], promote_options="default")
+    return {name: from_arrow(arrow[name]) for name in arrow.column_names}
+
+
+def from_arrow(column: pa.ChunkedArray | pa.Array) -> Text:
+    """An Arrow column of any plain type, as text."""
+    column = column.dictionary_encode()
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    spelt = pc.utf8_trim_whitespace(column.dictionary.cast(pa.string())).fill_null("")
+    indices = column.indices.cast(pa.int32())
+    if indices.null_count:
+        indices, spelt = indices.fill_null(len(spelt)), pa.concat_arrays([spelt, pa.array([""])])
+    return text(indices, spelt)
+
+
+def from_numbers(values: np.ndarray) -> Text:
+    return from_arrow(pa.array(values, from_pandas=True))
+
+
+def from_cells(cells: Iterable[Any]) -> Text:
+    """Python values, such as a spreadsheet's, as text."""
+    seen: dict[Any, int] = {}
+    positions = np.array([seen.setdefault(cell, len(seen)) for cell in cells], np.int32)
+    return text(positions, [spell(cell) for cell in seen])
+
+
+def spell(cell: Any) -> str:
+    if isinstance(cell, float):
+        return "" if cell != cell else repr(float(cell)).removesuffix(".0")
+    if isinstance(cell, datetime.timedelta):
+        return str(cell).rpartition(" ")[2]
+    return "" if cell is None else str(cell).strip()
