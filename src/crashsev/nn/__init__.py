@@ -1,0 +1,1 @@
+"""The BiLSTM, its losses, optimisers and training loop. Knows nothing of crashes."""

@@ -1,0 +1,68 @@
+"""Focal loss, of which weighted and plain cross-entropy are special cases."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class FocalLoss(nn.Module):
+    """`-alpha * (1 - p) ** gamma * log(p)`, where p is the true class's probability.
+
+    From Lin et al., "Focal Loss for Dense Object Detection" (2017). `alpha` is one number or one
+    per class. With `gamma=0` this is cross-entropy. "mean" divides by the number of rows.
+
+    >>> round(FocalLoss(gamma=2)(torch.zeros(1, 2), torch.tensor([0])).item(), 4)
+    0.1733
+    """
+
+    alpha: Tensor
+
+    def __init__(
+        self,
+        gamma: float = 2.0,
+        alpha: float | Sequence[float] | Tensor = 1.0,
+        reduction: str = "mean",
+    ) -> None:
+        super().__init__()
+        weights = torch.as_tensor(alpha, dtype=torch.float32)
+        if not gamma >= 0:
+            raise ValueError(f"gamma must be at least 0, got {gamma!r}")
+        if weights.ndim > 1 or not (weights >= 0).all():
+            raise ValueError(
+                f"alpha must be a weight, or one per class, of 0 or more, got {alpha!r}"
+            )
+        if reduction not in ("mean", "sum", "none"):
+            raise ValueError(f"reduction must be 'mean', 'sum' or 'none', got {reduction!r}")
+        self.gamma, self.reduction = gamma, reduction
+        self.register_buffer("alpha", weights)
+
+    def forward(self, logits: Tensor, target: Tensor) -> Tensor:
+        """logits: (..., classes); target: (...), the true classes' indices."""
+        _, log_p, _, weight = self._terms(logits, target.unsqueeze(-1))
+        losses = -(weight * log_p).squeeze(-1)
+        if self.reduction == "none":
+            return losses
+        return losses.mean() if self.reduction == "mean" else losses.sum()
+
+    def with_gradient(self, logits: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+        """Each member's mean loss and its gradient with respect to the logits, without autograd.
+
+        logits: (members, batch, classes); target: (members, batch, 1).
+        """
+        log_all, log_p, miss, weight = self._terms(logits, target)
+        weight = weight / -logits.shape[1]
+        slope = weight  # The derivative with respect to log p.
+        if self.gamma:
+            slope = torch.addcmul(weight, weight, log_p.exp() * log_p / miss, value=-self.gamma)
+        gradient = log_all.exp_().mul_(-slope).scatter_add_(-1, target, slope.expand_as(log_p))
+        return (weight * log_p).sum((1, 2)), gradient
+
+    def _terms(self, logits: Tensor, target: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """All log-probabilities, the true class's, 1 - p, and the row's weight."""
+        log_all = logits.log_softmax(-1)
+        log_p = log_all.gather(-1, target)
+        # The floor keeps the gradient finite at p = 1 when gamma is below 1.
+        miss = (-log_p.expm1()).clamp(min=1e-12)
+        alpha = self.alpha[target] if self.alpha.ndim else self.alpha
+        return log_all, log_p, miss, alpha * miss.pow(self.gamma)

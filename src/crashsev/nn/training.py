@@ -1,0 +1,217 @@
+"""The training loop. It trains several networks on the same rows in step; one is the usual case."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from crashsev.nn import optimizers
+from crashsev.nn.architecture import Architecture, Network
+from crashsev.nn.dbs_adam import DBSAdam
+from crashsev.nn.losses import FocalLoss
+from crashsev.nn.recurrent import Recurrent
+from crashsev.nn.replay import replayed
+from crashsev.nn.single_step import SingleStep
+
+Rows = tuple[np.ndarray, np.ndarray]
+
+_DISTINCT_MASKS = 2**17
+_SCORING_ROWS = 1024
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What may differ between networks that are trained in step."""
+
+    seed: int = 0
+    optimizer: str = "adam"
+    lr: float = 1e-3
+    dropout: float = 0.4
+    dbs: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Trained:
+    """One network's best weights, a loss per epoch, and a difficulty and class counts per batch."""
+
+    weights: np.ndarray
+    best_epoch: int = 0
+    train_loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+    difficulty: list[np.ndarray] = field(default_factory=list)
+    batch_counts: list[np.ndarray] = field(default_factory=list)
+
+
+def network_type(x: np.ndarray) -> type[SingleStep] | type[Recurrent]:
+    return SingleStep if x.ndim == 2 else Recurrent
+
+
+def resolve_device(name: str) -> torch.device:
+    automatic = "cuda" if torch.cuda.is_available() else "cpu"
+    return torch.device(automatic if name == "auto" else name)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """A second thread gains these small products little, and would change their rounding."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def logits_of(network: Network, x: Tensor) -> Tensor:
+    """Every member's logits for the same rows, without dropout."""
+    pieces = (piece.expand(len(network.flat), *piece.shape) for piece in x.split(_SCORING_ROWS))
+    return torch.cat([network.forward(piece) for piece in pieces], 1)
+
+
+@one_thread()
+def train(
+    architecture: Architecture,
+    recipes: Sequence[Recipe],
+    loss: FocalLoss,
+    rows: Rows,
+    validation: Rows | None = None,
+    *,
+    batch_size: int = 32,
+    max_epochs: int = 30,
+    patience: int | None = 6,
+    device: str = "cpu",
+    on_epoch: Callable[[], object] = lambda: None,
+) -> list[Trained]:
+    """Train a network per recipe. Each one's result depends on its own recipe alone.
+
+    With `validation` and `patience`, a network keeps the weights of its lowest validation loss,
+    in which every class counts equally, and stops when that is `patience` epochs old.
+    """
+    without_autograd = torch.inference_mode(network_type(rows[0]) is SingleStep)
+    with without_autograd:
+        team = _Team(architecture, recipes, loss, rows, batch_size, resolve_device(device))
+    results = [Trained(np.empty(0)) for _ in recipes]
+    training = dict(enumerate(results))
+    for epoch in range(1, max_epochs + 1):
+        with without_autograd:
+            losses, difficulty, counts = team.run_epoch()
+            scores = team.balanced_loss(validation) if validation else None
+        for member, result in list(training.items()):
+            if not np.isfinite(losses[member]):
+                raise FloatingPointError(f"training diverged in epoch {epoch}: lower the lr")
+            improved = True
+            if scores is not None:
+                improved = scores[member] < min(result.validation_loss, default=np.inf)
+                result.validation_loss.append(scores[member])
+            result.train_loss.append(losses[member])
+            result.difficulty.append(difficulty[member])
+            result.batch_counts.append(counts[member])
+            if improved or patience is None:
+                result.weights = team.network.flat[member].cpu().numpy().copy()
+                result.best_epoch = epoch
+            elif epoch - result.best_epoch >= patience:
+                del training[member]
+        on_epoch()
+        if not training:
+            break
+    return results
+
+
+class _Team:
+    """The networks, their optimisers and their rows, all on one device."""
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        recipes: Sequence[Recipe],
+        loss: FocalLoss,
+        rows: Rows,
+        batch_size: int,
+        device: torch.device,
+    ) -> None:
+        self.architecture, self.batch_size = architecture, min(batch_size, len(rows[1]))
+        self.loss, self.device = loss.to(device), device
+        self.x, self.y = self._tensors(rows)
+        # Drawn on the CPU, so that every device sees the same weights, batches and masks.
+        self.generators = [torch.Generator().manual_seed(recipe.seed) for recipe in recipes]
+        kind = network_type(rows[0])
+        flat = torch.stack([kind.initial(architecture, source) for source in self.generators])
+        self.network: Network = kind(architecture, flat.to(device))
+        self.optimizers = [
+            optimizers.build(
+                recipe.optimizer,
+                self.network.parameters(member, split=recipe.dbs.get("form") == "algorithm"),
+                recipe.lr,
+                recipe.dbs,
+            )
+            for member, recipe in enumerate(recipes)
+        ]
+        # Drawing a fresh mask costs a fifth of a step, so a batch's mask is a window at a random
+        # place in one long draw.
+        self.widths = architecture.hidden_widths
+        window = self.batch_size * sum(self.widths)
+        self.draw_length = _DISTINCT_MASKS + window
+        draws = [
+            (torch.rand(self.draw_length, generator=source) >= recipe.dropout)
+            / (1 - recipe.dropout)
+            for recipe, source in zip(recipes, self.generators)
+        ]
+        self.masks = torch.cat(draws).to(device).unfold(0, window, 1)
+        self.one = torch.ones((), device=device)
+        on_gpu = kind is SingleStep and device.type == "cuda"
+        self.step = replayed(self._step) if on_gpu else self._step
+
+    def run_epoch(self) -> tuple[list[float], np.ndarray, np.ndarray]:
+        """Per member: the mean loss, and each batch's difficulty and rows per class."""
+        n, members = len(self.y), len(self.generators)
+        batch_of_row = torch.arange(n, device=self.device) // self.batch_size
+        steps = -(-n // self.batch_size)
+        order = torch.stack([torch.randperm(n, generator=source) for source in self.generators])
+        places = [torch.randint(_DISTINCT_MASKS, (steps,), generator=g) for g in self.generators]
+        windows = torch.stack(places, 1) + torch.arange(members) * self.draw_length
+        order, windows = order.to(self.device), windows.to(self.device)
+        batches = zip(order.split(self.batch_size, 1), windows)
+        trace = torch.stack([self.step(rows, window) for rows, window in batches]).cpu().numpy()
+        cells = batch_of_row * self.architecture.n_classes + self.y[order].squeeze(-1)
+        size = steps * self.architecture.n_classes
+        counts = torch.stack([row.bincount(minlength=size) for row in cells]).view(
+            members, steps, -1
+        )
+        return trace[:, :members].mean(0).tolist(), trace[:, members:].T, counts.cpu().numpy()
+
+    def balanced_loss(self, rows: Rows) -> list[float]:
+        x, y = self._tensors(rows)
+        logits = logits_of(self.network, x)
+        y = y.squeeze(-1)
+        losses = FocalLoss(self.loss.gamma, reduction="none")(logits, y.expand(len(logits), -1))
+        weights = 1 / y.bincount()[y]
+        return (losses @ weights / weights.sum()).tolist()
+
+    def _step(self, rows: Tensor, window: Tensor) -> Tensor:
+        """Train on one batch per member. Returns the members' losses, then their difficulties."""
+        members, size = rows.shape
+        masks = self.masks.index_select(0, window).view(members, self.batch_size, -1)[:, :size]
+        x = self.x.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        logits = self.network.forward(x, masks.split_with_sizes(self.widths, -1))
+        losses, gradient = self.loss.with_gradient(logits, self.y[rows])
+        self.network.backward(gradient)
+        each, difficulties = losses.unbind(), []
+        for optimizer, loss in zip(self.optimizers, each):
+            if isinstance(optimizer, DBSAdam):
+                optimizer.step(loss=loss)
+                difficulties.append(optimizer.difficulty)
+            else:
+                optimizer.step()
+                difficulties.append(self.one)
+        return torch.stack([*each, *difficulties])
+
+    def _tensors(self, rows: Rows) -> tuple[Tensor, Tensor]:
+        x, y = rows
+        return (
+            torch.tensor(x, dtype=torch.float32, device=self.device),
+            torch.tensor(y, dtype=torch.int64, device=self.device).unsqueeze(-1),
+        )
