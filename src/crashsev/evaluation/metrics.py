@@ -1,0 +1,145 @@
+"""The headline metrics, on the test rows as they are or on many resamples of their groups at once."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.sparse
+
+from crashsev.evaluation.predictions import Predictions, Run
+
+HEADLINE = (
+    "accuracy",
+    "balanced_accuracy",
+    "macro_f1",
+    "ksi_recall",
+    "ksi_precision",
+    "ksi_auc",
+    "ksi_average_precision",
+    "log_loss",
+)
+LOWER_IS_BETTER = ("log_loss",)
+RESAMPLES = 1000
+# Large test sets are resampled in blocks of whole groups, with scores pooled into this many ranks.
+_MAX_BLOCKS = 4096
+_MAX_RANKS = 4096
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """Each row's block, and how many times each resample draws each block."""
+
+    block: np.ndarray
+    draws: np.ndarray
+
+    @classmethod
+    def plain(cls, n: int) -> Self:
+        return cls(np.zeros(n, int), np.ones((1, 1)))
+
+    @classmethod
+    def bootstrap(cls, groups: np.ndarray, seed: int = 0) -> Self:
+        """Draw whole groups with replacement. Equal groups and seed give equal draws, for pairing."""
+        rng = np.random.default_rng(seed)
+        distinct, group = np.unique(groups, return_inverse=True)
+        blocks = min(len(distinct), _MAX_BLOCKS)
+        draws = rng.multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES).astype(float)
+        return cls((rng.permutation(len(distinct)) % blocks)[group], draws)
+
+    def tally(self, bins: np.ndarray, n_bins: int, values: np.ndarray | float = 1.0) -> np.ndarray:
+        """(resamples, bins): the sum of `values` in each bin."""
+        values = np.broadcast_to(values, len(bins)).astype(float)
+        sums = scipy.sparse.csr_array((values, (bins, self.block)), (n_bins, self.draws.shape[1]))
+        return (sums @ self.draws.T).T
+
+
+def score(test: Predictions, run: Run) -> dict[str, float]:
+    values = resampled(test, run, Weighting.plain(len(test.y)))
+    return {name: float(value[0]) for name, value in values.items()}
+
+
+def interval(samples: np.ndarray) -> tuple[float, float]:
+    """The middle 95% of the resamples in which the metric is defined."""
+    with warnings.catch_warnings(action="ignore"):
+        low, high = np.nanquantile(samples, [0.025, 0.975])
+    return float(low), float(high)
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def resampled(test: Predictions, run: Run, weighting: Weighting) -> dict[str, np.ndarray]:
+    """Each headline metric, and the false alarm rate, per resample."""
+    counts = confusion(test.y, run.predicted, len(test.classes), weighting)
+    positive, negative = ranked(test.is_ksi, test.p_ksi(run), weighting)
+    found, alarms = positive.cumsum(1), negative.cumsum(1)
+    precision = np.nan_to_num(found / (found + alarms))
+    p_true = run.probabilities[np.arange(len(test.y)), test.y]
+    surprise = weighting.tally(np.zeros(len(test.y), int), 1, -np.log(p_true.clip(1e-15)))
+    return of_decisions(counts, test.first_ksi) | {
+        "ksi_auc": _area(positive, negative),
+        "ksi_average_precision": (positive * precision).sum(1) / found[:, -1],
+        "log_loss": surprise[:, 0] / counts.sum((1, 2)),
+    }
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def of_decisions(counts: np.ndarray, first_ksi: int) -> dict[str, np.ndarray]:
+    """From confusion matrices (resamples, true, predicted). Means skip classes that do not occur."""
+    hits, actual, called = counts.diagonal(0, 1, 2), counts.sum(2), counts.sum(1)
+    found = counts[:, first_ksi:, first_ksi:].sum((1, 2))
+    alarms = counts[:, :first_ksi, first_ksi:].sum((1, 2))
+    return {
+        "accuracy": hits.sum(1) / actual.sum(1),
+        "balanced_accuracy": np.nanmean(hits / actual, 1),
+        "macro_f1": np.nanmean(2 * hits / (actual + called), 1),
+        "ksi_recall": found / actual[:, first_ksi:].sum(1),
+        "ksi_precision": np.nan_to_num(found / (found + alarms)),
+        "false_alarm_rate": alarms / actual[:, :first_ksi].sum(1),
+    }
+
+
+def confusion(
+    y: np.ndarray, predicted: np.ndarray, k: int, weighting: Weighting | None = None
+) -> np.ndarray:
+    """(resamples, true, predicted)"""
+    weighting = weighting or Weighting.plain(len(y))
+    return weighting.tally(y.astype(int) * k + predicted, k * k).reshape(-1, k, k)
+
+
+def ranked(
+    is_ksi: np.ndarray, p_ksi: np.ndarray, weighting: Weighting | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """KSI rows and other rows at each distinct score, highest first: (resamples, scores) each."""
+    weighting = weighting or Weighting.plain(len(is_ksi))
+    distinct, rank = np.unique(-p_ksi.round(12), return_inverse=True)
+    n = len(distinct)
+    if len(weighting.draws) > 1 and n > _MAX_RANKS:
+        rank, n = rank * _MAX_RANKS // n, _MAX_RANKS
+    return weighting.tally(rank, n, is_ksi), weighting.tally(rank, n, ~is_ksi)
+
+
+def auc(is_ksi: np.ndarray, p_ksi: np.ndarray) -> float:
+    """The ROC-AUC alone, or NaN without both kinds of row."""
+    with np.errstate(invalid="ignore"):
+        return float(_area(*ranked(is_ksi, p_ksi))[0])
+
+
+def _area(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+    ahead = positive.cumsum(1) - positive / 2
+    return (negative * ahead).sum(1) / (positive.sum(1) * negative.sum(1))
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def per_class(counts: np.ndarray, classes: list[str]) -> list[dict[str, str | float]]:
+    """The papers' class reports from one confusion matrix, with the mean weighted by rows last."""
+    hits, actual, called = counts.diagonal(), counts.sum(1), counts.sum(0)
+    fpr = (called - hits) / (counts.sum() - actual)
+    rates = {"precision": hits / called, "recall": hits / actual, "fpr": fpr, "tnr": 1 - fpr}
+    rates["f1"] = 2 * hits / (actual + called)
+    table = np.nan_to_num(np.column_stack(list(rates.values())))
+    table = np.vstack([table, actual @ table / actual.sum()])
+    return [
+        {"class": name, "rows": int(rows), **dict(zip(rates, values))}
+        for name, rows, values in zip(
+            [*classes, "weighted"], [*actual, actual.sum()], table.tolist()
+        )
+    ]

@@ -1,0 +1,75 @@
+"""What models said about the test rows. Training writes these; all scoring reads them."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from crashsev.datasets.dataset import Dataset
+
+# A model and its resampler.
+RunName = tuple[str, str]
+
+
+@dataclass
+class Run:
+    """`by_rule` holds other decision rules' classes, and `about` what is worth reporting of the fit."""
+
+    probabilities: np.ndarray
+    predicted: np.ndarray
+    by_rule: dict[str, np.ndarray] = field(default_factory=dict)
+    about: dict = field(default_factory=dict)
+
+
+@dataclass
+class Predictions:
+    classes: list[str]
+    first_ksi: int
+    row: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+    runs: dict[RunName, Run]
+
+    @classmethod
+    def on(cls, test: Dataset, runs: dict[RunName, Run]) -> Self:
+        d = test.declaration
+        return cls(d.classes, d.first_ksi, test.row, test.y, test.groups, runs)
+
+    @property
+    def is_ksi(self) -> np.ndarray:
+        return self.y >= self.first_ksi
+
+    def p_ksi(self, run: Run) -> np.ndarray:
+        return run.probabilities[:, self.first_ksi :].sum(1)
+
+    def save(self, path: Path) -> None:
+        columns = {"row": self.row, "y": self.y, "group": self.groups}
+        for (model, resampler), run in self.runs.items():
+            own = {f"p{label}": p for label, p in enumerate(run.probabilities.T)}
+            own |= {"predicted": run.predicted, **run.by_rule}
+            columns |= {f"{model}/{resampler}/{name}": values for name, values in own.items()}
+        runs = [[*name, list(run.by_rule), run.about] for name, run in self.runs.items()]
+        about = {"classes": self.classes, "first_ksi": self.first_ksi, "runs": runs}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        pq.write_table(pa.table(columns, metadata={"about": json.dumps(about)}), path)
+
+    @classmethod
+    def load(cls, *paths: Path) -> Self:
+        """The runs of several files on the same rows."""
+        runs = {}
+        for path in paths:
+            table = pq.ParquetFile(path).read()
+            about = json.loads(table.schema.metadata[b"about"])
+            column = {name: table[name].to_numpy() for name in table.column_names}
+            for model, resampler, rules, details in about["runs"]:
+                own = f"{model}/{resampler}/"
+                p = np.column_stack([column[f"{own}p{i}"] for i in range(len(about["classes"]))])
+                by_rule = {rule: column[own + rule] for rule in rules}
+                runs[model, resampler] = Run(p, column[own + "predicted"], by_rule, details)
+        return cls(
+            about["classes"], about["first_ksi"], column["row"], column["y"], column["group"], runs
+        )

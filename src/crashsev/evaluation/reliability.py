@@ -1,0 +1,27 @@
+"""Whether probabilities of KSI mean what they say."""
+
+import numpy as np
+from scipy.special import logit
+
+from crashsev.models.ordered_logit import OrderedLogit
+
+BINS = 10
+
+
+def calibration_curve(is_ksi: np.ndarray, p_ksi: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Mean probability, observed share and rows, in ten bins of about equal size."""
+    edges = np.quantile(p_ksi, np.arange(1, BINS) / BINS)
+    _, bins, rows = np.unique(edges.searchsorted(p_ksi), return_inverse=True, return_counts=True)
+    return np.bincount(bins, p_ksi) / rows, np.bincount(bins, is_ksi) / rows, rows
+
+
+def calibration(is_ksi: np.ndarray, p_ksi: np.ndarray) -> dict[str, float]:
+    """A slope below 1 means over-confidence. A model that always says the same has none."""
+    said, observed, rows = calibration_curve(is_ksi, p_ksi)
+    log_odds = logit(p_ksi.clip(1e-6, 1 - 1e-6))[:, None]
+    slope = OrderedLogit(1e-6).fit(log_odds, is_ksi).coef_[0] if np.ptp(log_odds) > 1e-9 else np.nan
+    return {
+        "ksi_brier": float(np.mean((p_ksi - is_ksi) ** 2)),
+        "ksi_calibration_error": float(rows @ np.abs(said - observed) / rows.sum()),
+        "ksi_calibration_slope": float(slope),
+    }

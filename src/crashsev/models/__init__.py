@@ -1,0 +1,1 @@
+"""Estimators, their registry, calibration, decision rules and storage."""

@@ -1,0 +1,57 @@
+"""Blending and calibrating in one step, fitted on predictions for real, unseen rows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+_FLOOR = 1e-4  # Trees and neighbours give probabilities of exactly 0.
+_PULL = 5.0  # How hard the weights are drawn towards a plain average, in log-likelihood.
+
+
+@dataclass
+class Pool:
+    """`softmax(sum of weight * log p + bias)`.
+
+    The weights choose among the members and set the sharpness. The biases restore the classes'
+    real shares, which resampling distorts.
+    """
+
+    weights: np.ndarray
+    biases: np.ndarray
+
+    @classmethod
+    def fit(cls, members: np.ndarray, y: np.ndarray) -> Self:
+        """members: (members, rows, classes)."""
+        from scipy.optimize import minimize
+
+        m, n, k = members.shape
+        logs, truth = _log(members), np.eye(k)[y]
+
+        def cost(params: np.ndarray) -> tuple[float, np.ndarray]:
+            weights, biases = params[:m], params[m:]
+            p = cls(weights, biases)._apply(logs)
+            pull = np.concatenate([_PULL * (weights - 1 / m), 0.01 * biases])
+            penalty = pull @ np.concatenate([weights - 1 / m, biases]) / 2
+            error = p - truth
+            slope = np.concatenate([np.einsum("mnk,nk->m", logs, error), error.sum(0)]) + pull
+            return (penalty - np.log(p[np.arange(n), y]).sum()) / n, slope / n
+
+        start = np.concatenate([np.full(m, 1 / m), np.zeros(k)])
+        bounds = [(0, None)] * m + [(None, None)] * k
+        best = minimize(
+            cost, start, jac=True, bounds=bounds, options={"ftol": 1e-13, "gtol": 1e-8}
+        ).x
+        return cls(best[:m], best[m:])
+
+    def __call__(self, members: np.ndarray) -> np.ndarray:
+        return self._apply(_log(members))
+
+    def _apply(self, logs: np.ndarray) -> np.ndarray:
+        scores = np.einsum("m,mnk->nk", self.weights, logs) + self.biases
+        odds = np.exp(scores - scores.max(1, keepdims=True))
+        return odds / odds.sum(1, keepdims=True)
+
+
+def _log(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities + _FLOOR)

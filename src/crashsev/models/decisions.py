@@ -1,0 +1,70 @@
+"""Rules that turn calibrated probabilities into a class.
+
+Every rule is a table of gains, true class by predicted class. The highest expected gain wins.
+"""
+
+import numpy as np
+
+from crashsev.config import Rule
+
+_TIE_BREAK = 1e-9
+
+
+def decide(probabilities: np.ndarray, gains: np.ndarray | None = None) -> np.ndarray:
+    """Without `gains` the likeliest class wins. A tie goes to the more severe class."""
+    expected = probabilities if gains is None else probabilities @ gains
+    return expected.shape[1] - 1 - expected[:, ::-1].argmax(1)
+
+
+def fit_rules(
+    p: np.ndarray,
+    y: np.ndarray,
+    first_ksi: int,
+    recall_floor: float,
+    costs: list[list[float]] | None,
+) -> dict[Rule, np.ndarray]:
+    """Each rule's gains, from calibrated out-of-fold probabilities."""
+    rules: dict[Rule, np.ndarray] = {
+        "likeliest": np.eye(p.shape[1]),
+        "macro_f1": np.diag(_macro_f1_weights(p, y)),
+        "balanced_accuracy": moved_thresholds(p.mean(0)),
+        "recall_floor": _recall_floor(p, y, first_ksi, recall_floor),
+    }
+    return rules | {"least_cost": -np.array(costs)} if costs else rules
+
+
+def moved_thresholds(shares: np.ndarray) -> np.ndarray:
+    """The class that is likeliest relative to its share wins, which maximises balanced accuracy."""
+    return np.diag(np.divide(1, shares, out=np.zeros(len(shares)), where=shares > 0))
+
+
+def _macro_f1_weights(p: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Search one class's weight at a time.
+
+    Rare classes make the observed score jagged, so each row counts half as its true class and half
+    as its predicted probabilities.
+    """
+    k = p.shape[1]
+    truth = (np.eye(k)[y] + p) / 2
+
+    def score(weights: np.ndarray) -> float:
+        predicted = (p * weights).argmax(1)
+        hits = np.bincount(predicted, truth[np.arange(len(p)), predicted], k)
+        return float(np.mean(2 * hits / (truth.sum(0) + np.bincount(predicted, minlength=k))))
+
+    weights = p.mean(0) ** -0.5
+    for span in (2.0, 0.6, 0.2):
+        for label in range(1, k):
+            factors = np.exp(sorted(np.linspace(-span, span, 21), key=abs))
+            trials = [np.where(np.arange(k) == label, weights * f, weights) for f in factors]
+            weights = max(trials, key=score)
+    return weights
+
+
+def _recall_floor(p: np.ndarray, y: np.ndarray, first_ksi: int, floor: float) -> np.ndarray:
+    """Call KSI above the highest threshold that still finds `floor` of the KSI rows."""
+    is_ksi = np.arange(p.shape[1]) >= first_ksi
+    found = p[y >= first_ksi][:, is_ksi].sum(1)
+    threshold = np.quantile(found, 1 - floor, method="lower") - 10 * _TIE_BREAK if len(found) else 0
+    same_side = is_ksi[:, None] == is_ksi
+    return same_side * np.where(is_ksi, 1 - threshold, threshold) + _TIE_BREAK * np.eye(len(is_ksi))

@@ -1,0 +1,166 @@
+"""A saved model: raw crash records in, checked probabilities out."""
+
+import os
+import warnings
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
+
+from crashsev.config import Rule
+from crashsev.datasets import cleaning, deriving, linking
+from crashsev.datasets.dataset import Categories, Inputs
+from crashsev.datasets.declaration import Declaration, TableName
+from crashsev.models import storage
+from crashsev.models.ensemble import Ensemble
+from crashsev.preparation.encoding import OneHot
+from crashsev.reading import text
+from crashsev.reading.frames import from_frame
+from crashsev.reading.numbers import MISSING
+from crashsev.reading.tables import Wanted, read_table
+from crashsev.support.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Rows: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
+
+MODEL_FILE = "model.zip"
+_LIBRARIES = ("crashsev", "lightgbm", "numpy", "scikit-learn")
+
+
+@dataclass
+class Surprises:
+    """Values that were scored as unknown, and notes, gathered over any number of batches."""
+
+    values: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    notes: dict[str, None] = field(default_factory=dict)
+
+    def add(self, name: str, counts: dict[str, int]) -> None:
+        for value, count in counts.items():
+            seen = self.values[name]
+            seen[value if value in seen or len(seen) < 5 else "…"] += count
+
+    def messages(self) -> list[str]:
+        counted = [
+            f"{name}: {seen.total():,} rows have a value that is new or unreadable, and were "
+            f"scored as unknown ({quoted(seen)})"
+            for name, seen in self.values.items()
+        ]
+        return [*self.notes, *counted]
+
+
+@dataclass(frozen=True)
+class Model:
+    """`best`, with the declaration that turns raw rows into its inputs.
+
+    Methods take a data frame or a file's path. A model of linked STATS19 tables also needs
+    `vehicles` and `casualties`.
+    """
+
+    declaration: Declaration
+    ensemble: Ensemble
+    data_sha256: dict[str, str]
+    libraries: dict[str, str] = field(default_factory=lambda: {n: version(n) for n in _LIBRARIES})
+
+    @property
+    def classes(self) -> list[str]:
+        """Least severe first, as in the columns of `predict_proba`."""
+        return self.declaration.classes
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(self.declaration.inputs)
+
+    def predict_proba(self, rows: Rows, **parties: Rows) -> np.ndarray:
+        surprises = Surprises()
+        inputs = self.derive(self.read(rows, parties, self.inputs), surprises)
+        for message in surprises.messages():
+            warnings.warn(message, stacklevel=2)
+        return self.ensemble.predict_proba(inputs)
+
+    def predict(self, rows: Rows, rule: Rule | None = None, **parties: Rows) -> np.ndarray:
+        if rule is not None and rule not in self.ensemble.rules:
+            raise InputError(f"rule should be one of {quoted(self.ensemble.rules)}, not {rule!r}")
+        return np.array(self.classes)[
+            self.ensemble.decide(self.predict_proba(rows, **parties), rule)
+        ]
+
+    def recalibrate(self, rows: Rows, **parties: Rows) -> Self:
+        """A copy whose calibration and rules are refitted on newer rows, with their target."""
+        d = self.declaration.model_copy(update={"borrow": None})
+        recent = deriving.encode(
+            cleaning.clean(d, self.read(rows, parties, cleaning.columns(d))), d
+        )
+        raw = self.ensemble.raw_probabilities(recent.inputs)
+        return replace(self, ensemble=self.ensemble.calibrated(raw, recent))
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        about = {
+            "classes": self.classes,
+            "inputs": self.inputs,
+            "data_sha256": self.data_sha256,
+            "libraries": self.libraries,
+            "declaration": self.declaration.model_dump(mode="json"),
+        }
+        storage.save(Path(folder, MODEL_FILE), self.ensemble, about)
+
+    def wanted(self, table: TableName, columns: list[str]) -> Wanted:
+        return cleaning.wanted_from(table, columns, self.declaration)
+
+    def read(
+        self, rows: "Rows | None", parties: dict[str, Any], columns: list[str]
+    ) -> cleaning.Tables:
+        if unknown := parties.keys() - linking.FIELDS.keys():
+            raise TypeError(f"expected vehicles and casualties, got {quoted(unknown)}")
+        tables: cleaning.Tables = {}
+        for name in ("crashes", *cleaning.PARTIES):
+            source = rows if name == "crashes" else parties.get(name)
+            if source is not None:
+                wanted = self.wanted(name, columns)
+                is_path = isinstance(source, str | os.PathLike)
+                tables[name] = (
+                    read_table(Path(source), wanted) if is_path else from_frame(source, wanted)
+                )
+        return tables
+
+    def derive(self, tables: cleaning.Tables, surprises: Surprises) -> Inputs:
+        """The same path that the training rows took."""
+        table, notes = cleaning.conform(self.declaration, tables, self.inputs)
+        surprises.notes |= dict.fromkeys(notes)
+        inputs = deriving.derive(table, self.declaration)
+        known = {
+            name: kind for part in self.ensemble.parts for name, kind in part.encoder.fields.items()
+        }
+        for name, values in inputs.items():
+            if isinstance(kind := known.get(name), OneHot) and isinstance(values, Categories):
+                surprises.add(name, kind.unseen(values))
+            elif isinstance(values, np.ndarray) and np.isnan(values).any():
+                source = name if name in table else name.rpartition(" (")[0]
+                surprises.add(name, _unreadable(table[source].filter(np.isnan(values))))
+        return inputs
+
+
+def load_model(folder: str | os.PathLike[str]) -> Model:
+    """Open the model that `crashsev fit` or the pipeline saved in `folder`."""
+    path = Path(folder, MODEL_FILE)
+    if not path.is_file():
+        raise InputError(f"there is no model in {folder}: {MODEL_FILE} is missing")
+    ensemble, about = storage.load(path)
+    if not (
+        isinstance(ensemble, Ensemble)
+        and about.keys() >= {"declaration", "data_sha256", "libraries"}
+    ):
+        raise InputError(f"{path} is not a crashsev model")
+    declaration = Declaration.parse(about["declaration"], str(path))
+    return Model(declaration, ensemble, about["data_sha256"], about["libraries"])
+
+
+def _unreadable(column: text.Text) -> dict[str, int]:
+    counts = text.counts(column) * ~text.matching(column, MISSING)
+    return {
+        column.dictionary[level].as_py(): int(counts[level]) for level in np.flatnonzero(counts)
+    }

@@ -1,0 +1,1 @@
+"""Splitting, encoding, selecting and resampling rows for a model."""
