@@ -1,0 +1,138 @@
+# docs/pipeline.md describes every key.
+mirror: ../shared/data
+run: [addis, york]
+
+seed: 0
+optimizer: adam # adam, dbs_adam, amsgrad, adamw, adabound or sgd
+device: auto
+# none, undersample, smote, smote_nc, adasyn, smote_enn, class_weight, threshold,
+# or paper: the method of the data set's own paper
+resamplers: [none, paper]
+max_rows: 200000
+
+split:
+  by: null # crash or date; null is the data set's own
+  test_size: null # null is the data set's own
+  validation_size: 0.15
+  seed: 0
+
+select:
+  method: none # none, correlation, forest or anova
+  keep: 10
+
+resampling:
+  neighbours: 5
+  grow: all # all or rarest
+
+classical:
+  models: [random_tree, knn, logistic, random_forest, balanced_forest, ordered_logit, lightgbm]
+  k: 1
+  trees: 100
+  attributes: null # null is WEKA's rule, which gives 5 of York's 17
+
+bilstm:
+  units: [256, 128]
+  dense: 64
+  merge: sum # sum, concat or forward
+  dropout: 0.4
+  loss: focal # focal, weighted or cross_entropy
+  focal_gamma: 2.0
+  focal_alpha: 0.25
+  lr: 0.001
+  batch_size: 32
+  max_epochs: 30
+  patience: 6
+
+dbs_adam:
+  form: equations # equations or algorithm
+  alpha: 0.5
+  beta: 0.9
+  d_min: 0.1
+  d_max: 1.0
+  z_max: 5.0
+
+best:
+  candidates: [ridge, lightgbm, shallow_boost]
+  optimizer: adam # used only if bilstm is a candidate
+  resampler: none
+  folds: 5
+  rule: macro_f1 # macro_f1, balanced_accuracy, least_cost, recall_floor or likeliest
+  recall_floor: 0.95
+
+# To add your own, paste the dataset.yaml that `crashsev fit` wrote, and add its name to `run`.
+datasets:
+  addis: {base: addis}
+  york: {base: york}
+  york_linked: {base: york_linked}
+  gb_linked: {base: gb_linked}
+  simulated: {base: simulated}
+
+# For `dvc repro studies/dvc.yaml`. A variant takes the keys above, and starts from their defaults.
+studies:
+  cluster: null # a Dask scheduler's address; null uses this machine's cores
+
+  dbs_adam:
+    seeds: [42, 123, 456, 789, 1024]
+    sweep_seeds: 2
+    common: {run: [addis_casualty], resamplers: [smote_enn]}
+    variants:
+      experiment_1:
+        run: [addis_casualty_4]
+        resamplers: [adasyn]
+        resampling: {grow: rarest}
+        bilstm: {units: [64, 32], dense: 0, dropout: 0.3}
+      experiment_2:
+        run: [addis_casualty_4]
+        bilstm: {units: [128, 64], dense: 0, loss: weighted}
+      experiment_3:
+        bilstm: {units: [128, 64], loss: weighted}
+      experiment_4:
+        optimizer: dbs_adam
+      lstm_sgd:
+        optimizer: sgd
+        resamplers: [none]
+        bilstm: {units: [64], dense: 0, merge: forward, loss: cross_entropy, lr: 0.01}
+      lstm_smote:
+        resamplers: [smote]
+        bilstm: {units: [128, 64], dense: 0, merge: forward, loss: cross_entropy, lr: 0.01}
+      plain_bilstm:
+        resamplers: [none]
+        bilstm: {loss: cross_entropy}
+    # Each is laid over experiment_4. Each form of DBS-Adam also gets Adam at its mean rate.
+    optimizers:
+      dbs_adam: {optimizer: dbs_adam}
+      dbs_adam_algorithm: {optimizer: dbs_adam, dbs_adam: {form: algorithm}}
+      adam: {optimizer: adam}
+      amsgrad: {optimizer: amsgrad}
+      adamw: {optimizer: adamw}
+      adabound: {optimizer: adabound}
+    sweeps:
+      beta: [0.8, 0.9, 0.95, 0.99]
+      alpha: [0.3, 0.5, 0.7]
+      dropout: [0.3, 0.4, 0.5]
+
+  fair_trial:
+    seeds: [42, 123, 456, 789, 1024]
+    common: {run: [addis, york, simulated], resamplers: [paper]}
+
+  rumc:
+    splits: 20
+    folds: 10
+    common:
+      run: [york]
+      resamplers: [none, undersample]
+      classical: {models: [random_tree, knn, logistic, random_forest]}
+    search:
+      k: [1, 2, 5, 10, 15, 20, 25]
+      trees: [10, 25, 50, 100, 200, 400, 800, 1000]
+      attributes: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17]
+
+  leak_ladder:
+    splits: 3
+    common: {run: [addis], resamplers: [smote]}
+
+  leaderboard:
+    splits: {york: 20, york_linked: 10, addis: 10, simulated: 10, gb_linked: 1}
+    sequence_units: [64, 32]
+
+  reseeds: 6

@@ -1,0 +1,21 @@
+"""Copy a data set's files into the project."""
+
+import shutil
+
+from crashsev.datasets.sources import download_folder, fetch, mirror_folder
+from crashsev.params import Params
+from crashsev.stages.places import Places
+from crashsev.support.files import replacing
+
+
+def run(name: str, params: Params) -> None:
+    declaration, mirror = params.datasets[name], mirror_folder(params.mirror)
+    sources = {"own": declaration, "borrowed": declaration.borrow}
+    found = {whose: fetch(s, mirror, download_folder()) for whose, s in sources.items() if s}
+    for whose, paths in found.items():
+        for table, files in paths.items():
+            for index, file in enumerate(files):
+                with replacing(
+                    Places(name).raw / whose / table / f"{index:03}" / file.name
+                ) as copy:
+                    shutil.copyfile(file, copy)

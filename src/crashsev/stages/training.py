@@ -1,0 +1,23 @@
+"""What the two stages that train on resampled rows share."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from crashsev.config import ModelName
+from crashsev.evaluation.predictions import Predictions
+from crashsev.experiment import run_models
+from crashsev.models import storage
+from crashsev.params import Params
+from crashsev.preparation.prepared import Prepared
+from crashsev.stages.places import Places
+
+
+def train(models: Sequence[ModelName], places: Places, params: Params) -> Predictions:
+    def load(resampler: str, tuning: bool) -> Prepared:
+        return storage.load(places.prepared(resampler, tuning))[0]
+
+    _, test = places.sides()
+    runs = {}
+    for resampler in params.treatments(test.declaration.resampler):
+        runs |= run_models(models, partial(load, resampler), test, params.settings)
+    return Predictions.on(test, runs)

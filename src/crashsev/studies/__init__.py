@@ -1,0 +1,1 @@
+"""The long runs: both papers' tables, the leaderboard and the seed margins."""

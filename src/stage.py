@@ -1,0 +1,17 @@
+"""Run one DVC stage: `python src/stage.py clean addis`.
+
+Python puts this folder first on its path, so a queued experiment imports its own copy of crashsev
+and not the installed one.
+"""
+
+import sys
+from importlib import import_module
+
+from crashsev.params import read_params
+from crashsev.support.errors import one_line_errors
+
+if __name__ == "__main__":
+    with one_line_errors():
+        stage, name = sys.argv[1:]
+        params = read_params()  # All of them, before any library loads or any model trains.
+        import_module(f"crashsev.stages.{stage}").run(name, params)
