@@ -35,6 +35,7 @@ bilstm:
   dense: 64
   merge: sum # sum, concat or forward
   dropout: 0.4
+  standardise: true # z-score one-hot columns too
   loss: focal # focal, weighted or cross_entropy
   focal_gamma: 2.0
   focal_alpha: 0.25
@@ -88,6 +89,9 @@ studies:
         bilstm: {units: [128, 64], loss: weighted}
       experiment_4:
         optimizer: dbs_adam
+      experiment_4_unscaled:
+        optimizer: dbs_adam
+        bilstm: {standardise: false}
       lstm_sgd:
         optimizer: sgd
         resamplers: [none]

@@ -70,6 +70,7 @@ class BiLSTM(Schema):
     dense: Annotated[int, Field(ge=0)] = 64
     merge: Literal["sum", "concat", "forward"] = "sum"
     dropout: BelowOne = 0.4
+    standardise: bool = True
     loss: Literal["focal", "weighted", "cross_entropy"] = "focal"
     focal_gamma: NonNegativeFloat = 2.0
     focal_alpha: PositiveFloat = 0.25

@@ -7,7 +7,7 @@ import statistics
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -23,12 +23,13 @@ from crashsev.models.decisions import decide, moved_thresholds
 from crashsev.models.ensemble import Ensemble, Fitted, probabilities
 from crashsev.preparation import splitting
 from crashsev.preparation.encoding import Encoder
-from crashsev.preparation.prepared import Prepared, at_most, prepare
+from crashsev.preparation.prepared import Prepared, prepare
+from crashsev.preparation.splitting import at_most
 from crashsev.support.errors import InputError
 from crashsev.support.schema import Resampler
 
 # `best` stops adding folds once it has this many out-of-fold rows.
-ENOUGH_OUT_OF_FOLD = 25_000
+ENOUGH_OUT_OF_FOLD = 10_000
 # Its final fit takes as many rows as fill a matrix of this size: 2 GB.
 MAX_CELLS = 500_000_000
 
@@ -58,16 +59,35 @@ def fit(name: ModelName, prepared: Prepared, settings: Settings, **params: Any) 
     estimator = build(name, prepared, settings).set_params(**params)
     extra = {"validation": prepared.validation} if name in registry.SELF_TUNING else {}
     try:
-        # One-hot columns are collinear, which the all but unpenalised logistic regression remarks on.
+        # One-hot columns are collinear, which the unpenalised logistic regression remarks on.
         with warnings.catch_warnings(action="ignore" if name == "logistic" else None):
             return estimator.fit(*prepared.rows, **extra)
     except FloatingPointError as error:
         raise InputError(str(error)) from error
 
 
+def run_all(
+    train: Dataset,
+    test: Dataset,
+    names: Sequence[ModelName],
+    settings: Settings,
+    lender: Fitted | None,
+) -> tuple[Ensemble, dict[RunName, Run]]:
+    """What the training stages do between them: the baseline, these models, and `best`."""
+    runs = predict_majority(train, test)
+    for resampler in settings.treatments(train.declaration.resampler):
+        runs |= run_models(names, partial(prepare_run, train, settings, resampler), test, settings)
+    best = fit_best(train, settings, lender)
+    return best, runs | {("best", settings.best.resampler): predict_best(best, test)}
+
+
 def predict_raw(estimator: Any, prepared: Prepared, test: Dataset) -> Run:
-    """Uncalibrated, as in the papers: the likeliest class wins, unless thresholds are moved."""
     p = Fitted(prepared.encoder, {"only": estimator}, test.n_classes).predict_proba(test.inputs)[0]
+    return raw_run(p, estimator, prepared)
+
+
+def raw_run(p: np.ndarray, estimator: Any, prepared: Prepared) -> Run:
+    """Uncalibrated, as in the papers: the likeliest class wins, unless thresholds are moved."""
     shares = np.array(prepared.balance.after, float)
     gains = moved_thresholds(shares) if prepared.resampler == "threshold" else None
     about = {"balance": asdict(prepared.balance), "inputs": list(prepared.encoder.fields)}
@@ -86,8 +106,9 @@ def run_models(
     runs, prepared_for = {}, cache(prepared_for)
     for name in names:
         prepared = prepared_for(name in registry.SELF_TUNING)
+        progress_bar = {"verbose": True} if name == "bilstm" else {}
         with parallel_config("threading", n_jobs=-1):  # A forest grows its trees on every core.
-            estimator = fit(name, prepared, settings)
+            estimator = fit(name, prepared, settings, **progress_bar)
         runs[str(name), str(prepared.resampler)] = predict_raw(estimator, prepared, test)
     return runs
 
@@ -105,7 +126,7 @@ def predict_best(best: Ensemble, test: Dataset) -> Run:
 
 
 def fit_best(train: Dataset, settings: Settings, lender: Fitted | None = None) -> Ensemble:
-    """Blend the candidates by their grouped out-of-fold predictions, then refit them on all rows."""
+    """Blend the candidates by their grouped out-of-fold predictions, then refit on all rows."""
     best = settings.best
     settings = settings.model_copy(update={"optimizer": best.optimizer})
     held, out_of_fold, tuned = _cross_validate(train, settings)

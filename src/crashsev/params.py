@@ -110,12 +110,10 @@ class Params(Settings):
 
     @model_validator(mode="after")
     def _datasets_suit_the_run(self) -> Self:
-        known = dict.fromkeys(self.run, list(self.datasets))
-        for name in self.studies.datasets if self.studies else ():
-            known.setdefault(name, [*self.datasets, *builtin_names()])
-        for name, names in known.items():
-            if name not in names:
-                raise ValueError(f"{name!r} is not under datasets. {nearest(name, names)}")
+        studied = self.studies.datasets - set(builtin_names()) if self.studies else set()
+        for name in (*self.run, *sorted(studied)):
+            if name not in self.datasets:
+                raise ValueError(f"{name!r} is not under datasets. {nearest(name, self.datasets)}")
         for name in self.run:
             check_fit(self, self.datasets[name], name)
         return self

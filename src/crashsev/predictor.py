@@ -19,8 +19,8 @@ from crashsev.models.ensemble import Ensemble
 from crashsev.preparation.encoding import OneHot
 from crashsev.reading import text
 from crashsev.reading.frames import from_frame
-from crashsev.reading.numbers import MISSING
-from crashsev.reading.tables import Wanted, read_table
+from crashsev.reading.headers import Wanted
+from crashsev.reading.tables import read_table
 from crashsev.support.errors import InputError, quoted
 
 if TYPE_CHECKING:
@@ -77,7 +77,8 @@ class Model:
 
     def predict_proba(self, rows: Rows, **parties: Rows) -> np.ndarray:
         surprises = Surprises()
-        inputs = self.derive(self.read(rows, parties, self.inputs), surprises)
+        table = self.conform(self.read(rows, parties, self.inputs), surprises)
+        inputs = self.derive(table, surprises)
         for message in surprises.messages():
             warnings.warn(message, stacklevel=2)
         return self.ensemble.predict_proba(inputs)
@@ -127,10 +128,13 @@ class Model:
                 )
         return tables
 
-    def derive(self, tables: cleaning.Tables, surprises: Surprises) -> Inputs:
-        """The same path that the training rows took."""
+    def conform(self, tables: cleaning.Tables, surprises: Surprises) -> text.Table:
         table, notes = cleaning.conform(self.declaration, tables, self.inputs)
         surprises.notes |= dict.fromkeys(notes)
+        return table
+
+    def derive(self, table: text.Table, surprises: Surprises) -> Inputs:
+        """With `conform`, the same path that the training rows took."""
         inputs = deriving.derive(table, self.declaration)
         known = {
             name: kind for part in self.ensemble.parts for name, kind in part.encoder.fields.items()
@@ -138,9 +142,8 @@ class Model:
         for name, values in inputs.items():
             if isinstance(kind := known.get(name), OneHot) and isinstance(values, Categories):
                 surprises.add(name, kind.unseen(values))
-            elif isinstance(values, np.ndarray) and np.isnan(values).any():
-                source = name if name in table else name.rpartition(" (")[0]
-                surprises.add(name, _unreadable(table[source].filter(np.isnan(values))))
+        for name, counts in deriving.unreadable(table, inputs, self.declaration).items():
+            surprises.add(name, counts)
         return inputs
 
 
@@ -157,10 +160,3 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
         raise InputError(f"{path} is not a crashsev model")
     declaration = Declaration.parse(about["declaration"], str(path))
     return Model(declaration, ensemble, about["data_sha256"], about["libraries"])
-
-
-def _unreadable(column: text.Text) -> dict[str, int]:
-    counts = text.counts(column) * ~text.matching(column, MISSING)
-    return {
-        column.dictionary[level].as_py(): int(counts[level]) for level in np.flatnonzero(counts)
-    }

@@ -1,6 +1,6 @@
 """From published files to labelled records, accounting for every row. Nothing here is learned."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
@@ -11,7 +11,8 @@ from crashsev.datasets import linking, stats19
 from crashsev.datasets.declaration import BLANK, Declaration, TableName
 from crashsev.datasets.grouping import mangled
 from crashsev.reading import text
-from crashsev.reading.tables import Wanted, read_table, write_table
+from crashsev.reading.headers import Wanted
+from crashsev.reading.tables import read_table, write_table
 from crashsev.reading.text import Table, Text, header_key, label_key
 from crashsev.support.errors import InputError, nearest, quoted
 from crashsev.support.files import read_json, write_json
@@ -45,10 +46,13 @@ class Records:
     ledger: Ledger
     borrowed: "Records | None" = None
 
+    def __post_init__(self) -> None:
+        self.source_rows = np.arange(text.n_rows(self.table))
+
     def drop(self, rows: np.ndarray, reason: str) -> None:
         if rows.any():
             self.ledger.dropped[reason] = int(rows.sum())
-            self.table = text.take(self.table, ~rows)
+            self.table, self.source_rows = text.take(self.table, ~rows), self.source_rows[~rows]
 
     def save(self, folder: Path) -> None:
         write_table(folder / "records.parquet", self.table)
@@ -109,22 +113,27 @@ def conform(
 
 
 def select(table: Table, names: Iterable[str], format: str = "plain") -> Table:
-    """The named columns, whatever the letter case, spacing and punctuation of their headers."""
-    headers = {name: find_header(table, name, format) for name in names}
-    if missing := [name for name, header in headers.items() if header is None]:
+    names = list(names)
+    return {name: table[header] for name, header in zip(names, headers_of(table, names, format))}
+
+
+def headers_of(headers: Collection[str], names: Sequence[str], format: str = "plain") -> list[str]:
+    """The header for each name, whatever their letter case, spacing and punctuation."""
+    found = [_find_header(headers, name, format) for name in names]
+    if missing := [name for name, header in zip(names, found) if header is None]:
         if format == "stats19" and set(missing) <= set(linking.COLUMNS):
             raise InputError(f"{quoted(missing, 3)} need the vehicle and casualty tables")
-        spare = [header for header in table if header not in headers.values()]
+        spare = [header for header in headers if header not in found]
         hint = f" {nearest(missing[0], spare)}" if spare else ""
         raise InputError(f"there is no column {quoted(missing)}.{hint}")
-    return {name: table[header] for name, header in headers.items() if header}
+    return [header for header in found if header is not None]
 
 
-def find_header(table: Table, name: str, format: str = "plain") -> str | None:
-    if name in table:
+def _find_header(headers: Collection[str], name: str, format: str) -> str | None:
+    if name in headers:
         return name
     key = header_key(stats19.field_name(name) if format == "stats19" else name)
-    matches = [header for header in table if header_key(header) == key]
+    matches = [header for header in headers if header_key(header) == key]
     if len(matches) > 1:
         raise InputError(f"{name!r} could mean any of the columns {quoted(matches)}")
     return matches[0] if matches else None

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -63,7 +63,7 @@ class Dataset:
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         arrays = {name: values[rows] for name, values in self._arrays().items()}
-        return replace(self, inputs=take(self.inputs, rows), **arrays)  # type: ignore[arg-type]
+        return replace(self, inputs=take(self.inputs, rows), **arrays)
 
     @property
     def n_classes(self) -> int:
@@ -107,6 +107,6 @@ class Dataset:
             borrowed=cls.load(folder / "borrowed") if (folder / "borrowed").is_dir() else None,
         )
 
-    def _arrays(self) -> dict[str, np.ndarray]:
+    def _arrays(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}

@@ -88,24 +88,15 @@ class Declaration(Source):
 
     @model_validator(mode="before")
     @classmethod
-    def _extend_base(cls, content: Any) -> Any:
-        """`base` names a built-in data set, whose keys this one replaces or adds inputs to."""
-        if not (isinstance(content, dict) and "base" in content):
-            return content
-        own = {key: value for key, value in content.items() if key != "base"}
-        base = cls._extend_base(_builtin(content["base"]))
-        replaced = Source.model_fields if own.keys() & Source.model_fields.keys() else {}
-        merged = {key: value for key, value in base.items() if key not in replaced} | own
-        if isinstance(merged.get("more_inputs"), dict):
-            merged["inputs"] = merged["inputs"] | merged.pop("more_inputs")
-        return merged
+    def _may_have_a_base(cls, content: Any) -> Any:
+        return _extended(content)
 
     @field_validator("borrow", mode="before")
     @classmethod
     def _borrow_by_name(cls, source: Any) -> Any:
         if not isinstance(source, str):
             return source
-        lender = cls._extend_base({"base": source})
+        lender = _extended({"base": source})
         return {key: value for key, value in lender.items() if key in Source.model_fields}
 
     @model_validator(mode="after")
@@ -122,6 +113,14 @@ class Declaration(Source):
         if self.borrow and self.format != "stats19":
             raise ValueError("only STATS19 data can borrow")
         return self
+
+    def as_written(self) -> dict[str, Any]:
+        """For a YAML file: the keys that differ from their defaults, and those often edited."""
+        everything = self.model_dump(mode="json")
+        shown = {
+            key: everything[key] for key in ("title", "row", "target", "order", "ksi", "group")
+        }
+        return shown | self.model_dump(mode="json", exclude_defaults=True)
 
     @property
     def classes(self) -> list[str]:
@@ -146,6 +145,19 @@ def builtin_names() -> list[str]:
 
 def builtin(name: str) -> Declaration:
     return Declaration.parse({"base": name}, name)
+
+
+def _extended(content: Any) -> Any:
+    """`base` names a built-in data set, whose keys this one replaces, or adds `more_inputs` to."""
+    if not (isinstance(content, dict) and "base" in content):
+        return content
+    own = {key: value for key, value in content.items() if key != "base"}
+    base = _extended(_builtin(content["base"]))
+    replaced = Source.model_fields if own.keys() & Source.model_fields.keys() else {}
+    merged = {key: value for key, value in base.items() if key not in replaced} | own
+    if isinstance(merged.get("more_inputs"), dict):
+        merged["inputs"] = merged["inputs"] | merged.pop("more_inputs")
+    return merged
 
 
 def _builtin(name: str) -> dict[str, Any]:

@@ -35,7 +35,8 @@ def encode(records: Records, declaration: Declaration) -> Dataset:
         crash_groups(table, declaration.group, declaration.moment),
         np.arange(text.n_rows(table), dtype=np.int32),
         parse_dates(table[date], date, declaration.day_first) if date else None,
-        *(place or (None, None)),
+        latitude=place[0] if place else None,
+        longitude=place[1] if place else None,
         borrowed=encode(records.borrowed, lender) if records.borrowed and lender else None,
     )
 
@@ -60,6 +61,25 @@ def derive(table: Table, declaration: Declaration) -> Inputs:
         if kind in ("time", "datetime"):
             inputs[f"{name} (hour)"] = parse_hours(column).astype(np.float32)
     return inputs
+
+
+def source_column(field: str, declaration: Declaration) -> str:
+    """The column that an input was derived from."""
+    return field if field in declaration.inputs else field.rpartition(" (")[0]
+
+
+def unreadable(table: Table, inputs: Inputs, declaration: Declaration) -> dict[str, dict[str, int]]:
+    """For each input, rows per value that is neither readable nor a word for "missing"."""
+    found = {}
+    for name, values in inputs.items():
+        if isinstance(values, np.ndarray) and (missing := np.isnan(values)).any():
+            column = table[source_column(name, declaration)].filter(missing)
+            counts = text.counts(column) * ~text.matching(column, text.MISSING)
+            if len(codes := np.flatnonzero(counts)):
+                found[name] = dict(
+                    zip(column.dictionary.take(codes).to_pylist(), counts[codes].tolist())
+                )
+    return found
 
 
 def numbers(column: Text, name: str, declaration: Declaration) -> np.ndarray:

@@ -13,7 +13,7 @@ from typing import IO
 
 import requests
 
-from crashsev.reading.tables import MAX_UNZIPPED_BYTES
+from crashsev.reading.limits import MAX_UNZIPPED_BYTES
 from crashsev.support.files import replacing
 
 # A transfer is given up when it brings less than a chunk in this time. Two addresses and a
@@ -36,7 +36,7 @@ def download(url: str, target: Path, sha256: str | None) -> None:
     with _transfer(url) as body:
         zipped = url.lower().endswith(".zip") and target.suffix.lower() != ".zip"
         content = _member(body, target.name) if zipped else body
-        found = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+        found = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
         if sha256 not in (None, found):
             raise DownloadError(f"its checksum is {found}, not the pinned one")
         content.seek(0)

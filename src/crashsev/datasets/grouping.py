@@ -9,7 +9,7 @@ from crashsev.reading import text
 from crashsev.reading.text import Table, Text
 
 # A long id that a spreadsheet has rounded, such as 2.01E+12. Unrelated crashes then share it.
-_MANGLED = r"^\d([.,]\d+)?E\+\d+$"
+_MANGLED = r"^\d([.,]\d+)?E\+[1-9]\d+$"
 
 
 def mangled_levels(column: Text) -> np.ndarray:
@@ -36,12 +36,12 @@ def crash_groups(table: Table, *keys: Sequence[str]) -> np.ndarray:
 
 
 def first_equal_row(columns: Sequence[Text]) -> np.ndarray:
-    """For each row, the first that equals it. A key that is all blank or mangled equals none."""
+    """For each row, the first that equals it. A key that is all missing or mangled equals none."""
     n = len(columns[0])
     key, span, usable = np.zeros(n, np.int64), 1, np.zeros(n, bool)
     for column in columns:
         values = text.identities(column)
-        usable |= (values >= 0) & ~mangled(column)
+        usable |= ~text.matching(column, f"{_MANGLED}|{text.MISSING}")[text.codes(column)]
         size = len(column.dictionary) + 1
         if span * size >= 2**62:
             key, span = _renumber(key).astype(np.int64), n

@@ -19,8 +19,6 @@ from crashsev.nn.losses import FocalLoss
 from crashsev.preparation.splitting import stratified
 
 LOSSES = ("focal", "weighted", "cross_entropy")
-# What may differ between classifiers that are fitted together.
-OWN_PARAMS = ("random_state", "optimizer", "lr", "dropout", "dbs")
 
 
 class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
@@ -42,6 +40,7 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         dense: int = 64,
         merge: str = "sum",
         dropout: float = 0.4,
+        standardise: bool = True,
         optimizer: str = "adam",
         lr: float = 1e-3,
         dbs: Mapping[str, Any] | None = None,
@@ -61,6 +60,7 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         self.dense = dense
         self.merge = merge
         self.dropout = dropout
+        self.standardise = standardise
         self.optimizer = optimizer
         self.lr = lr
         self.dbs = dbs
@@ -85,7 +85,7 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        X = self._validate(X, reset=False)
+        X = self._scaled(self._validate(X, reset=False))
         # In float64, so that a row's result does not depend on the rows beside it.
         weights = torch.tensor(self.weights_[None], dtype=torch.float64)
         with training.one_thread():
@@ -112,6 +112,9 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("a sequence needs a first step, and NaN only after its last")
         validate_data(self, X[~padding], reset=reset)
         return X
+
+    def _scaled(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.mean_) / self.scale_
 
     def _architecture(self, X: np.ndarray) -> Architecture:
         return Architecture(
@@ -143,7 +146,10 @@ def fit_together(
     validation: tuple[Any, Any] | None = None,
     groups: Any = None,
 ) -> None:
-    """Fit classifiers that differ only in `OWN_PARAMS` as one batched model, which suits a GPU."""
+    """Fit classifiers as one batched model, which suits a GPU.
+
+    They may differ in `random_state`, `optimizer`, `lr`, `dropout` and `dbs` alone.
+    """
     first = models[0]
     for name in ("batch_size", "max_epochs", "patience"):
         if (value := getattr(first, name)) is not None and value < 1:
@@ -167,14 +173,20 @@ def fit_together(
         kept, held = stratified(y, together, first.validation_size, recipes[0].seed)
         validation = (rows[held], y[held]) if len(held) else None
         rows, y = rows[kept], y[kept]
+    steps = rows.reshape(-1, rows.shape[-1])
+    mean, spread = np.nanmean(steps, 0, float), np.nanstd(steps, 0, float)
+    varies = first.standardise & (spread > 1e-9)
+    for model in models:
+        model.mean_ = (mean * first.standardise).astype(np.float32)
+        model.scale_ = np.where(varies, spread, 1).astype(np.float32)
     with Progress(console=Console(stderr=True), disable=not first.verbose) as progress:
         bar = progress.add_task(f"BiLSTM on {len(y):,} rows", total=first.max_epochs)
         results = training.train(
             first._architecture(rows),
             recipes,
             loss,
-            (rows, y),
-            validation,
+            (first._scaled(rows), y),
+            validation and (first._scaled(validation[0]), validation[1]),
             batch_size=first.batch_size,
             max_epochs=first.max_epochs,
             patience=first.patience,

@@ -10,7 +10,6 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 _MAX_ROUNDS = 2000
 _LARGE = 30_000
-_THREADED_CELLS = 4_000_000  # Below this, threads cost more than they save.
 
 
 class Boosting(ClassifierMixin, BaseEstimator):
@@ -47,7 +46,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
         else:
             booster = lightgbm.train(params, rows, self.rounds or 100)
         self.trees_ = booster.model_to_string()
-        vars(self).pop("_booster", None)
+        self.__dict__.pop("_booster", None)
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
@@ -86,7 +85,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
         else:
             size = {
                 "num_leaves": 8 if self.shallow else 31,
-                "learning_rate": 0.15 if self.shallow else 0.06,
+                "learning_rate": 0.2 if self.shallow else 0.1,
             }
             size |= {"feature_fraction": 0.8 if X.shape[1] < 100 else 0.3}
         return (
@@ -99,7 +98,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
                 "seed": self.random_state,
                 "deterministic": True,
                 "force_col_wise": True,
-                "num_threads": int(X.size < _THREADED_CELLS),
+                "num_threads": int(n < _LARGE),  # One where more would cost time; 0 is all.
                 "verbosity": -1,
             }
         )

@@ -61,7 +61,7 @@ class Ensemble:
         return decisions.decide(p, self.rules[rule or self.rule])
 
     def calibrated(self, raw: np.ndarray, rows: Dataset) -> Self:
-        """A copy with the pool and rules fitted to the members' predictions for rows they never saw."""
+        """A copy with the pool and rules fitted to `raw` predictions for unseen rows."""
         pool, d = Pool.fit(raw, rows.y), rows.declaration
         rules = decisions.fit_rules(pool(raw), rows.y, d.first_ksi, self.recall_floor, d.costs)
         return replace(self, pool=pool, rules=rules)

@@ -15,7 +15,7 @@ SCALABLE = ("ordered_logit", "ridge", "lightgbm", "shallow_boost")
 def build(name: ModelName, settings: Settings, encoder: Encoder, balanced: bool = False) -> Any:
     """An unfitted estimator for the encoder's matrix. `balanced` weights the classes equally."""
     weighting: dict[str, Any] = {"class_weight": "balanced" if balanced else None}
-    seeded = weighting | {"random_state": settings.seed}
+    seeded: dict[str, Any] = weighting | {"random_state": settings.seed}
     # WEKA draws attributes at a node, not one-hot columns, so draw the same share of the columns.
     attributes = settings.classical.attributes or int(math.log2(len(encoder.fields))) + 1
     tree = seeded | {
@@ -61,6 +61,5 @@ def build(name: ModelName, settings: Settings, encoder: Encoder, balanced: bool 
                 optimizer=settings.optimizer,
                 dbs=settings.dbs_adam.model_dump(),
                 device=settings.device,
-                verbose=True,
                 **seeded,
             )

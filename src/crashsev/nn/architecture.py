@@ -9,7 +9,7 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Architecture:
-    """LSTM layers, a ReLU layer unless `dense` is 0, then logits. Dropout follows each hidden layer.
+    """LSTM layers, a ReLU layer unless `dense` is 0, then logits. Dropout lies between them.
 
     `merge` says how the two directions meet: "sum", "concat", or "forward" for one direction only.
     """

@@ -8,6 +8,8 @@ from torch import Tensor
 from torch.optim.adam import adam
 from torch.optim.optimizer import Optimizer, ParamsT
 
+_MOMENTS = ("exp_avg", "exp_avg_sq", "step")
+
 
 class DBSAdam(Optimizer):
     """Adam whose rate is scaled by how hard the batch is, judged by its gradient and its loss.
@@ -22,8 +24,8 @@ class DBSAdam(Optimizer):
         form: "equations" takes the gradient's L2 norm, and maps z-scores from `±z_max` to [0, 1].
             "algorithm" takes the mean of the tensors' norms, and the z-scores as they are.
 
-    A batch has one difficulty, so `alpha`, `beta`, `d_min`, `d_max`, `z_max` and `form` hold for all
-    parameter groups. `difficulty` is the last batch's.
+    A batch has one difficulty, so `alpha`, `beta`, `d_min`, `d_max`, `z_max` and `form` hold for
+    all parameter groups. `difficulty` is the last batch's.
 
     >>> weight = torch.ones(1, requires_grad=True)
     >>> optimizer = DBSAdam([weight], lr=0.1)
@@ -103,32 +105,31 @@ class DBSAdam(Optimizer):
             difficulty = self._rate_batch(gradients, loss)
             for group, params in zip(self.param_groups, live):
                 if params:
-                    self._adam(group, params, group["lr"] * difficulty)
+                    self._adam(group, params, difficulty)
         return loss
 
-    def _rate_batch(self, gradients: list[Tensor], loss: Tensor | float) -> Tensor:
-        """Update the running statistics and return the difficulty, all without leaving the device."""
+    def _rate_batch(self, gradients: list[Tensor], loss: Tensor | float) -> Any:
+        """Update the running statistics and return the difficulty, without leaving the device."""
         shared, state = self.param_groups[0], self._batch_state
-        equations = shared["form"] == "equations"
+        alpha, beta, bound = shared["alpha"], shared["beta"], shared["z_max"]
+        equations, is_first = shared["form"] == "equations", "statistics" not in state
         norms = torch.stack(torch._foreach_norm(gradients))
-        size = torch.linalg.vector_norm(norms) if equations else norms.mean()
-        signals = torch.stack([size, torch.as_tensor(loss).to(size).reshape(())])
-        if "signal_mean" not in state:
-            state["signal_mean"], state["signal_spread"] = (
-                signals.clone(),
-                torch.zeros_like(signals),
-            )
-            state["difficulty"] = torch.zeros_like(size)
-        deviation = signals - state["signal_mean"].lerp_(signals, 1 - shared["beta"])
-        spread = state["signal_spread"].lerp_(deviation.abs(), 1 - shared["beta"])
-        z = deviation.div_(spread + shared["eps"])
+        if is_first:
+            state["statistics"], state["difficulty"] = norms.new_zeros(3, 2), norms.new_zeros(())
+        norms, difficulty = _quick(norms), _quick(state["difficulty"])
+        signals, mean, spread = _quick(state["statistics"])
+        signals[0] = (norms * norms).sum() ** 0.5 if equations else norms.mean()
+        signals[1] = loss.reshape(()) if isinstance(loss, Tensor) else loss
+        mean += (1 if is_first else 1 - beta) * (signals - mean)
+        deviation = signals - mean
+        spread += (1 - beta) * (abs(deviation) - spread)
+        z = deviation / (spread + shared["eps"])
         if equations:
-            z.clamp_(-shared["z_max"], shared["z_max"]).div_(2 * shared["z_max"]).add_(0.5)
-        of_gradient, of_loss = z.unbind()
-        mixed = of_loss.lerp(of_gradient, shared["alpha"])
-        return torch.clamp(mixed, shared["d_min"], shared["d_max"], out=state["difficulty"])
+            z = (z.clip(-bound, bound) + bound) / (2 * bound)
+        difficulty[...] = (alpha * z[0] + (1 - alpha) * z[1]).clip(shared["d_min"], shared["d_max"])
+        return difficulty
 
-    def _adam(self, group: dict[str, Any], params: list[Tensor], lr: Tensor) -> None:
+    def _adam(self, group: dict[str, Any], params: list[Tensor], difficulty: Any) -> None:
         states = [self.state[p] for p in params]
         for p, state in zip(params, states):
             if "step" not in state or state["step"].device != p.device:
@@ -136,26 +137,24 @@ class DBSAdam(Optimizer):
                 state.setdefault("exp_avg", torch.zeros_like(p))
                 state.setdefault("exp_avg_sq", torch.zeros_like(p))
         gradients = [p.grad for p in params if p.grad is not None]
-        averages = [state["exp_avg"] for state in states]
-        # The fused kernel walks raw memory, so all four tensors must be laid out alike.
-        fused = all(
+        averages, squares, steps = ([state[name] for state in states] for name in _MOMENTS)
+        tensors = params, gradients, averages, squares, list[Tensor](), steps
+        beta1, beta2 = group["betas"]
+        lr = group["lr"] * (difficulty.float() if params[0].is_cuda else difficulty.item())
+        settings = {"beta1": beta1, "beta2": beta2, "amsgrad": False, "maximize": False}
+        settings |= {"lr": lr, "eps": group["eps"], "weight_decay": group["weight_decay"]}
+        # The fused kernel walks raw memory, so it needs tensors of one kind, laid out alike.
+        if len({(p.device, p.dtype) for p in params}) == 1 and all(
             p.stride() == gradient.stride() == average.stride()
             for p, gradient, average in zip(params, gradients, averages)
-        )
-        adam(
-            params,
-            gradients,
-            averages,
-            [state["exp_avg_sq"] for state in states],
-            [],
-            [state["step"] for state in states],
-            fused=fused,
-            foreach=False,
-            amsgrad=False,
-            beta1=group["betas"][0],
-            beta2=group["betas"][1],
-            lr=lr.float() if fused and lr.is_cuda else lr.item(),
-            weight_decay=group["weight_decay"],
-            eps=group["eps"],
-            maximize=False,
-        )
+        ):
+            torch._foreach_add_(steps, 1)
+            torch._fused_adam_(*tensors, **settings)
+        else:
+            settings["lr"] = float(lr)
+            adam(*tensors, foreach=False, **settings)
+
+
+def _quick(tensor: Tensor) -> Any:
+    """On a CPU, a NumPy view of the tensor: its arithmetic on a few numbers costs far less."""
+    return tensor.numpy() if tensor.is_cpu and tensor.dtype != torch.bfloat16 else tensor

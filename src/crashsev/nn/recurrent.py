@@ -56,11 +56,13 @@ class Recurrent:
 
     @staticmethod
     def initial(architecture: Architecture, generator: torch.Generator) -> Tensor:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.set_state(generator.get_state())
-            weights = parameters_to_vector(Layers(architecture).parameters()).detach()
-            generator.set_state(torch.default_generator.get_state())
-        return weights
+        """As `SingleStep` draws them."""
+        with torch.device("meta"):
+            shapes = [parameter.shape for parameter in Layers(architecture).parameters()]
+        blocks = [torch.zeros(shape) for shape in shapes]
+        for weight in (block for block in blocks if block.ndim == 2):
+            nn.init.xavier_uniform_(weight, generator=generator)
+        return parameters_to_vector(blocks)
 
     def parameters(self, member: int, split: bool) -> list[Tensor]:
         return list(self.members[member].parameters())

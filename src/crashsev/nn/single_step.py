@@ -42,15 +42,14 @@ class SingleStep:
 
     @classmethod
     def initial(cls, architecture: Architecture, generator: torch.Generator) -> Tensor:
-        """One member's parameters, drawn as `nn.LSTM` and `nn.Linear` draw theirs."""
-        shapes, units = cls.shapes(architecture), architecture.units
-        fans = [*units, *(inputs for inputs, _ in shapes[len(units) :])]
-        return torch.cat(
-            [
-                torch.empty((inputs + 1) * outputs).uniform_(-1, 1, generator=generator) / fan**0.5
-                for (inputs, outputs), fan in zip(shapes, fans)
-            ]
-        )
+        """One member's parameters as Keras draws them: Glorot's weights, and biases of zero."""
+        blocks = []
+        for depth, (inputs, outputs) in enumerate(cls.shapes(architecture)):
+            is_lstm = depth < len(architecture.units)
+            fan_out = 4 * architecture.units[depth] if is_lstm else outputs
+            weights = torch.empty(inputs * outputs).uniform_(-1, 1, generator=generator)
+            blocks += [weights * (6 / (inputs + fan_out)) ** 0.5, torch.zeros(outputs)]
+        return torch.cat(blocks)
 
     def parameters(self, member: int, split: bool) -> list[Tensor]:
         pairs = [(self.flat, self.flat_gradient)]

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, n_rows, take
-from crashsev.reading.text import label_key
+from crashsev.reading.text import header_key, label_key
 
 # Levels beyond the commonest, or with too few rows, share one column.
 MAX_OWN_COLUMNS = 100
@@ -87,7 +87,7 @@ class Encoder:
                 name: OneHot.fit(values)
                 if isinstance(values, Categories)
                 else Standardised.fit(values)
-                for name, values in sorted(inputs.items(), key=lambda item: label_key(item[0]))
+                for name, values in sorted(inputs.items(), key=lambda item: header_key(item[0]))
             }
         )
 

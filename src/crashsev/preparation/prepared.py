@@ -6,7 +6,6 @@ import numpy as np
 
 from crashsev.config import Settings
 from crashsev.datasets.dataset import Dataset
-from crashsev.preparation import splitting
 from crashsev.preparation.encoding import Encoder
 from crashsev.preparation.resampling import Balance, Rows, resample
 from crashsev.support.schema import Resampler
@@ -41,10 +40,3 @@ def prepare(
     if validation is not None and (known := np.isin(validation.y, train.y)).any():
         held = encoder.transform(validation.inputs)[known], validation.y[known]
     return Prepared(encoder, resampler, rows, held, balance)
-
-
-def at_most(data: Dataset, rows: int, seed: int) -> Dataset:
-    """A stratified sample of whole groups, if there are more than this many rows."""
-    if len(data) <= rows:
-        return data
-    return data[splitting.stratified(data.y, data.groups, rows / len(data), seed)[1]]

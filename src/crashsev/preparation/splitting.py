@@ -55,6 +55,13 @@ def stratified(y: np.ndarray, groups: np.ndarray, share: float, seed: int) -> Si
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
+def at_most(data: Dataset, rows: int, seed: int) -> Dataset:
+    """A stratified sample of whole groups, if there are more than this many rows."""
+    if len(data) <= rows:
+        return data
+    return data[stratified(data.y, data.groups, rows / len(data), seed)[1]]
+
+
 def folds(y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> Iterator[Sides]:
     fold = (positions(y, groups, seed) * n_folds).astype(int)
     for held in np.unique(fold):

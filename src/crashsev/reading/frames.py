@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from crashsev.reading import text
-from crashsev.reading.tables import Wanted
+from crashsev.reading.headers import Wanted
 from crashsev.reading.text import Table
 from crashsev.support.errors import InputError
 
@@ -26,7 +26,7 @@ def from_frame(frame: Any, wanted: Wanted) -> Table:
         raise InputError("the data frame has two columns of one name")
     if len(frame) <= _FEW_ROWS:
         cells = frame.to_numpy(object)
-        cells = np.where(pd.isna(cells), None, cells)
+        cells = np.where(pd.isna(cells), "", cells)
         return {names[index]: text.from_cells(cells[:, index]) for index in chosen}
     table = {}
     for index in chosen:

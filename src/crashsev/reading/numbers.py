@@ -1,4 +1,4 @@
-"""Numbers as people type them: decimal commas, thousands marks and words for "missing"."""
+"""Numbers as people type them, with decimal commas and thousands marks."""
 
 from typing import Literal
 
@@ -12,11 +12,13 @@ from crashsev.support.errors import InputError
 
 DecimalMark = Literal[".", ","]
 
-MISSING = (
-    r"^(|-+|\.|\?|#.*|\(?(n/?a|n\.a\.|nan|null|none|nil|missing|unk|unknown|not (known|recorded)"
-    r"|data missing.*|-?inf(inity)?)\)?)$"
-)
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_WITH_UNIT = r"^(?P<number>[-+]?[\d.,]*\d) ?(?P<unit>[\pL%][\pL/]{0,5})$"
+_REWRITES = (
+    (r"(\d)[ '](\d{3})", r"\1\2"),
+    (r" ?[$£€] ?", ""),
+    (r"^(?:−(.+)|\(([\d.,]+)\)|([\d.,]+)-)$", r"-\1\2\3"),
+)
 _LARGEST = 1e15  # Anything larger is a placeholder, and its square would overflow a float32.
 
 
@@ -27,12 +29,11 @@ def parse_numbers(column: Text, name: str, decimal: DecimalMark | None = None) -
             return _finite(column.dictionary.cast(pa.float64()))
         except pa.ArrowInvalid:
             pass
-    spelt = pc.replace_substring_regex(
-        column.dictionary, r"(\d)[\s\x{a0}\x{202f}'](\d{3})", r"\1\2"
-    )
-    spelt = pc.replace_substring(spelt, "−", "-")
-    mark = decimal_mark(text.text(column.indices, spelt), name, decimal) or "."
-    thousands = "," if mark == "." else "."
+    spelt = _bare(column.dictionary)
+    column = text.text(column.indices, spelt)
+    if not (mark := shown_decimal_mark(column) or decimal):
+        _refuse_ambiguous(column, name)
+    thousands = "." if mark == "," else ","
     grouped = pc.match_substring_regex(spelt, _grouped_by(thousands))
     spelt = pc.if_else(grouped, pc.replace_substring(spelt, thousands, ""), spelt)
     spelt = pc.replace_substring(spelt, ",", ".")
@@ -40,21 +41,35 @@ def parse_numbers(column: Text, name: str, decimal: DecimalMark | None = None) -
     return _finite(plain.cast(pa.float64()))
 
 
-def decimal_mark(column: Text, name: str, decimal: DecimalMark | None = None) -> DecimalMark | None:
-    """The column's decimal mark, if anything shows it."""
-    used = text.counts(column) > 0
-    comma, point = (text.matching(column, _grouped_by(mark)) & used for mark in ",.")
-    if (text.matching(column, r"^[-+]?[\d.]*,\d+$") & used & ~(comma & ~point)).any():
+def _bare(spelt: pa.Array) -> pa.Array:
+    """Without spaces between thousands, other ways to write a minus, or the column's one unit."""
+    spelt = pc.utf8_normalize(spelt, "NFKC")
+    for pattern, replacement in _REWRITES:
+        spelt = pc.replace_substring_regex(spelt, pattern, replacement)
+    units = pc.struct_field(pc.extract_regex(spelt, _WITH_UNIT), "unit").drop_null()
+    if len(pc.utf8_lower(units).unique()) == 1:
+        spelt = pc.replace_substring_regex(spelt, _WITH_UNIT, r"\1")
+    return spelt
+
+
+def shown_decimal_mark(column: Text) -> DecimalMark | None:
+    """The column's decimal mark, if some value in it can be read only one way."""
+    comma, point = (text.matching(column, _grouped_by(mark)) for mark in ",.")
+    if (text.matching(column, r"^[-+]?[\d.]*,\d+$|\.\d{3}\.\d{3}$") & ~comma).any():
         return ","
-    if text.matching(column, r"^[-+]?[\d,]*\.\d+$|,\d{3},\d{3}$")[used & ~point].any():
+    if (text.matching(column, r"^[-+]?[\d,]*\.\d+$|,\d{3},\d{3}$") & ~point).any():
         return "."
-    if decimal is None and comma.any():
-        value = column.dictionary[int(comma.argmax())].as_py()
+    return None
+
+
+def _refuse_ambiguous(column: Text, name: str) -> None:
+    """1.234 is taken as it reads, but 1,234 may be a thousand times out."""
+    if (ambiguous := text.matching(column, _grouped_by(","))).any():
+        value = column.dictionary[int(ambiguous.argmax())].as_py()
         raise InputError(
             f"column {name!r} holds {value!r}, where the comma may mark decimals or thousands. "
             "Say which mark is the decimal one with --decimal , or --decimal ."
         )
-    return decimal
 
 
 def _grouped_by(mark: str) -> str:

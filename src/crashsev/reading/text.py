@@ -15,6 +15,11 @@ import pyarrow.compute as pc
 Text: TypeAlias = pa.DictionaryArray
 Table: TypeAlias = dict[str, Text]
 
+# What people write for "no value". In a column of labels these stay labels.
+MISSING = (
+    r"^(|-+|\.|\?|#[a-z/]+0?[!?]?|\(?(n/?a|n\.a\.|nan|null|none|nil|missing|unk|unknown"
+    r"|not (known|recorded|reported|stated)|data missing.*|-?inf(inity)?)\)?)$"
+)
 _WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
 
 

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from crashsev.support.errors import InputError
 
@@ -19,6 +20,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a folder or a device, not a file")
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
     try:
@@ -41,17 +44,23 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def read_yaml(path: Path) -> Any:
+def parse_yaml(source: str | Path, origin: str) -> Any:
     """Read YAML 1.2, as DVC does: `1e-5` is a number and `No` is text."""
     try:
-        return YAML(typ="safe", pure=True).load(path)
+        return YAML(typ="safe", pure=True).load(source)
     except YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from error
+        raise InputError(f"{origin} is not valid YAML: {error}") from error
+
+
+def read_yaml(path: Path) -> Any:
+    return parse_yaml(path, str(path))
 
 
 def write_yaml(path: Path, content: Any) -> None:
     with replacing(path) as scratch:
-        YAML().dump(content, scratch)
+        writer = YAML()
+        writer.width = 2**16
+        writer.dump(content, scratch)
 
 
 def sha256(path: Path) -> str:
