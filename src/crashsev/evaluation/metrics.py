@@ -1,4 +1,4 @@
-"""The headline metrics, on the test rows as they are or on many resamples of their groups at once."""
+"""The headline metrics, on the test rows or on many resamples of their groups at once."""
 
 import warnings
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Weighting:
 
     @classmethod
     def bootstrap(cls, groups: np.ndarray, seed: int = 0) -> Self:
-        """Draw whole groups with replacement. Equal groups and seed give equal draws, for pairing."""
+        """Draw whole groups with replacement. Equal groups and seeds give equal draws."""
         rng = np.random.default_rng(seed)
         distinct, group = np.unique(groups, return_inverse=True)
         blocks = min(len(distinct), _MAX_BLOCKS)
@@ -83,7 +83,7 @@ def resampled(test: Predictions, run: Run, weighting: Weighting) -> dict[str, np
 
 @np.errstate(invalid="ignore", divide="ignore")
 def of_decisions(counts: np.ndarray, first_ksi: int) -> dict[str, np.ndarray]:
-    """From confusion matrices (resamples, true, predicted). Means skip classes that do not occur."""
+    """From confusion matrices (resamples, true, predicted). Means skip absent classes."""
     hits, actual, called = counts.diagonal(0, 1, 2), counts.sum(2), counts.sum(1)
     found = counts[:, first_ksi:, first_ksi:].sum((1, 2))
     alarms = counts[:, :first_ksi, first_ksi:].sum((1, 2))

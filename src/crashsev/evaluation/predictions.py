@@ -17,7 +17,7 @@ RunName = tuple[str, str]
 
 @dataclass
 class Run:
-    """`by_rule` holds other decision rules' classes, and `about` what is worth reporting of the fit."""
+    """`by_rule` holds other decision rules' classes, and `about` facts about the fit."""
 
     probabilities: np.ndarray
     predicted: np.ndarray

@@ -1,0 +1,116 @@
+"""What goes with severe outcomes, and where the model is weak."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from crashsev.datasets.dataset import Categories, Dataset
+from crashsev.evaluation import metrics
+from crashsev.evaluation.bands import banded, is_age
+from crashsev.evaluation.effects import RARE, effects
+from crashsev.evaluation.importance import permutation_importance
+from crashsev.models.ensemble import Ensemble
+from crashsev.preparation.splitting import at_most
+
+# Larger data is explained from samples of these sizes.
+EFFECT_ROWS = 50_000
+PERMUTED_ROWS = 4000
+SHAP_ROWS = 500
+_WEAKNESS_ROWS = 500_000
+_MOST_LEVELS = 10
+
+# Headers that stand for each aspect, the better ones first.
+ASPECTS = {
+    "Road user": (
+        "^road.user$",
+        "(casualty|pedestrian|person).type",
+        "casualty.class",
+        "vehicle.type|type.of.vehicle",
+    ),
+    "Age": ("road.user", "driver|casualty", ""),
+    "Light": ("(?<![a-z])light|fase.dia",),
+    "Urban or rural": ("urban|rural|uso.solo|^area$",),
+}
+
+
+def explain(best: Ensemble, train: Dataset, test: Dataset) -> dict[str, pd.DataFrame]:
+    """Associations come from the training rows; the model's behaviour from the test rows."""
+    odds_ratios, proportional_odds = effects(at_most(train, EFFECT_ROWS, seed=0))
+    return {
+        "odds_ratios": odds_ratios,
+        "proportional_odds": proportional_odds,
+        "importance": _importance(best, test),
+        "ksi_rates": pd.DataFrame(_rates(at_most(train, _WEAKNESS_ROWS, seed=0))),
+        "subgroups": pd.DataFrame(_subgroups(best, at_most(test, _WEAKNESS_ROWS, seed=0))),
+    }
+
+
+def _importance(best: Ensemble, test: Dataset) -> pd.DataFrame:
+    rows = at_most(test, PERMUTED_ROWS, seed=0)
+    lost = permutation_importance(
+        best.predict_proba, rows, repeats=min(max(1, PERMUTED_ROWS // len(rows)), 5)
+    )
+    shap = best.contributions(at_most(test, SHAP_ROWS, seed=0).inputs, test.declaration.first_ksi)
+    table = pd.DataFrame(
+        {"field": name, "permutation": drops.mean(), "shap": np.abs(shap.get(name, 0.0)).mean()}
+        for name, drops in lost.items()
+    )
+    return table.sort_values(["shap", "permutation"], ascending=False, kind="stable")
+
+
+def _levels(values: Categories) -> Iterator[tuple[str, np.ndarray]]:
+    """The commonest levels and their rows, then the rest together."""
+    counts = values.counts()
+    shown = np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])
+    yield from ((values.labels[code], values.codes == code) for code in shown if counts[code])
+    if (rest := ~np.isin(values.codes, shown)).any():
+        yield RARE, rest
+
+
+def _rates(rows: Dataset) -> Iterator[dict[str, object]]:
+    is_ksi = rows.is_ksi
+    for name, values in rows.inputs.items():
+        for level, chosen in _levels(banded(name, values)):
+            n, ksi = int(chosen.sum()), int(is_ksi[chosen].sum())
+            yield {"field": name, "level": level, "rows": n, "ksi": ksi, "rate": ksi / n}
+
+
+def _aspects(rows: Dataset) -> Iterator[tuple[str, str, Categories]]:
+    for aspect, patterns in ASPECTS.items():
+        fields = [
+            name for name in rows.inputs if aspect != "Age" or is_age(name) or name == "idade"
+        ]
+        named = (name for p in patterns for name in fields if re.search(p, name, re.I))
+        if name := next(named, None):
+            yield aspect, name, banded(name, rows.inputs[name])
+    if rows.year is not None:
+        years, codes = np.unique(rows.year, return_inverse=True)
+        yield (
+            "Year",
+            "year",
+            Categories(codes, tuple(f"{year:g}".replace("nan", "Unknown") for year in years)),
+        )
+
+
+def _subgroups(best: Ensemble, test: Dataset) -> Iterator[dict[str, object]]:
+    first_ksi, is_ksi = test.declaration.first_ksi, test.is_ksi
+    p = best.predict_proba(test.inputs)
+    p_ksi, predicted = p[:, first_ksi:].sum(1), best.decide(p)
+    for aspect, name, values in _aspects(test):
+        every_year = ((label, values.codes == code) for code, label in enumerate(values.labels))
+        for level, rows in every_year if aspect == "Year" else _levels(values):
+            counts = metrics.confusion(test.y[rows], predicted[rows], test.n_classes)
+            decided = metrics.of_decisions(counts, first_ksi)
+            yield {
+                "aspect": aspect,
+                "field": name,
+                "level": level,
+                "rows": int(rows.sum()),
+                "ksi": int(is_ksi[rows].sum()),
+                "expected_ksi": float(p_ksi[rows].sum()),
+                "ksi_recall": float(decided["ksi_recall"][0]),
+                "false_alarm_rate": float(decided["false_alarm_rate"][0]),
+                "ksi_auc": metrics.auc(is_ksi[rows], p_ksi[rows]),
+            }

@@ -1,0 +1,171 @@
+"""The DBS-Adam paper's tables, under its own protocol and without the leak."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from crashsev.datasets.loading import load
+from crashsev.evaluation.metrics import per_class
+from crashsev.studies import optimizers, premise
+from crashsev.studies.fits.protocols import Outcome, Protocol, screen
+from crashsev.studies.study import LABELS, Study, long, nested_means, seeded
+
+PROTOCOLS: tuple[Protocol, ...] = ("as_published", "leak_free")
+METHOD = (
+    "Means ± standard deviations over the seeds, on one fixed split. `as_published` resamples and "
+    "then splits rows, so it scores synthetic rows and says nothing about real crashes. "
+    "`leak_free` splits by crash first. `log_loss` is cross-entropy. The paper's severe class is "
+    "Serious here. In its Tables 4 to 13 the counts suggest that the names Slight and Fatal are "
+    "swapped; they stand as printed."
+)
+_WEIGHTED = ["accuracy", "weighted_precision", "weighted_recall", "weighted_f1"]
+_SUMMARY = [*_WEIGHTED, "focal_loss", "log_loss", "balanced_accuracy", "ksi_auc", "best_epoch"]
+# Each experiment's tables: class counts, settings and class report.
+_TABLES = {1: (2, 3, 4), 2: (5, 6, 7), 3: (8, 9, 10), 4: (None, 12, 13)}
+
+Outcomes = Mapping[tuple[str, str, int], Outcome]
+
+
+def run(study: Study) -> None:
+    plan = study.plans.dbs_adam
+    variants = {name: plan.variant(changes) for name, changes in plan.variants.items()}
+    proposed = variants["experiment_4"]
+    experiments: Outcomes = study.fit(
+        "Experiments and baselines",
+        {
+            (str(protocol), name, seed): (protocol, seeded(variant, seed))
+            for protocol in PROTOCOLS
+            for name, variant in variants.items()
+            for seed in plan.seeds
+        },
+    )
+    bases = {(str(p), seed): (p, seeded(proposed, seed)) for p in PROTOCOLS for seed in plan.seeds}
+    compared = optimizers.compare(study, bases)
+    sweeps: Outcomes = study.fit(
+        "Sweeps",
+        {
+            (setting, f"{name} {value:g}", seed): (protocol, base.changed(plan.swept(name, value)))
+            for (setting, seed), (protocol, base) in bases.items()
+            for name, values in plan.sweeps.items()
+            for value in values
+            if seed in plan.seeds[: plan.sweep_seeds]
+        },
+    )
+    write = partial(study.beside_published, "dbs_adam")
+    four = study.data(variants.get("experiment_1", proposed).run[0])
+    counts = zip(four.declaration.classes, np.bincount(four.y))
+    write("table_1", "Table 1: classes", _samples((c, "rows", "leak_free", n) for c, n in counts))
+    for number, (of_counts, of_settings, of_report) in _TABLES.items():
+        if (name := f"experiment_{number}") in variants:
+            variant = variants[name]
+            classes = study.data(variant.run[0]).declaration.classes
+            own = {key: outcome for key, outcome in experiments.items() if key[1] == name}
+            about = f"Experiment {number}"
+            if of_counts:
+                write(
+                    f"table_{of_counts}",
+                    f"Table {of_counts}: {about}, rows",
+                    _samples(_counts(own, classes)),
+                )
+            used = {
+                "optimizer": variant.optimizer,
+                "resampler": variant.resamplers[0],
+                **dict(variant.bilstm),
+            }
+            settings = pd.DataFrame([{key: str(value) for key, value in used.items()}])
+            study.table(f"table_{of_settings}", f"Table {of_settings}: {about}, settings", settings)
+            write(
+                f"table_{of_report}",
+                f"Table {of_report}: {about}, class report",
+                _samples(_report(own, classes)),
+            )
+    summary = _summary(experiments, _SUMMARY)
+    numbered = summary["row"].str.startswith("experiment")
+    write("table_11", "Table 11: the experiments side by side", summary[numbered])
+    write(
+        "table_14",
+        "Table 14: architectures",
+        summary[~numbered | (summary["row"] == "experiment_4")],
+    )
+    write(
+        "table_16",
+        "Tables 15 and 16: optimisers, with Table 12's settings",
+        _summary(compared, _SUMMARY),
+    )
+    tests = optimizers.tests(compared, _WEIGHTED[:2]).rename(columns={"setting": "protocol"})
+    tests["row"] = tests.pop("comparison") + ", " + tests.pop("metric")
+    ordered = (
+        tests.set_index(["row", "protocol"]).rename_axis(columns="figure").stack().rename("value")
+    )
+    write("table_17", "Table 17: paired t-tests", ordered.reset_index())
+    write(
+        "table_18",
+        "Table 18: sweeps, and dropout",
+        _summary(sweeps, [*_WEIGHTED[:3], "balanced_accuracy"]),
+    )
+    premise.run(study, compared, proposed)
+    _screening(study)
+    scores = {key: outcome.scores for key, outcome in {**experiments, **compared}.items()}
+    headline = nested_means(
+        long(scores, ["protocol", "variant", "seed"]), ["protocol", "variant", "metric"]
+    )
+    study.finish("The DBS-Adam paper, table by table", METHOD, headline)
+
+
+def _samples(rows: Iterator[tuple[str, str, str, object]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=["row", "figure", "protocol", "value"])
+
+
+def _summary(outcomes: Outcomes, figures: list[str]) -> pd.DataFrame:
+    return _samples(
+        (name, figure, protocol, outcome.scores[figure])
+        for (protocol, name, _), outcome in outcomes.items()
+        for figure in figures
+    )
+
+
+def _counts(outcomes: Outcomes, classes: list[str]) -> Iterator[tuple[str, str, str, object]]:
+    for (protocol, _, _), outcome in outcomes.items():
+        sides = outcome.counts | {"total": outcome.counts["train"] + outcome.counts["test"]}
+        for index, name in enumerate(classes):
+            yield from ((name, side, protocol, counts[index]) for side, counts in sides.items())
+
+
+def _report(outcomes: Outcomes, classes: list[str]) -> Iterator[tuple[str, str, str, object]]:
+    for (protocol, _, _), outcome in outcomes.items():
+        for row in per_class(outcome.confusion, classes):
+            yield from (
+                (str(row["class"]), f, protocol, row[f]) for f in ("precision", "recall", "f1")
+            )
+
+
+def _screening(study: Study) -> None:
+    """Screen all the file's inputs, not just those that the experiments use."""
+    variant = study.plans.dbs_adam.variant()
+    declaration = study.params.declaration(variant.run[0])
+    if declaration.files == (whole := study.params.declaration("addis")).files:
+        declaration = declaration.model_copy(update={"inputs": whole.inputs})
+    data = load(declaration, study.mirror)
+    results = study.runner.run(
+        "Screening", {p: partial(screen, data, p, variant) for p in PROTOCOLS}
+    )
+    rows = {
+        "as_published": "as_published (all rows)",
+        "leak_free": LABELS["leak_free"] + " (training rows)",
+    }
+    scores, pairs = [], []
+    for protocol, (by_method, related) in results.items():
+        table = pd.DataFrame(by_method).sort_values("forest", ascending=False)
+        scores.append(table.rename_axis("field").reset_index().assign(protocol=rows[protocol]))
+        fields = list(by_method["forest"])
+        found = [
+            (fields[i], fields[j], related[i, j]) for i, j in zip(*np.triu_indices(len(fields), 1))
+        ]
+        strongest = pd.DataFrame(found, columns=["field", "other", "r"]).nlargest(5, "r")
+        pairs.append(strongest.assign(protocol=rows[protocol]))
+    study.table(
+        "screening", "Screening: |r| with severity, forest importance, ANOVA F", pd.concat(scores)
+    )
+    study.table("correlations", "Screening: the most correlated inputs", pd.concat(pairs))

@@ -1,0 +1,63 @@
+"""What each leak adds to a score."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from crashsev.reporting.style import as_png
+from crashsev.studies.fits.protocols import Protocol
+from crashsev.studies.study import LABELS, Study, long, nested_means, seeded, side_by_side, spread
+
+METHOD = "Means ± standard deviations over the splits. Only the order of the steps differs."
+_RUNGS: dict[Protocol, str] = {
+    "as_published": "Resample, then split\n(synthetic test rows)",
+    "by_row": "Split by row",
+    "leak_free": "Split by crash",
+}
+_METRICS = {"macro_f1": "Macro-F1", "ksi_auc": "KSI ROC-AUC", "accuracy": "Accuracy"}
+
+
+def run(study: Study) -> None:
+    plan = study.plans.leak_ladder
+    outcomes = study.fit(
+        "The leak ladder",
+        {
+            (protocol, model, i): (protocol, seeded(plan.common, i, i).changed({"model": model}))
+            for protocol in _RUNGS
+            for model in ("random_forest", "bilstm")
+            for i in range(plan.splits)
+        },
+    )
+    keys = ["protocol", "model"]
+    samples = long(
+        {k: {m: o.scores[m] for m in _METRICS} for k, o in outcomes.items()}, [*keys, "split"]
+    )
+    table = spread(samples, [*keys, "metric"])
+    study.figure("ladder", "The leak ladder", _plot(table))
+    table["protocol"] = table["protocol"].map(LABELS)
+    title = f"{plan.common.run[0]}, with {plan.common.resamplers[0]}"
+    study.table("ladder", title, table, side_by_side(table, keys, "metric"))
+    study.finish("The leak ladder", METHOD, nested_means(samples, [*keys, "metric"]))
+
+
+@as_png
+def _plot(table: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(9, 2.8))
+    places = np.arange(len(_RUNGS))
+    for axes, (metric, title) in zip(
+        figure.subplots(1, len(_METRICS), sharey=True), _METRICS.items()
+    ):
+        for offset, (model, rows) in zip(
+            (-0.2, 0.2), table[table["metric"] == metric].groupby("model")
+        ):
+            bars = axes.barh(places + offset, rows["ours"], 0.38, xerr=rows["sd"], label=model)
+            axes.bar_label(bars, fmt="%.2f", padding=2)
+        axes.set(
+            title=title,
+            xlim=(0, 1.15),
+            ylim=(2.6, -0.6),
+            yticks=places,
+            yticklabels=_RUNGS.values(),
+        )
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    return figure
