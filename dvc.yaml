@@ -212,3 +212,101 @@ stages:
             {cache: false, template: plots/curves.json, x: epoch, y: loss}
         - reports/${item}/plots/confusion.csv:
             {cache: false, template: plots/confusion.json, x: predicted, y: actual}
+
+  audit:
+    foreach: ${run}
+    do:
+      cmd: python src/stage.py audit ${item}
+      deps:
+        - data/${item}/raw
+        - src/stage.py
+        - src/crashsev/stages/audit.py
+        - src/crashsev/stages/places.py
+        - src/crashsev/config.py
+        - src/crashsev/datasets
+        - src/crashsev/discovery
+        - src/crashsev/evaluation/metrics.py
+        - src/crashsev/evaluation/predictions.py
+        - src/crashsev/models
+        - src/crashsev/params.py
+        - src/crashsev/preparation
+        - src/crashsev/reading
+        - src/crashsev/support
+      params: ["datasets.${item}"]
+      outs:
+        - data/${item}/audit.json
+
+  explain:
+    foreach: ${run}
+    do:
+      cmd: python src/stage.py explain ${item}
+      deps:
+        - data/${item}/encoded
+        - data/${item}/split.npz
+        - models/${item}
+        - src/stage.py
+        - src/crashsev/stages/explain.py
+        - src/crashsev/stages/places.py
+        - src/crashsev/config.py
+        - src/crashsev/datasets
+        - src/crashsev/evaluation/bands.py
+        - src/crashsev/evaluation/effects.py
+        - src/crashsev/evaluation/explanation.py
+        - src/crashsev/evaluation/importance.py
+        - src/crashsev/evaluation/metrics.py
+        - src/crashsev/evaluation/predictions.py
+        - src/crashsev/evaluation/significance.py
+        - src/crashsev/models
+        - src/crashsev/params.py
+        - src/crashsev/predictor.py
+        - src/crashsev/preparation
+        - src/crashsev/reading
+        - src/crashsev/reporting/tables.py
+        - src/crashsev/support
+      outs:
+        - data/${item}/explanation.json
+        - reports/${item}/explanations: {cache: false}
+
+  report:
+    foreach: ${run}
+    do:
+      cmd: python src/stage.py report ${item}
+      deps:
+        - data/${item}/clean
+        - data/${item}/encoded
+        - data/${item}/split.npz
+        - models/${item}
+        - data/${item}/predictions/best.parquet
+        - data/${item}/evaluation.json
+        - data/${item}/explanation.json
+        - data/${item}/audit.json
+        - src/stage.py
+        - src/crashsev/stages/places.py
+        - src/crashsev/stages/report.py
+        - src/crashsev/config.py
+        - src/crashsev/datasets
+        - src/crashsev/discovery
+        - src/crashsev/evaluation/bands.py
+        - src/crashsev/evaluation/effects.py
+        - src/crashsev/evaluation/explanation.py
+        - src/crashsev/evaluation/importance.py
+        - src/crashsev/evaluation/metrics.py
+        - src/crashsev/evaluation/predictions.py
+        - src/crashsev/evaluation/significance.py
+        - src/crashsev/models
+        - src/crashsev/params.py
+        - src/crashsev/predictor.py
+        - src/crashsev/preparation
+        - src/crashsev/reading
+        - src/crashsev/reporting/figures.py
+        - src/crashsev/reporting/maps.py
+        - src/crashsev/reporting/report.py
+        - src/crashsev/reporting/style.py
+        - src/crashsev/reporting/tables.py
+        - src/crashsev/reporting/templates
+        - src/crashsev/reporting/wording.py
+        - src/crashsev/support
+      outs:
+        - reports/${item}/report.html: {cache: false}
+        - reports/${item}/README.md: {cache: false}
+        - reports/${item}/figures: {cache: false}

@@ -9,9 +9,13 @@ from importlib import import_module
 
 from crashsev.params import read_params
 from crashsev.support.errors import one_line_errors
+from crashsev.support.integrity import check_inputs
+from crashsev.support.threads import spin_only_briefly
 
 if __name__ == "__main__":
+    spin_only_briefly()
     with one_line_errors():
         stage, name = sys.argv[1:]
         params = read_params()  # All of them, before any library loads or any model trains.
+        check_inputs(stage, name)
         import_module(f"crashsev.stages.{stage}").run(name, params)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from crashsev.config import ModelName
-from crashsev.evaluation.predictions import Predictions
+from crashsev.evaluation.predictions import Predictions, Run, RunName
 from crashsev.experiment import run_models
 from crashsev.models import storage
 from crashsev.params import Params
@@ -17,7 +17,7 @@ def train(models: Sequence[ModelName], places: Places, params: Params) -> Predic
         return storage.load(places.prepared(resampler, tuning))[0]
 
     _, test = places.sides()
-    runs = {}
+    runs: dict[RunName, Run] = {}
     for resampler in params.treatments(test.declaration.resampler):
         runs |= run_models(models, partial(load, resampler), test, params.settings)
     return Predictions.on(test, runs)

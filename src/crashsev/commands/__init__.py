@@ -1,0 +1,1 @@
+"""What each `crashsev` command does. `cli.py` only reads the arguments."""

@@ -1,0 +1,82 @@
+"""Each column's kind, from its text alone."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from crashsev.datasets.declaration import Kind
+from crashsev.datasets.deriving import MAX_LEVELS
+from crashsev.datasets.grouping import mangled
+from crashsev.discovery import names
+from crashsev.reading import dates, text
+from crashsev.reading.numbers import parse_numbers
+from crashsev.reading.text import Text
+
+Unusable = Literal["identifier", "free text", "empty", "constant"]
+
+_SAMPLE_ROWS = 20_000
+_MOSTLY = 0.9
+
+
+def distinct(column: Text) -> int:
+    return int(np.count_nonzero(text.counts(column)))
+
+
+def is_coordinate(name: str) -> bool:
+    return any(
+        hint(name) for hint in (names.latitude, names.longitude, names.northing, names.easting)
+    )
+
+
+def kind_of(name: str, column: Text) -> Kind | Unusable:
+    filled = int(np.count_nonzero(~text.blank(column)))
+    n_levels = distinct(column)
+    if not filled:
+        return "empty"
+    if n_levels < 100 and len(set(map(text.label_key, text.used_levels(column)))) == 1:
+        return "constant"
+    sample = _sample(column)
+    weights = text.counts(sample) * ~text.matching(sample, text.MISSING)
+
+    def mostly(matches: np.ndarray) -> bool:
+        return weights.any() and weights[matches].sum() >= _MOSTLY * weights.sum()
+
+    if temporal := _temporal(name, sample, mostly):
+        return temporal
+    numbers = parse_numbers(sample, name, ".")
+    is_number = mostly(~np.isnan(numbers))
+    if is_coordinate(name) and is_number:
+        return "number"
+    named_id = names.any_id(name) and n_levels > max(20, filled / 50)
+    if named_id or names.crash_id(name) or mangled(sample).mean() > 0.2:
+        return "identifier"
+    if is_number:
+        serial = mostly(numbers % 1 == 0) and n_levels > max(50, 0.98 * filled)
+        return "identifier" if serial else "number"
+    if n_levels > min(max(30, filled / 2), MAX_LEVELS):
+        return "free text" if np.mean(text.matching(sample, r"\pL\s+\pL")) > 0.5 else "identifier"
+    return "category"
+
+
+def _temporal(name: str, sample: Text, mostly: Callable[[np.ndarray], bool]) -> Kind | None:
+    def spelt(*patterns: str) -> bool:
+        return mostly(text.matching(sample, "|".join(patterns)))
+
+    if spelt(dates.DATE, dates.DATE_AND_TIME):
+        hours = dates.parse_hours(sample)
+        return "datetime" if len(np.unique(hours[~np.isnan(hours)])) > 2 else "date"
+    if names.date(name) and spelt(dates.NUMBER_AS_DATE):
+        return "date"
+    beyond_hours = text.matching(sample, r"^(1\d{3}|1\d\.\d\d)").any()
+    if spelt(dates.TIME) or (
+        names.time(name) and beyond_hours and spelt(dates.TIME, dates.NUMBER_AS_TIME)
+    ):
+        return "time"
+    return None
+
+
+def _sample(column: Text) -> Text:
+    """Evenly spaced rows that are not blank, with only the levels that they use."""
+    rows = np.flatnonzero(~text.blank(column))
+    return text.from_arrow(column.take(rows[:: len(rows) // _SAMPLE_ROWS + 1]).dictionary_decode())

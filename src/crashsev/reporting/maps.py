@@ -1,0 +1,100 @@
+"""Maps drawn from the crashes' own coordinates. They show counts in cells, never single crashes."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.ticker import MaxNLocator
+
+from crashsev.datasets.dataset import Dataset
+from crashsev.reporting.style import BLUE, VERMILION, as_png
+
+MIN_CELL_ROWS = 10
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#b5d5e8", BLUE, "#00121c"])
+_EXCESS = LinearSegmentedColormap.from_list("excess", [BLUE, "#f0f0f0", VERMILION])
+
+
+@dataclass
+class Area:
+    """The box that holds all but the strays, and how to keep its shape true."""
+
+    box: np.ndarray
+    aspect: float
+    in_degrees: bool
+
+    @classmethod
+    def around(cls, rows: Dataset) -> Self | None:
+        if rows.latitude is None or rows.longitude is None:
+            return None
+        points = np.column_stack([rows.longitude, rows.latitude]).astype(float)
+        points = points[np.isfinite(points).all(1) & points.any(1)]
+        if len(points) < 2 * MIN_CELL_ROWS:
+            return None
+        low, high = np.quantile(points, [0.01, 0.99], axis=0)
+        if not (high > low).all():
+            return None
+        near = points[(np.abs(points - (low + high) / 2) <= 0.8 * (high - low)).all(1)]
+        in_degrees = bool(np.abs(near[:, 1]).max() < 90)
+        aspect = 1 / np.cos(np.radians(np.median(near[:, 1]))) if in_degrees else 1.0
+        return cls(np.column_stack([near.min(0), near.max(0)]), aspect, in_degrees)
+
+    def tally(self, rows: Dataset, cells: int, weights: np.ndarray | None = None) -> np.ndarray:
+        """Sums in square cells, `cells` of them along the longer side."""
+        assert rows.latitude is not None and rows.longitude is not None
+        sides = np.ptp(self.box, axis=1) * [1, self.aspect]
+        shape = np.maximum(1, np.round(cells * sides / sides.max())).astype(int).tolist()
+        return np.histogram2d(rows.longitude, rows.latitude, shape, self.box, weights=weights)[0].T
+
+    def draw(self, axes: Axes, cells: np.ndarray, **colours: Any) -> AxesImage:
+        extent = tuple(self.box.ravel())
+        return axes.imshow(
+            cells,
+            origin="lower",
+            extent=extent,
+            aspect=self.aspect,
+            interpolation="nearest",
+            **colours,
+        )
+
+    def canvas(self, title: str) -> tuple[Figure, Axes]:
+        figure = Figure(figsize=(4.6, 4.9))
+        axes = figure.subplots()
+        x, y = ("Longitude", "Latitude") if self.in_degrees else ("Easting", "Northing")
+        axes.set(title=title, xlabel=x, ylabel=y)
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+        return figure, axes
+
+
+@as_png
+def density(area: Area, train: Dataset, test: Dataset) -> Figure:
+    figure, axes = area.canvas("Where the records are")
+    cells = int(np.clip(np.sqrt(len(train)), 20, 160))
+    counts = area.tally(train, cells) + area.tally(test, cells)
+    image = area.draw(axes, counts, cmap=_DENSITY, norm=LogNorm(1, max(10, counts.max())))
+    figure.colorbar(image, location="bottom", shrink=0.7, label="Records in the cell", format="%g")
+    return figure
+
+
+@as_png
+def excess(area: Area, test: Dataset, p_ksi: np.ndarray) -> Figure:
+    """Observed less expected KSI, in standard errors. A group's rows count as one observation."""
+    figure, axes = area.canvas("Serious cases against what the model expects")
+    cells = int(np.clip(np.sqrt(len(test)) / 3, 5, 40))
+    group_size = np.bincount(test.groups)[test.groups]
+    variance = area.tally(test, cells, p_ksi * (1 - p_ksi) * group_size)
+    z = area.tally(test, cells, test.is_ksi - p_ksi) / np.sqrt(variance + 1e-12)
+    z[area.tally(test, cells) < MIN_CELL_ROWS] = np.nan
+    image = area.draw(axes, z, cmap=_EXCESS, vmin=-3, vmax=3)
+    row, column = np.nonzero(z >= 2)
+    x, y = (
+        low + (at + 0.5) * (high - low) / n
+        for (low, high), at, n in zip(area.box, (column, row), z.T.shape)
+    )
+    axes.plot(x, y, "k+")
+    label = "Fewer ← standard errors from expected → more"
+    figure.colorbar(image, location="bottom", shrink=0.7, label=label)
+    return figure
