@@ -1,0 +1,39 @@
+name: Review
+
+on: pull_request
+
+permissions:
+  contents: read
+  pull-requests: write
+
+jobs:
+  metrics:
+    runs-on: ubuntu-latest
+    env:
+      BASE: ${{ github.event.pull_request.base.sha }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: constraints.txt
+      - run: make setup && echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
+      - run: dvc repro --force
+      - name: Compare with the base branch
+        run: |
+          { echo "## What moved"; dvc metrics diff "$BASE" --md --precision 4; } > review.md
+          crashsev compare "$BASE" --fail-if-worse ksi_auc >> review.md
+      - name: Add both tables to the run's summary
+        if: ${{ !cancelled() && hashFiles('review.md') != '' }}
+        run: cat review.md >> "$GITHUB_STEP_SUMMARY"
+      - name: Post both tables
+        # A fork's token cannot comment, and a comment holds 65,536 characters.
+        if: ${{ !cancelled() && hashFiles('review.md') != '' && !github.event.pull_request.head.repo.fork }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: head -c 65000 review.md | gh pr comment "$NUMBER" --body-file -

@@ -1,0 +1,112 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from helpers import cli, frame
+
+
+def audit(source, *options):
+    return json.loads(cli("audit", source, "--json", *options))["findings"]
+
+
+def of_kind(findings, kind, level=None):
+    return [f for f in findings if f["kind"] == kind and level in (None, f["level"])]
+
+
+@pytest.fixture
+def audited(tmp_path):
+    def audited(rows):
+        rows.to_csv(tmp_path / "a.csv", index=False)
+        return audit(tmp_path / "a.csv")
+
+    return audited
+
+
+@pytest.fixture
+def single():
+    """One row per crash, with nothing wrong."""
+    return frame(6000).drop_duplicates("crash_id").reset_index(drop=True)
+
+
+def gain(finding):
+    return finding["inflation"]["with"]["ksi_auc"] - finding["inflation"]["without"]["ksi_auc"]
+
+
+def test_a_clean_file_raises_no_leak_and_the_audit_admits_its_limits(audited, single):
+    findings = audited(single)
+    assert {f["kind"] for f in findings if f["level"] != "cannot tell"} == {"small_class"}
+    assert of_kind(findings, "outcome", "cannot tell")
+
+
+@pytest.mark.parametrize("dropped", [[], ["crash_id"]])
+def test_shared_crashes_are_found_and_measured(dropped, audited):
+    (finding,) = of_kind(audited(frame(3000).drop(columns=dropped)), "shared_crashes", "leak")
+    assert gain(finding) > 0.1
+
+
+def test_duplicates_under_fresh_ids_are_found(audited, single):
+    doubled = pd.concat([single, single]).assign(crash_id=np.arange(2 * len(single)))
+    assert gain(of_kind(audited(doubled), "duplicates", "leak")[0]) > 0.1
+
+
+def test_giveaways_are_found_whatever_their_names(audited, single):
+    ksi, chance = single["severity"] != "Slight", np.random.default_rng(0).random(len(single))
+    rows = single.assign(
+        form=np.where(ksi ^ (chance < 0.03), "long", "short"),
+        walked=np.where(ksi, 0, chance < 0.15),
+        filled=np.where(single["severity"] == "Fatal", chance, np.nan).round(2),
+    )
+    found = of_kind(audited(rows), "gives_target_away")
+    assert [f["columns"] for f in found] == [["form"], ["walked"], ["filled"]]
+    assert gain(found[0]) > 0.2
+
+
+def test_mangled_ids_drift_and_recoding_are_found(audited, single):
+    late = single["date"] >= "2020"
+    rows = single.assign(
+        crash_id="2.01E+12",
+        light=single["light"].where(~late, single["light"].str[:2] + "1"),
+        severity=single["severity"].where(~late | (single.index % 5 > 0), "Serious"),
+    )
+    rows.loc[0, ["crash_id", "driver_age"]] = "A1", "about 40"
+    findings = audited(rows)
+    assert of_kind(findings, "mangled_ids")[0]["columns"] == ["crash_id"]
+    assert of_kind(findings, "drift", "warning")
+    assert "'about 40'" in of_kind(findings, "unreadable")[0]["message"]
+    assert [f["columns"] for f in of_kind(findings, "recoding", "warning")] == [["light"]]
+    assert not of_kind(findings, "shared_crashes", "leak")
+
+
+def test_with_nothing_to_go_by_it_says_that_it_cannot_tell(audited, single):
+    findings = audited(single[["light", "area", "road_user", "speed_limit", "severity"]])
+    assert {
+        f["level"] for f in findings if f["kind"] in ("shared_crashes", "duplicates", "drift")
+    } == {"cannot tell"}
+
+
+@pytest.mark.parametrize(
+    ("name", "shared", "giveaways"),
+    [
+        ("addis/RTA Dataset.csv", True, set()),
+        ("other/leeds_2009.csv", True, set()),
+        ("other/montgomery_non_motorists.csv", True, {"ACRS Report Type"}),
+        (
+            "other/brazil_prf_datatran2020.zip",
+            False,
+            {"mortos", "feridos", "feridos_leves", "feridos_graves", "ilesos"},
+        ),
+    ],
+)
+def test_the_real_files_leaks_are_found_untold(name, shared, giveaways, mirror):
+    findings = audit(mirror / name)
+    assert bool(of_kind(findings, "shared_crashes", "leak")) == shared
+    assert {f["columns"][0] for f in of_kind(findings, "gives_target_away")} == giveaways
+
+
+def test_york_s_17_inputs_raise_no_leak(mirror):
+    printed = cli("audit", "york")
+    assert "Leaks found: none" in printed
+    assert "'accident_index'" in printed
+    assert "'time' changes partway" in printed

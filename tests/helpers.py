@@ -1,0 +1,154 @@
+"""Data and commands that many tests use."""
+
+import io
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crashsev.cli import main
+from crashsev.datasets import simulated
+from crashsev.datasets.cleaning import clean
+from crashsev.datasets.declaration import Simulation, builtin
+from crashsev.datasets.deriving import encode
+from crashsev.reading import text
+from crashsev.support.files import read_yaml, write_yaml
+from crashsev.support.schema import overlay
+
+ROOT = Path(__file__).parents[1]
+MIRROR = (ROOT / (os.environ.get("CRASHSEV_MIRROR") or "../shared/data")).resolve()
+SMALL_NETWORK = {"bilstm": {"units": [16, 8], "dense": 8, "max_epochs": 4, "lr": 0.01}}
+
+
+def simulate(rows, seed=0):
+    declaration, table = builtin("simulated"), simulated.generate(Simulation(rows=rows, seed=seed))
+    return encode(clean(declaration, {"crashes": table}), declaration)
+
+
+def frame(rows, seed=0):
+    """Simulated records as a data frame of text."""
+    return pd.DataFrame(cells(simulated.generate(Simulation(rows=rows, seed=seed))))
+
+
+def cells(table):
+    return {name: column.to_pylist() for name, column in table.items()}
+
+
+def table(**columns):
+    return {name: text.from_cells(values) for name, values in columns.items()}
+
+
+def labels(values):
+    return [values.labels[code] for code in values.codes]
+
+
+def shuffle_labels(data, seed=0):
+    """Deal the groups' labels out again, so that each group still shares one."""
+    first = np.unique(data.groups, return_index=True)[1]
+    return replace(data, y=np.random.default_rng(seed).permutation(data.y[first])[data.groups])
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
+
+
+def readme_commands():
+    return [line for block in code_blocks("README.md", "sh") for line in block.splitlines()]
+
+
+def cli(*arguments, code=0):
+    """What the command printed, errors included. A fault must be one line."""
+    printed = io.StringIO()
+    with (
+        patch.object(sys, "argv", ["crashsev", *map(str, arguments)]),
+        patch.dict(os.environ, CRASHSEV_MIRROR=str(MIRROR)),
+        redirect_stdout(printed),
+        redirect_stderr(printed),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    message = ended.value.code if isinstance(ended.value.code, str) else ""
+    assert (1 if message else ended.value.code) == code, message or printed.getvalue()
+    assert "\n" not in message
+    return message or printed.getvalue()
+
+
+class Project:
+    """A git repository with this checkout's pipeline, set to run quickly on simulated crashes."""
+
+    QUICK = SMALL_NETWORK | {
+        "run": ["simulated"],
+        "classical": {"models": ["logistic", "random_forest"], "trees": 10},
+        "datasets": {"simulated": {"simulate": {"rows": 2500}}},
+    }
+
+    def __init__(self, folder):
+        self.folder = folder
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        people = {
+            f"GIT_{who}_{what}": value
+            for who in ("AUTHOR", "COMMITTER")
+            for what, value in (("NAME", "test"), ("EMAIL", "test@example.org"))
+        }
+        self.environment = os.environ | people | {"PATH": path, "DVC_NO_ANALYTICS": "1"}
+        self.environment.pop("CRASHSEV_MIRROR", None)
+
+    @classmethod
+    def create(cls, folder, changes=QUICK):
+        for name in ("src", "plots"):
+            shutil.copytree(
+                ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
+            )
+        for name in (
+            "dvc.yaml",
+            ".dvc/config",
+            ".dvc/.gitignore",
+            ".dvcignore",
+            ".gitignore",
+            "Makefile",
+        ):
+            (folder / name).parent.mkdir(exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+        ignored = (folder / ".gitignore").read_text().splitlines(keepends=True)
+        (folder / ".gitignore").write_text(
+            "".join(line for line in ignored if "simulated" not in line)
+        )
+        write_yaml(folder / "params.yaml", overlay(read_yaml(ROOT / "params.yaml"), changes))
+        project = cls(folder)
+        project.run("git init --quiet")
+        project.commit()
+        return project
+
+    def run(self, command, code=0, **environment):
+        done = subprocess.run(
+            command,
+            shell=True,
+            cwd=self.folder,
+            env=self.environment | environment,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        assert code is None or bool(done.returncode) == bool(code), done.stdout
+        return done.stdout
+
+    def commit(self):
+        self.run("git add --all && git commit --quiet --allow-empty --message state")
+
+    def change(self, changes):
+        path = self.folder / "params.yaml"
+        write_yaml(path, overlay(read_yaml(path), changes))
+
+    def edit(self, name, old, new):
+        content = (self.folder / name).read_text()
+        assert old in content
+        (self.folder / name).write_text(content.replace(old, new))

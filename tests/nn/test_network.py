@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+
+from crashsev import FocalLoss
+from crashsev.nn import optimizers
+from crashsev.nn.architecture import Architecture
+from crashsev.nn.recurrent import Layers
+from crashsev.nn.single_step import SingleStep
+from crashsev.nn.training import Recipe, train
+
+
+def live_part(stock, of):
+    """The stock network's weights or gradients that one step uses, in the fast path's order."""
+    blocks = []
+    for lstm in stock.lstms:
+        sides = ["_l0", "_l0_reverse"][: 1 + lstm.bidirectional]
+        both = [
+            torch.column_stack(
+                [of(getattr(lstm, name + side)) for name in ("weight_ih", "bias_ih")]
+            )
+            for side in sides
+        ]
+        blocks.append(torch.cat([matrix.chunk(4)[gate] for gate in (0, 3, 2) for matrix in both]))
+    blocks += [torch.column_stack([of(linear.weight), of(linear.bias)]) for linear in stock.linears]
+    return torch.cat([block.T.flatten() for block in blocks])
+
+
+@pytest.mark.parametrize(("merge", "dense"), [("sum", 4), ("concat", 4), ("forward", 0)])
+def test_the_fast_path_has_the_outputs_and_gradients_of_nn_lstm(merge, dense):
+    torch.manual_seed(0)
+    architecture = Architecture(7, 3, (6, 5), dense, merge)
+    stock = Layers(architecture).double()
+    for name, parameter in stock.named_parameters():
+        if "bias_hh" in name:
+            parameter.data.zero_()
+    x, y, loss = torch.randn(9, 7).double(), torch.arange(9) % 3, FocalLoss(2, [1, 2, 3])
+    masks = [(torch.rand(9, width) > 0.4).double() / 0.6 for width in architecture.hidden_widths]
+    expected = stock(x[:, None], masks)
+    loss(expected, y).backward()
+
+    fast = SingleStep(architecture, live_part(stock, torch.Tensor.detach)[None])
+    logits = fast.forward(x[None], [mask[None] for mask in masks])
+    value, gradient = loss.with_gradient(logits, y.view(1, 9, 1))
+    fast.backward(gradient)
+    torch.testing.assert_close(logits[0], expected)
+    torch.testing.assert_close(value[0], loss(expected, y))
+    torch.testing.assert_close(fast.flat_gradient[0], live_part(stock, lambda p: p.grad))
+    assert not stock.lstms[0].weight_hh_l0.grad.any()
+
+
+def test_focal_loss_with_gamma_zero_is_cross_entropy():
+    logits, y = torch.randn(20, 3, generator=torch.Generator().manual_seed(0)), torch.arange(20) % 3
+    weights = torch.tensor([1.0, 2, 5])
+    torch.testing.assert_close(FocalLoss(0)(logits, y), functional.cross_entropy(logits, y))
+    torch.testing.assert_close(
+        FocalLoss(0, weights, "sum")(logits, y),
+        functional.cross_entropy(logits, y, weights, reduction="sum"),
+    )
+
+
+@pytest.mark.parametrize("gamma", [0, 0.5, 2])
+def test_the_written_out_loss_gradient_is_autograd_s_even_at_the_extremes(gamma):
+    logits = torch.tensor([[[90.0, -90], [-90, 90], [0.3, 0.1]]], requires_grad=True)
+    y, loss = torch.zeros(1, 3, dtype=torch.long), FocalLoss(gamma, 0.25)
+    loss(logits, y).backward()
+    assert logits.grad.isfinite().all()
+    torch.testing.assert_close(loss.with_gradient(logits.detach(), y[..., None])[1], logits.grad)
+
+
+@pytest.fixture(scope="module")
+def rows():
+    X = np.random.default_rng(0).normal(size=(300, 5)).astype(np.float32)
+    return X, (X[:, 0] > 0).astype(int)
+
+
+RECIPES = [
+    Recipe(seed, name, 0.1 if name == "sgd" else 0.01, 0.1 * (seed % 3))
+    for seed, name in enumerate(optimizers.NAMES)
+]
+RECIPES.append(Recipe(9, "dbs_adam", 0.01, dbs={"form": "algorithm"}))
+
+
+@pytest.mark.parametrize(
+    "device",
+    [
+        "cpu",
+        pytest.param(
+            "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+        ),
+    ],
+)
+def test_networks_trained_in_step_equal_those_trained_alone_on_the_cpu(device, rows):
+    def run(recipes, device):
+        return train(
+            Architecture(5, 2, (8,), 4),
+            recipes,
+            FocalLoss(),
+            rows,
+            rows,
+            max_epochs=5,
+            device=device,
+        )
+
+    for recipe, together in zip(RECIPES, run(RECIPES, device)):
+        (alone,) = run([recipe], "cpu")
+        np.testing.assert_allclose(together.weights, alone.weights, atol=1e-3)
+        assert together.train_loss[-1] < together.train_loss[0]
+
+
+def test_early_stopping_keeps_the_best_epoch_s_weights(rows):
+    def run(**schedule):
+        opposite = rows[0], 1 - rows[1]
+        return train(
+            Architecture(5, 2, (8,), 4), [Recipe(lr=0.01)], FocalLoss(), rows, opposite, **schedule
+        )[0]
+
+    stopped = run(patience=2)
+    assert (
+        len(stopped.train_loss) == stopped.best_epoch + 2 == np.argmin(stopped.validation_loss) + 3
+    )
+    np.testing.assert_array_equal(
+        stopped.weights, run(patience=None, max_epochs=stopped.best_epoch).weights
+    )

@@ -1,0 +1,125 @@
+import csv
+import gzip
+import io
+import zipfile
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crashsev.reading import delimited, limits, text
+from crashsev.reading.tables import read_batches, read_table
+from crashsev.support.errors import InputError
+from helpers import cells
+
+CLEAN = {
+    "id": ["2019010128300", "200501E000123", "007"],
+    "causa": ["Condução, à noite", "None", "Colisão"],
+    "note": ["NA", "na", ""],
+}
+
+
+def saved(separator=",", newline="\n"):
+    return pd.DataFrame(CLEAN).to_csv(index=False, sep=separator, lineterminator=newline)
+
+
+SAVED_AS = {
+    "plain": saved().encode(),
+    "semicolons": saved(";").encode(),
+    "tabs": saved("\t").encode(),
+    "bars": saved("|").encode(),
+    "windows": saved(";", "\r\n").encode("cp1252"),
+    "old mac": saved(",", "\r").encode(),
+    "byte order mark": saved().encode("utf-8-sig"),
+    "utf-16": saved("\t", "\r\n").encode("utf-16"),
+    "title": ("Crashes, 2020\n\n" + saved()).encode(),
+    "spreadsheet title": ("Crashes,,\n,,\n" + saved()).encode(),
+    "sep line": ("sep=;\n" + saved(";")).encode(),
+    "blank rows": saved().replace("\n", "\n\n,,\n  \n").encode(),
+    "padding": saved(";").replace(";", " ; ").encode(),
+    "trailing separator": saved().replace("\n", ",\n").replace(",\n", "\n", 1).encode(),
+    "no last newline": saved().rstrip().encode(),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(form, tmp_path):
+    (tmp_path / "a.csv").write_bytes(SAVED_AS[form])
+    assert cells(read_table(tmp_path / "a.csv")) == CLEAN
+    assert cells(text.stack(list(read_batches(tmp_path / "a.csv")))) == CLEAN
+
+
+def test_archives_spreadsheets_and_parquet_read_alike(tmp_path):
+    frame = pd.DataFrame(CLEAN)
+    frame.to_parquet(tmp_path / "a.parquet")
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(SAVED_AS["plain"]))
+    with zipfile.ZipFile(tmp_path / "a.ZIP", "w") as archive:
+        archive.writestr("data/a.csv", SAVED_AS["windows"])
+        archive.writestr("__MACOSX/._a.csv", b"\0")
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"About": ["Read me"]}).to_excel(book, sheet_name="About", index=False)
+        frame.to_excel(book, sheet_name="Data", index=False, startrow=2)
+        book.sheets["Data"]["A1"] = "Crashes"
+    for path in tmp_path.iterdir():
+        assert cells(read_table(path)) == CLEAN, path.name
+
+
+def test_an_accent_far_down_the_file_settles_the_encoding(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 4096)
+    (tmp_path / "a.csv").write_bytes(("a,b\n" + "x,y\n" * 5000 + "x,Não\n").encode("cp1252"))
+    assert cells(read_table(tmp_path / "a.csv"))["b"][-1] == "Não"
+
+
+def test_a_row_is_kept_if_only_unwanted_columns_are_filled(tmp_path):
+    (tmp_path / "a.csv").write_text("id,a,b\n1,x,y\n2,,\n")
+    assert cells(read_table(tmp_path / "a.csv", lambda name: name == "a")) == {"a": ["x", ""]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"", "is empty"),
+        ("a.csv", b"a,b\n", "no rows"),
+        ("a.csv", b"a,a\n1,2\n", "more than one column named 'a'"),
+        ("a.csv", b"a,b\n1,2\n1,2\n1,2,3\n", "Expected 2 columns, got 3: 1,2,3"),
+        ("a.zip", b"not a zip", "cannot be read"),
+        ("a.xlsx", b"not a book", "cannot be read"),
+        ("a.parquet", b"not parquet", "cannot be read"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_cause(name, content, message, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("limit", "unit"),
+    [("MAX_ROWS", "rows"), ("MAX_COLUMNS", "columns"), ("MAX_UNZIPPED_BYTES", "bytes")],
+)
+def test_limits_are_enforced(limit, unit, tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", saved())
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(InputError, match=f"past the limit of 2 {unit}"):
+        read_table(tmp_path / "a.zip")
+
+
+@given(
+    rows=st.lists(
+        st.lists(st.text('aZé−ብ9 ,;\t"|\n', max_size=8), min_size=3, max_size=3),
+        min_size=1,
+        max_size=12,
+    ),
+    separator=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_whatever_a_csv_writer_writes_is_read_back(rows, separator, encoding, tmp_path_factory):
+    rows = [[f"row{i}", *row] for i, row in enumerate(rows)]
+    content = io.StringIO()
+    csv.writer(content, delimiter=separator, quoting=csv.QUOTE_ALL).writerows([list("wxyz"), *rows])
+    path = tmp_path_factory.mktemp("csv") / "a.csv"
+    path.write_bytes(content.getvalue().encode(encoding))
+    expected = {name: [cell.strip() for cell in column] for name, column in zip("wxyz", zip(*rows))}
+    assert cells(read_table(path)) == expected

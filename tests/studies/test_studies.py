@@ -1,0 +1,117 @@
+"""A small cut of every study."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from crashsev.evaluation.metrics import HEADLINE
+from crashsev.params import Params
+from crashsev.stages import study
+from crashsev.support.files import read_yaml
+from crashsev.support.schema import overlay
+from helpers import MIRROR, ROOT
+
+TINY = {
+    "bilstm": {"units": [8], "dense": 0, "max_epochs": 2, "batch_size": 512},
+    "classical": {"trees": 10},
+}
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    def run(name, **plan):
+        content = overlay(
+            read_yaml(ROOT / "params.yaml"), TINY | {"run": ["simulated"], "mirror": str(MIRROR)}
+        )
+        content["datasets"]["simulated"]["simulate"] = {"rows": 2000}
+        content["studies"]["reseeds"] = 2
+        content["studies"].get(name, {}).update(plan)
+        study.run(name, Params.parse(content, "params.yaml"))
+        return json.loads((tmp_path / f"metrics/studies/{name}.json").read_text())
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+def table(study, name):
+    return pd.read_csv(f"reports/studies/{study}/{name}.csv")
+
+
+def test_the_dbs_adam_paper(run, mirror):
+    common = TINY | {"run": ["addis_casualty"], "resamplers": ["smote"]}
+    variants = {
+        "experiment_1": {"run": ["addis_casualty_4"]},
+        "experiment_4": {"optimizer": "dbs_adam"},
+    }
+    optimizers = {"dbs_adam": {}, "adam": {"optimizer": "adam"}}
+    found = run(
+        "dbs_adam",
+        seeds=[1, 2],
+        common=common,
+        variants=variants,
+        optimizers=optimizers,
+        sweeps={"beta": [0.8]},
+    )
+    assert list(found) == ["as_published", "leak_free"]
+    assert {"experiment_1", "experiment_4", "adam_matched_to_dbs_adam"} <= set(found["leak_free"])
+    classes = table("dbs_adam", "table_1")
+    assert classes["ours"].tolist() == classes["published"].tolist() == [3956, 6294, 677, 24]
+    tested = table("dbs_adam", "table_2").query("row == 'Fatal' and figure == 'test'")
+    assert "synthetic" in tested["protocol"].iloc[0]
+    assert tested["ours"].iloc[0] > 1000 > 10 > tested["ours"].iloc[1]
+
+
+def test_the_york_paper(run, mirror):
+    found = run("rumc", splits=4, folds=2, search={"k": [1, 5], "trees": [10], "attributes": [2]})
+    assert tuple(found["knn"]["undersample"]) == HEADLINE
+    days = table("rumc", "table_9")
+    assert len(days) == 56
+    assert days["ours"].tolist() == days["published"].tolist()
+    scores = table("rumc", "table_8").query("figure == 'balanced_accuracy'")
+    assert scores["ours"].tolist() == pytest.approx(scores["published"].tolist(), abs=0.03)
+
+
+def test_the_fair_trial(run):
+    found = run("fair_trial", seeds=[1, 2], common=TINY | {"run": ["simulated"]})
+    assert len(found["simulated"]) == 8
+    tests = table("fair_trial", "tests")
+    assert (tests["p_holm"] >= tests["p"]).all()
+
+
+def test_the_leak_ladder_descends(run):
+    found = run(
+        "leak_ladder", splits=2, common=TINY | {"run": ["simulated"], "resamplers": ["smote"]}
+    )
+    rungs = [
+        found[protocol]["random_forest"]["macro_f1"]
+        for protocol in ("as_published", "by_row", "leak_free")
+    ]
+    assert rungs[0] > rungs[1] > rungs[2]
+
+
+def test_the_leaderboard(run):
+    found = run("leaderboard", splits={"simulated": 2})["simulated"]
+    assert set(found) == {"best", "logistic", "logistic_raw", "truth"}
+    assert found["best"]["ksi_auc"] == pytest.approx(found["truth"]["ksi_auc"], abs=0.05)
+    assert len(table("leaderboard", "steps")) == 9
+
+
+def test_the_leaderboard_on_linked_tables(run, mirror):
+    common = TINY | {"best": {"folds": 2}}
+    found = run("leaderboard", splits={"york_linked": 2}, common=common, sequence_units=[8])[
+        "york_linked"
+    ]
+    assert (
+        found["best"]["ksi_auc"]
+        > found["best_local"]["ksi_auc"]
+        > found["best_unjoined"]["ksi_auc"] + 0.05
+    )
+    assert len(table("leaderboard", "sequences")) == 2
+
+
+def test_the_seed_margins(run):
+    found = run("seed_margins")["simulated"]
+    assert (
+        found["logistic"]["none"]["ksi_auc"] == 0 < found["random_forest"]["undersample"]["ksi_auc"]
+    )
