@@ -1,0 +1,74 @@
+"""Reading, cleaning and predicting, beside pandas."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from common import main, seconds
+from crashsev import load_model
+from crashsev.datasets import cleaning, stats19
+from crashsev.datasets.dataset import Categories
+from crashsev.datasets.declaration import Source, builtin
+from crashsev.datasets.loading import read_records
+from crashsev.datasets.sources import fetch
+
+
+def read_and_clean(side, path):
+    """The columns that `york` declares, with labels for codes."""
+    declaration = builtin("york")
+    wanted = stats19.among([*cleaning.columns(declaration), stats19.ID, *stats19.AREAS])
+
+    def with_pandas():
+        frame = pd.read_csv(path, usecols=wanted, dtype={"Accident_Index": str}).rename(
+            columns=stats19.field_name
+        )
+        for name in frame.columns.intersection(list(stats19.code_book())):
+            labels = {int(code): label for code, label in stats19.code_book()[name].items()}
+            frame[name] = frame[name].map(labels)
+        frame["speed_limit"] = frame["speed_limit"].mask(frame["speed_limit"].isin([-1, 99]))
+        return frame.dropna(subset="accident_severity")
+
+    def ours():
+        return read_records(declaration, {"crashes": [Path(path)]}, None)
+
+    return seconds(
+        ours if side == "ours" else with_pandas, 5 if Path(path).stat().st_size < 5e7 else 1
+    )
+
+
+def dft_extract(folder):
+    request = Source(dft={"years": [2015], "areas": ["York"]})
+    return seconds(lambda: fetch(request, Path(folder), Path(folder)))
+
+
+def predict_with_pandas(folder, path, out):
+    """`read_csv`, the fitted model with no checks of its input, and `to_csv`."""
+    model, frame = load_model(folder), pd.read_csv(path, parse_dates=["date"])
+    inputs = {"date (month)": frame["date"].dt.month.to_numpy(np.float32)}
+    inputs["time (hour)"] = frame["time"].str[:2].astype(np.float32).to_numpy()
+    frame["date (weekday)"] = frame["date"].dt.day_name()
+    for name, kind in (model.declaration.inputs | {"date (weekday)": "category"}).items():
+        if kind == "category":
+            codes, labels = pd.factorize(frame[name])
+            inputs[name] = Categories(codes, tuple(labels))
+        elif kind == "number":
+            inputs[name] = frame[name].to_numpy(np.float32)
+    p = model.ensemble.predict_proba(inputs)
+    scored = {
+        "predicted": np.array(model.classes)[model.ensemble.decide(p)],
+        "p_ksi": p[:, 1:].sum(1),
+    }
+    pd.DataFrame(scored | {f"p_{name}": column for name, column in zip(model.classes, p.T)}).to_csv(
+        out, index=False
+    )
+    return {}
+
+
+def predict_in_python(folder, path, rows):
+    model, frame = load_model(folder), pd.read_csv(path, nrows=int(rows), keep_default_na=False)
+    return seconds(lambda: model.predict_proba(frame), repeats=201 if int(rows) == 1 else 1)
+
+
+if __name__ == "__main__":
+    main(globals())

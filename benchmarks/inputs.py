@@ -1,0 +1,50 @@
+"""Making the benchmark's input files."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from common import dataset, main
+from crashsev.config import Split
+from crashsev.datasets import simulated
+from crashsev.datasets.dataset import Categories
+from crashsev.datasets.declaration import Simulation
+from crashsev.preparation.splitting import split
+
+
+def simulated_csv(path, rows):
+    table = pa.table(simulated.generate(Simulation(rows=rows, seed=7)))
+    pa.csv.write_csv(table, path)
+    return {}
+
+
+def repeated_csv(path, source, copies):
+    """A national file's crashes many times over, each copy with ids of its own."""
+    with zipfile.ZipFile(source) as archive, Path(path).open("wb") as out:
+        header, *rows = archive.read(archive.namelist()[0]).splitlines(keepends=True)
+        out.write(header)
+        for copy in range(int(copies)):
+            out.writelines(b"%d" % (1990 + copy) + row[4:] for row in rows)
+    return {}
+
+
+def addis_sides(folder):
+    """The inputs and the split by crash that `crashsev fit addis` uses."""
+    data = dataset("addis")
+    columns = {
+        n: np.array(v.labels)[v.codes] if isinstance(v, Categories) else v
+        for n, v in data.inputs.items()
+    }
+    for side, rows in zip(("train", "test"), split(data, Split())):
+        pd.DataFrame(columns).assign(y=data.y).iloc[rows].to_csv(
+            Path(folder, f"{side}.csv"), index=False
+        )
+    return {}
+
+
+if __name__ == "__main__":
+    main(globals())

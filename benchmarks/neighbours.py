@@ -1,0 +1,47 @@
+"""SMOTE-ENN and nearest neighbours, beside imbalanced-learn and scikit-learn."""
+
+from imblearn.combine import SMOTEENN
+from sklearn.neighbors import KNeighborsClassifier
+
+from common import dataset, main, seconds
+from crashsev.config import Resampling
+from crashsev.models.knn import TiedNeighbours
+from crashsev.preparation.encoding import Encoder
+from crashsev.preparation.resampling import resample
+
+
+def encoded(name):
+    data = dataset(name)
+    encoder = Encoder.fit(data.inputs)
+    return encoder.transform(data.inputs), data.y, encoder, data.declaration.classes
+
+
+def smote_enn(side, name):
+    X, y, encoder, classes = encoded(name)
+    kept = []
+
+    def work():
+        if side == "ours":
+            kept[:] = resample("smote_enn", (X, y), encoder, classes, Resampling(), 0)[0]
+        else:
+            kept[:] = SMOTEENN(random_state=0).fit_resample(X, y)
+
+    return {"seconds": seconds(work), "note": f"{len(kept[1]):,} rows left"}
+
+
+def knn(side, name):
+    """Fit on 70% of the rows, and predict the rest."""
+    X, y, encoder, _ = encoded(name)
+    cut = len(y) * 7 // 10
+    model = (
+        TiedNeighbours(1, encoder.one_hot)
+        if side == "ours"
+        else KNeighborsClassifier(1, algorithm="brute")
+    )
+    return seconds(
+        lambda: model.fit(X[:cut], y[:cut]).predict(X[cut:]), 3 if len(y) < 20_000 else 1
+    )
+
+
+if __name__ == "__main__":
+    main(globals())
