@@ -21,8 +21,7 @@ METRICS = "metrics/simulated.json"
 
 def start(project, command):
     return subprocess.Popen(
-        command,
-        shell=True,
+        command.split(),
         cwd=project.folder,
         env=project.environment,
         text=True,

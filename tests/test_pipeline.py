@@ -135,6 +135,8 @@ def test_an_analyst_s_declaration_joins_the_pipeline_as_it_is(fitted, tmp_path):
         for path in (tmp_path / "metrics/mine.json", fitted[1] / "metrics.json")
     )
     assert made["best"] == by_fit["best"]
+    project.change({"datasets": {"mine": {"files": [{"path": str(fitted[0])}]}}})
+    assert declaration["files"][0]["sha256"] in project.run("dvc repro", code=1)
 
 
 def test_without_the_data_make_says_so_and_runs_on_simulated_crashes(server, tmp_path):

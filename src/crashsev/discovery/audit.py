@@ -79,18 +79,22 @@ class _Auditor:
     def shared_crashes(self) -> Iterator[Finding]:
         d, groups = self.declared, self.data.groups
         by_id = [self.records.table[name] for name in d.group]
-        first = first_equal_row(by_id) if by_id else np.unique(groups, return_index=True)[1][groups]
-        repeats = np.flatnonzero(first != self.everyone)
+        same = first_equal_row(by_id) if by_id else groups
+        order = np.argsort(same, kind="stable")
+        is_repeat = np.diff(same[order]) == 0
+        repeats, previous = order[1:][is_repeat], order[:-1][is_repeat]
         key = d.group or d.moment
-        kappa = agreement(self.data.y, repeats, first[repeats]) if len(repeats) else 0.0
-        if len(repeats) >= len(first) / 200 and (by_id or (kappa > 0.3 and len(repeats) >= 30)):
-            how = f"their {quoted(key)}" + ("" if by_id else ", though there is no crash id")
+        kappa = agreement(self.data.y, repeats, previous) if len(repeats) else 0.0
+        if len(repeats) >= len(same) / 200 and (by_id or (kappa > 0.3 and len(repeats) >= 30)):
+            verdict = (
+                "They share a crash" if by_id else "So many share a crash, though it has no id"
+            )
             yield Finding(
                 "shared_crashes",
                 "leak",
-                f"{len(repeats):,} of {len(first):,} rows share a crash with an earlier row, "
-                f"judging by {how}. Their severities agree with kappa {kappa:.2f}, so a split by "
-                "row lets a model recognise test crashes. crashsev keeps each crash on one side.",
+                f"{len(repeats):,} of {len(same):,} rows repeat an earlier row's {quoted(key)}, "
+                f"and their severities agree with kappa {kappa:.2f}. {verdict}. A split by row "
+                "would let a model recognise test crashes. crashsev keeps each crash on one side.",
                 key,
                 self._inflation(groups=self.everyone),
             )
@@ -169,7 +173,7 @@ class _Auditor:
             shares = found[0]
             low, high = (pick(shares, key=shares.__getitem__) for pick in (min, max))
             message = (
-                f"The KSI share drifts between years, from {shares[low]:.1%} in {low} to "
+                f"The KSI share drifts between years: it was {shares[low]:.1%} in {low} and "
                 f"{shares[high]:.1%} in {high}. Only a split by date shows its effect."
             )
             yield Finding("drift", "warning", message, [self.declared.target])
@@ -182,11 +186,12 @@ class _Auditor:
                 continue
             if found := shifts.recoding(column, order):
                 example, row, came_first = found
+                values = f"values like {example!r}" if example else "blanks"
                 when = (
                     f"row {row + 1:,}" if dates is None else f"{dates[row].astype('datetime64[M]')}"
                 )
                 message = (
-                    f"{name!r} changes partway: values like {example or 'blank'!r} "
+                    f"{name!r} changes partway: {values} "
                     f"{'stop' if came_first else 'start'} at about {when}."
                 )
                 if dates is None:

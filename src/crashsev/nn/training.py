@@ -189,7 +189,8 @@ class _Team:
         y = y.squeeze(-1)
         losses = FocalLoss(self.loss.gamma, reduction="none")(logits, y.expand(len(logits), -1))
         weights = 1 / y.bincount()[y]
-        return (losses @ weights / weights.sum()).tolist()
+        scale = 1 if self.loss.alpha.ndim else self.loss.alpha  # As the training loss is scaled.
+        return (scale * (losses @ weights / weights.sum())).tolist()
 
     def _step(self, rows: Tensor, window: Tensor) -> Tensor:
         """Train on one batch per member. Returns the members' losses, then their difficulties."""

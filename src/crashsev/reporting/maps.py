@@ -69,10 +69,14 @@ class Area:
         return figure, axes
 
 
+def _fine_cells(rows: Dataset) -> int:
+    return int(np.clip(np.sqrt(len(rows)), 20, 160))
+
+
 @as_png
 def density(area: Area, train: Dataset, test: Dataset) -> Figure:
     figure, axes = area.canvas("Where the records are")
-    cells = int(np.clip(np.sqrt(len(train)), 20, 160))
+    cells = _fine_cells(train)
     counts = area.tally(train, cells) + area.tally(test, cells)
     image = area.draw(axes, counts, cmap=_DENSITY, norm=LogNorm(1, max(10, counts.max())))
     figure.colorbar(image, location="bottom", shrink=0.7, label="Records in the cell", format="%g")
@@ -80,7 +84,7 @@ def density(area: Area, train: Dataset, test: Dataset) -> Figure:
 
 
 @as_png
-def excess(area: Area, test: Dataset, p_ksi: np.ndarray) -> Figure:
+def excess(area: Area, train: Dataset, test: Dataset, p_ksi: np.ndarray) -> Figure:
     """Observed less expected KSI, in standard errors. A group's rows count as one observation."""
     figure, axes = area.canvas("Serious cases against what the model expects")
     cells = int(np.clip(np.sqrt(len(test)) / 3, 5, 40))
@@ -89,6 +93,8 @@ def excess(area: Area, test: Dataset, p_ksi: np.ndarray) -> Figure:
     z = area.tally(test, cells, test.is_ksi - p_ksi) / np.sqrt(variance + 1e-12)
     z[area.tally(test, cells) < MIN_CELL_ROWS] = np.nan
     image = area.draw(axes, z, cmap=_EXCESS, vmin=-3, vmax=3)
+    roads = area.tally(train, _fine_cells(train))
+    area.draw(axes, np.where(roads, 1, np.nan), cmap="Greys", vmin=0, vmax=1, alpha=0.18)
     row, column = np.nonzero(z >= 2)
     x, y = (
         low + (at + 0.5) * (high - low) / n

@@ -82,7 +82,7 @@ def _draw(results: Results) -> dict[str, bytes]:
     images["thresholds"] = figures.thresholds(test.is_ksi, p_ksi)
     if area := maps.Area.around(results.train):
         images["map"] = maps.density(area, results.train, test)
-        images["map_excess"] = maps.excess(area, test, p_ksi)
+        images["map_excess"] = maps.excess(area, results.train, test, p_ksi)
     return images
 
 
@@ -102,7 +102,9 @@ def _content(results: Results) -> dict[str, Any]:
         "d": declaration,
         "ensemble": results.model.ensemble,
         "cases": wording.plural(declaration.row),
-        "serious": " or ".join(declaration.classes[declaration.first_ksi :]),
+        "serious": " or ".join(declaration.classes[declaration.first_ksi :]).replace(
+            "KSI", "killed or seriously injured"
+        ),
         "scores": scores,
         "best": scores[results.best],
         "best_resampler": results.best[1],
