@@ -33,7 +33,7 @@ def read_and_clean(side, path):
         return read_records(declaration, {"crashes": [Path(path)]}, None)
 
     return seconds(
-        ours if side == "ours" else with_pandas, 5 if Path(path).stat().st_size < 5e7 else 1
+        ours if side == "ours" else with_pandas, 9 if Path(path).stat().st_size < 5e7 else 3
     )
 
 

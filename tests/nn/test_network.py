@@ -69,6 +69,21 @@ def test_the_written_out_loss_gradient_is_autograd_s_even_at_the_extremes(gamma)
     torch.testing.assert_close(loss.with_gradient(logits.detach(), y[..., None])[1], logits.grad)
 
 
+@pytest.mark.parametrize("name", ["adam", "amsgrad", "adamw"])
+def test_the_bare_kernels_step_as_torch_s_optimisers_do(name):
+    ours, theirs = torch.ones(50), torch.ones(50)
+    kind = torch.optim.AdamW if name == "adamw" else torch.optim.Adam
+    both = (
+        optimizers.build(name, [ours], 0.1, {}),
+        kind([theirs], 0.1, eps=1e-7, amsgrad=name == "amsgrad"),
+    )
+    for step in range(1, 30):
+        ours.grad = theirs.grad = torch.randn(50, generator=torch.manual_seed(step)) / step**2
+        for optimizer in both:
+            optimizer.step()
+    torch.testing.assert_close(ours, theirs)
+
+
 @pytest.fixture(scope="module")
 def rows():
     X = np.random.default_rng(0).normal(size=(300, 5)).astype(np.float32)

@@ -71,6 +71,14 @@ def test_an_accent_far_down_the_file_settles_the_encoding(tmp_path, monkeypatch)
     assert cells(read_table(tmp_path / "a.csv"))["b"][-1] == "Não"
 
 
+def test_a_column_of_ids_reads_the_same_whether_or_not_it_is_coded(tmp_path):
+    ids = [f" A{i % 19_000} " for i in range(20_000)]
+    pd.DataFrame({"id": ids, "x": "y"}).to_csv(tmp_path / "a.csv", index=False)
+    coded, lazy = read_table(tmp_path / "a.csv"), read_table(tmp_path / "a.csv", "id".__eq__)
+    assert cells(lazy)["id"] == cells(coded)["id"]
+    assert text.identities(lazy["id"]).tolist() == text.identities(coded["id"]).tolist()
+
+
 def test_a_row_is_kept_if_only_unwanted_columns_are_filled(tmp_path):
     (tmp_path / "a.csv").write_text("id,a,b\n1,x,y\n2,,\n")
     assert cells(read_table(tmp_path / "a.csv", lambda name: name == "a")) == {"a": ["x", ""]}

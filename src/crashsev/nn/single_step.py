@@ -29,6 +29,8 @@ class SingleStep:
         self.flat_gradient = torch.zeros_like(flat)
         self.layers = self._views(flat)
         self.gradients = self._views(self.flat_gradient)
+        self._transposed = [weight.mT for weight, _ in self.layers]
+        self._zero, self._minus_one = flat.new_tensor([0, -1])
         self._inputs: list[Tensor] = []
         self._gates: list[tuple[Tensor, ...]] = []
         self._masks: Sequence[Tensor] = ()
@@ -75,9 +77,7 @@ class SingleStep:
             torch.bmm(x.mT, gradient, out=of_weight)
             torch.sum(gradient, 1, keepdim=True, out=of_bias)
             if depth:
-                gradient = torch.bmm(gradient, self.layers[depth][0].mT).mul_(
-                    self._masks[depth - 1]
-                )
+                gradient = torch.bmm(gradient, self._transposed[depth]).mul_(self._masks[depth - 1])
                 if depth > len(self._gates):
                     gradient = _relu_backward(gradient, x, 0)
                 else:
@@ -88,10 +88,9 @@ class SingleStep:
         i, o, g = z.chunk(3, -1)
         g.add_(g)
         z.sigmoid_()
-        minus_one = z.new_full((), -1)
-        torch.add(minus_one, g, alpha=2, out=g)
-        squashed = torch.addcmul(z.new_zeros(()), i, g, value=2).sigmoid_()
-        torch.add(minus_one, squashed, alpha=2, out=squashed)
+        torch.add(self._minus_one, g, alpha=2, out=g)
+        squashed = torch.addcmul(self._zero, i, g, value=2).sigmoid_()
+        torch.add(self._minus_one, squashed, alpha=2, out=squashed)
         self._gates.append((z, i, o, g, squashed))
         h = o * squashed
         return torch.add(*h.chunk(2, -1)) if self.architecture.merge == "sum" else h

@@ -91,13 +91,16 @@ def train(
     With `validation` and `patience`, a network keeps the weights of its lowest validation loss,
     in which every class counts equally, and stops when that is `patience` epochs old.
     """
-    without_autograd = torch.inference_mode(network_type(rows[0]) is SingleStep)
-    with without_autograd:
+    # The recurrent network turns autograd back on for itself.
+    without_autograd = (
+        torch.inference_mode if network_type(rows[0]) is SingleStep else torch.no_grad
+    )
+    with without_autograd():
         team = _Team(architecture, recipes, loss, rows, batch_size, resolve_device(device))
     results = [Trained(np.empty(0)) for _ in recipes]
     training = dict(enumerate(results))
     for epoch in range(1, max_epochs + 1):
-        with without_autograd:
+        with without_autograd():
             losses, difficulty, counts = team.run_epoch()
             scores = team.balanced_loss(validation) if validation else None
         for member, result in list(training.items()):

@@ -6,7 +6,7 @@ import io
 import math
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from crashsev.reading import limits
-from crashsev.reading.headers import HEAD_ROWS, Piece, Wanted, choose, header_row
+from crashsev.reading.headers import HEAD_ROWS, Piece, Wanted, choose, header_row, piece_of
 from crashsev.support.errors import InputError
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
@@ -99,29 +99,43 @@ class _Head:
         return max(shares, default=(0, 1))
 
 
-def delimited(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
-    reopen: Opener = partial(_open, path)
-    if path.suffix.lower() == ".zip" and not streaming:  # Unzip it only once.
-        with reopen() as file:
-            reopen = partial(io.BytesIO, file.read())
-    encoding, has_quotes = _scan(path, reopen, streaming)
+def _opener(path: Path, streaming: bool) -> Opener:
+    """A file that is read whole is unzipped only once, or mapped and not copied."""
+    if streaming or path.suffix.lower() == ".gz":
+        return partial(_open, path)
+    if path.suffix.lower() != ".zip":
+        return partial(pa.memory_map, str(path))
+    with _open(path) as file:
+        return partial(pa.BufferReader, file.read())
+
+
+def _read_head(path: Path, reopen: Opener, encoding: str) -> _Head:
     with reopen() as file:
         start = file.read(_BLOCK_BYTES // 4).decode(encoding, "ignore").removeprefix("\ufeff")
     if not start.strip():
         raise InputError(f"{path} is empty")
     lines = list(islice(io.StringIO(start, newline=""), HEAD_ROWS))
-    head = max((_Head.cut(lines, separator) for separator in ",;\t|"), key=lambda head: head.fit)
+    return max((_Head.cut(lines, separator) for separator in ",;\t|"), key=lambda head: head.fit)
+
+
+def delimited(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
+    reopen = _opener(path, streaming)
+    encoding, has_quotes = _scan(path, reopen, streaming)
+    head = _read_head(path, reopen, encoding)
     width = head.fit[1]
+    full = [row for row in head.rows if len(row) == width]
     # A trailing separator on every row but the header is common. A shorter row is a title.
-    needed = width - all(not row[-1].strip() for row in head.rows if len(row) == width)
+    needed = width - all(not row[-1].strip() for row in full)
     header = header_row([row if len(row) >= needed else [] for row in head.rows], wanted)
     limits.refuse_past(path, len(head.rows[header]), limits.MAX_COLUMNS, "columns")
     chosen = choose(path, head.rows[header][:width], wanted)
-    # A column that repeats itself is quickest to code while it is parsed; any other, afterwards.
-    types = {str(index): pa.string() for index in range(width)}
-    for index in chosen.values():
-        if len({row[index] for row in head.rows if len(row) == width}) < len(head.rows) / 2:
-            types[str(index)] = _REPEATING
+    if not any(head.rows[header + 1 :]):
+        return
+    # A column that repeats itself is quickest to code while it is parsed.
+    types = {
+        str(index): _REPEATING if len(set(cells)) < 0.9 * len(full) else pa.string()
+        for index, cells in enumerate(zip(*full))
+    }
 
     def on_ragged(row: Any) -> str:
         return "error" if row.text.strip(f'{head.separator} \t\r\x1a"') else "skip"
@@ -136,10 +150,16 @@ def delimited(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
         pa.csv.ParseOptions(
             delimiter=head.separator, newlines_in_values=has_quotes, invalid_row_handler=on_ragged
         ),
-        pa.csv.ConvertOptions(column_types=types),
     )
-    if not any(head.rows[header + 1 :]):
+
+    def read_whole(indices: Iterable[int]) -> Sequence[Any]:
+        only = pa.csv.ConvertOptions(column_types=types, include_columns=list(map(str, indices)))
+        with reopen() as file:
+            return pa.csv.read_csv(file, *options, only).columns
+
+    if not streaming:
+        yield dict(zip(chosen, read_whole(chosen.values()))), partial(read_whole, range(width))
         return
     with reopen() as file:
-        pieces = pa.csv.open_csv(file, *options) if streaming else [pa.csv.read_csv(file, *options)]
-        yield from ((piece.columns, chosen) for piece in pieces)
+        batches = pa.csv.open_csv(file, *options, pa.csv.ConvertOptions(column_types=types))
+        yield from (piece_of(batch.columns, chosen) for batch in batches)

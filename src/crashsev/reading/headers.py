@@ -11,17 +11,22 @@ from crashsev.support.errors import InputError
 HEAD_ROWS = 200
 
 Wanted = Callable[[str], bool]
-# Some rows, as all their columns and the places of the wanted ones by name.
-Piece = tuple[Sequence[Any], dict[str, int]]
+# Some rows' wanted columns by name, and a way to get all their columns if that proves necessary.
+Piece = tuple[dict[str, Any], Callable[[], Sequence[Any]]]
 
 
 def everything(_: str) -> bool:
     return True
 
 
+def piece_of(columns: Sequence[Any], chosen: dict[str, int]) -> Piece:
+    return {name: columns[index] for name, index in chosen.items()}, lambda: columns
+
+
 def header_row(rows: Sequence[Sequence[str]], wanted: Wanted) -> int:
     """The first row that is well filled and holds the columns we need: titles are neither."""
-    held = [sum(wanted(cell.strip()) for cell in row if cell.strip()) for row in rows]
+    matching = {cell for cell in set().union(*rows) if cell.strip() and wanted(cell.strip())}
+    held = [sum(map(matching.__contains__, row)) for row in rows]
     if wanted is not everything and not any(held):
         return header_row(rows, everything)
     return next(index for index, count in enumerate(held) if count >= 0.6 * max(held))

@@ -5,7 +5,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,15 @@ import pyarrow.parquet as pq
 
 from crashsev.reading import limits, text
 from crashsev.reading.delimited import delimited
-from crashsev.reading.headers import HEAD_ROWS, Piece, Wanted, choose, everything, header_row
+from crashsev.reading.headers import (
+    HEAD_ROWS,
+    Piece,
+    Wanted,
+    choose,
+    everything,
+    header_row,
+    piece_of,
+)
 from crashsev.reading.text import Table, Text
 from crashsev.support.errors import InputError
 
@@ -47,16 +54,16 @@ def _read(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Table]:
     suffix = path.suffix.lower()
     reader = _parquet if suffix in (".parquet", ".pq") else delimited
     reader = _spreadsheet if suffix in _SPREADSHEETS else reader
+    # Only a reader of every column counts their levels, to work out their kinds.
+    as_text = text.from_arrow if wanted is everything else text.from_arrow_lazily
     empty = True
     try:
-        for piece, chosen in reader(path, wanted, streaming):
+        for chosen, all_columns in reader(path, wanted, streaming):
             with ThreadPoolExecutor(pa.cpu_count()) as threads:
-                columns = threads.map(text.from_arrow, (piece[index] for index in chosen.values()))
-                table = dict(zip(chosen, columns))
-            rest = (piece[i] for i in range(len(piece)) if i not in chosen.values())
-            table = text.take(
-                table, _filled_rows(chain(table.values(), map(text.from_arrow, rest)))
-            )
+                table = dict(zip(chosen, threads.map(as_text, chosen.values())))
+            filled = _filled_rows(iter(table.values()))
+            if not filled.all():
+                table = text.take(table, _filled_rows(map(text.from_arrow, all_columns())))
             if text.n_rows(table):
                 empty = False
                 yield table
@@ -82,7 +89,7 @@ def _parquet(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
         if not streaming:
             limits.refuse_past(path, file.metadata.num_rows, limits.MAX_ROWS, "rows")
         pieces = file.iter_batches(_BATCH_ROWS, columns=names) if streaming else [file.read(names)]
-        yield from ((piece.columns, chosen) for piece in pieces)
+        yield from (piece_of(piece.columns, chosen) for piece in pieces)
 
 
 def _spreadsheet(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
@@ -106,4 +113,4 @@ def _spreadsheet(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]
     start = header_row(head, wanted)
     chosen = choose(path, head[start], wanted)
     if body := rows[start + 1 :]:
-        yield [text.from_cells(cells) for cells in zip(*body)], chosen
+        yield piece_of([text.from_cells(cells) for cells in zip(*body)], chosen)

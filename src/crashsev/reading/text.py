@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# A dictionary array of trimmed strings with no nulls. A blank cell is "".
+# A dictionary array of trimmed strings with no nulls. A blank cell is "". Levels may repeat.
 Text: TypeAlias = pa.DictionaryArray
 Table: TypeAlias = dict[str, Text]
 
@@ -20,6 +20,7 @@ MISSING = (
     r"^(|-+|\.|\?|#[a-z/]+0?[!?]?|\(?(n/?a|n\.a\.|nan|null|none|nil|missing|unk|unknown"
     r"|not (known|recorded|reported|stated)|data missing.*|-?inf(inity)?)\)?)$"
 )
+_PROBE_ROWS = 10_000
 _WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
 
 
@@ -121,6 +122,18 @@ def from_arrow(column: pa.ChunkedArray | pa.Array) -> Text:
     if indices.null_count:
         indices, spelt = indices.fill_null(len(spelt)), pa.concat_arrays([spelt, pa.array([""])])
     return text(indices, spelt)
+
+
+def from_arrow_lazily(column: pa.ChunkedArray | pa.Array) -> Text:
+    """Like `from_arrow`, but where values hardly repeat (ids, coordinates) each row is a level."""
+    if (
+        column.type != pa.string()
+        or column.null_count
+        or len(column[:_PROBE_ROWS].unique()) <= 0.9 * _PROBE_ROWS
+    ):
+        return from_arrow(column)
+    rows = pa.table([pc.utf8_trim_whitespace(column)], ["rows"])[0].combine_chunks()
+    return text(np.arange(len(rows), dtype=np.int32), rows)
 
 
 def from_numbers(values: np.ndarray) -> Text:
