@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import joblib
 import numpy as np
 
 from crashsev import experiment
@@ -21,6 +22,8 @@ from crashsev.preparation import selection, splitting
 from crashsev.preparation.prepared import Prepared, prepare
 
 Protocol = Literal["as_published", "by_row", "leak_free"]
+
+_latest: dict[str, tuple[Prepared, np.ndarray, np.ndarray]] = {}
 
 
 @dataclass
@@ -37,7 +40,12 @@ class Outcome:
 def fit_variants(data: Dataset, protocol: Protocol, variants: Sequence[Variant]) -> list[Outcome]:
     """Fit variants that share their rows. Several BiLSTMs train as one batched model."""
     first = variants[0]
-    prepared, X, y = _arrange(data, protocol, first)
+    # Neighbouring jobs differ only in the model, so a worker keeps the rows that it last made.
+    of_the_model = {"seed", "optimizer", "dbs_adam", "bilstm", "classical"}
+    key = joblib.hash((data, protocol, first.model_dump_json(exclude=of_the_model)))
+    prepared, X, y = arranged = _latest.get(key) or _arrange(data, protocol, first)
+    _latest.clear()
+    _latest[key] = arranged
     if len(variants) == 1:
         models = [experiment.fit(first.model, prepared, first)]
     else:
