@@ -82,10 +82,11 @@ def optimizer_study(side):
     X, y = prepare_run(study.data(variant.run[0]), variant, "smote_enn", tuning=False).rows
     rows = torch.randperm(len(y))[: int(len(y) * 0.8 * 0.85)].numpy()
     stock_fit(X[::40], y[::40], 1)
+    repeats = 1 if DEVICE.type == "cuda" else 3
     fits = len(plan.seeds) * (len(plan.optimizers) + 2)
     return {
-        "seconds": fits * seconds(lambda: stock_fit(X[rows], y[rows], STUDY_EPOCHS)),
-        "note": f"one fit × {fits}",
+        "seconds": fits * seconds(lambda: stock_fit(X[rows], y[rows], STUDY_EPOCHS), repeats),
+        "note": f"a fit × {fits}",
     }
 
 

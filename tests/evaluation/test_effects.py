@@ -34,7 +34,9 @@ def test_a_factor_that_acts_at_one_step_only_fails_proportional_odds():
     flag = Categories((chance < np.array([0.3, 0.2, 0.8])[data.y]) * 1, ("No", "Yes"))
     assert (effects(data)[1]["p_holm"] > 0.05).all()
     check = effects(replace(data, inputs=data.inputs | {"flag": flag}))[1]
-    assert check.loc[check["p_holm"] < 0.05, "field"].tolist() == ["flag"]
+    worst = check.nsmallest(1, "p").iloc[0]
+    assert worst["field"] == "flag"
+    assert worst["p_holm"] < 1e-6
 
 
 def test_a_repeated_column_is_left_out(crashes):
