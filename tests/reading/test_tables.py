@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crashsev.reading import delimited, limits, text
-from crashsev.reading.tables import read_batches, read_table
+from crashsev.reading.tables import read_batches, read_table, write_table
 from crashsev.support.errors import InputError
 from helpers import cells
 
@@ -77,6 +77,13 @@ def test_a_column_of_ids_reads_the_same_whether_or_not_it_is_coded(tmp_path):
     coded, lazy = read_table(tmp_path / "a.csv"), read_table(tmp_path / "a.csv", "id".__eq__)
     assert cells(lazy)["id"] == cells(coded)["id"]
     assert text.identities(lazy["id"]).tolist() == text.identities(coded["id"]).tolist()
+
+
+def test_a_written_table_does_not_depend_on_repeated_levels(tmp_path):
+    repeated = text.relabel(text.from_cells("abAb"), str.lower)
+    for name, column in (("repeated", repeated), ("plain", text.from_cells("abab"))):
+        write_table(tmp_path / name, {"x": column})
+    assert (tmp_path / "repeated").read_bytes() == (tmp_path / "plain").read_bytes()
 
 
 def test_a_row_is_kept_if_only_unwanted_columns_are_filled(tmp_path):

@@ -5,7 +5,6 @@ import re
 from functools import lru_cache
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
@@ -79,9 +78,8 @@ def _rewrite(column: Text, pattern: str, replacement: str) -> Text:
     """Rewrite each level, and merge those that become equal."""
     if len(column.dictionary) < 100:  # Arrow compiles its pattern anew on every call.
         return text.relabel(column, lambda level: re.sub(pattern, replacement, level))
-    parts: pa.Array = pc.replace_substring_regex(column.dictionary, pattern, replacement)
-    merged = parts.dictionary_encode()
-    return text.text(text.codes(merged)[text.codes(column)], merged.dictionary)
+    parts = pc.replace_substring_regex(column.dictionary, pattern, replacement)
+    return text.without_repeats(text.text(column.indices, parts))
 
 
 @lru_cache(maxsize=2**16)

@@ -45,7 +45,9 @@ def read_batches(path: Path, wanted: Wanted = everything) -> Iterator[Table]:
 
 def write_table(path: Path, table: Table) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(pa.table(table), path, row_group_size=limits.MAX_ROWS)
+    # With a repeated level, Arrow writes bytes that differ from run to run.
+    merged = {name: text.without_repeats(column) for name, column in table.items()}
+    pq.write_table(pa.table(merged), path, row_group_size=limits.MAX_ROWS)
 
 
 def _read(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Table]:

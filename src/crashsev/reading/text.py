@@ -88,6 +88,12 @@ def relabel(column: Text, rename: Callable[[str], str]) -> Text:
     return text(column.indices, [rename(level) for level in levels(column)])
 
 
+def without_repeats(column: Text) -> Text:
+    """The same rows, with equal levels merged."""
+    merged = column.dictionary.dictionary_encode()
+    return text(codes(merged)[codes(column)], merged.dictionary)
+
+
 def where(condition: np.ndarray, chosen: Text, otherwise: Text) -> Text:
     merged = np.where(condition, codes(chosen), codes(otherwise) + len(chosen.dictionary))
     return text(merged, pa.concat_arrays([chosen.dictionary, otherwise.dictionary]))
