@@ -30,8 +30,8 @@ def test_every_model_predicts_the_same_once_saved(name, crashes, tmp_path):
 @pytest.mark.parametrize("version", range(1, storage.FORMAT_VERSION + 1))
 def test_a_model_of_each_released_format_still_opens_whole(version):
     model, expected = (
-        load_model(FORMATS / f"v{version}"),
-        pd.read_csv(FORMATS / f"v{version}/expected.csv"),
+        load_model(FORMATS / f"v{version}/default"),
+        pd.read_csv(FORMATS / f"v{version}/default/expected.csv"),
     )
     rows = FORMATS / "rows.csv"
     np.testing.assert_allclose(
@@ -44,7 +44,7 @@ def test_a_model_of_each_released_format_still_opens_whole(version):
 
 def rewritten(folder, member, change):
     with (
-        zipfile.ZipFile(FORMATS / "v1/model.zip") as old,
+        zipfile.ZipFile(FORMATS / "v1/default/model.zip") as old,
         zipfile.ZipFile(folder / "model.zip", "w") as new,
     ):
         for name in old.namelist():
@@ -65,7 +65,7 @@ def test_a_newer_format_is_refused(tmp_path):
     "damage", [lambda b, i: b[:i], lambda b, i: b[:i] + b"\xff" * 40 + b[i + 40 :]]
 )
 def test_a_damaged_model_is_refused(place, damage, tmp_path):
-    whole = shutil.copy(FORMATS / "v1/model.zip", tmp_path / "model.zip").read_bytes()
+    whole = shutil.copy(FORMATS / "v1/default/model.zip", tmp_path / "model.zip").read_bytes()
     (tmp_path / "model.zip").write_bytes(damage(whole, int(place * len(whole))))
     with pytest.raises(InputError, match="damaged"):
         load_model(tmp_path)
