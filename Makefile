@@ -3,11 +3,12 @@ BIN := $(CURDIR)/.venv/bin
 READY := .venv/.ready
 export PATH := $(BIN):$(PATH)
 
-.PHONY: all setup simulated test lint bench stress
+.PHONY: all setup simulated test lint docs bench stress mutate
 
 # Train and evaluate on the real data, or on simulated crashes if it cannot be had.
 all: $(READY)
-	@if dvc repro fetch; then dvc repro; else \
+	@dvc repro --quiet --force --single-item code # It reads which libraries are installed.
+	@if dvc repro fetch; then dvc repro && python src/stage.py summary; else \
 		echo "The real data is out of reach, so this runs on simulated crashes instead."; \
 		$(MAKE) simulated; fi
 
@@ -21,7 +22,7 @@ $(READY): pyproject.toml constraints.txt
 # The same stages in a scratch project, which leaves params.yaml and dvc.lock as they are.
 simulated: $(READY)
 	mkdir -p .demo metrics reports
-	cp -R params.yaml plots .dvcignore .demo
+	cp -R params.yaml constraints.txt plots .dvcignore .demo
 	rm -rf .demo/src && cp -R src .demo
 	sed 's/$${run}/[simulated]/' dvc.yaml > .demo/dvc.yaml
 	cd .demo && export DVC_NO_ANALYTICS=1 && { test -d .dvc || dvc init --quiet --no-scm; } && \
@@ -38,6 +39,10 @@ lint: $(READY)
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 
+# Write the figures in metrics/ into the README and the manual.
+docs: $(READY)
+	"$(BIN)/python" docs/figures.py
+
 # AutoGluon pins its own libraries, so it gets an environment of its own.
 .venv-peers/.ready:
 	$(PYTHON) -m venv .venv-peers
@@ -49,3 +54,7 @@ bench: $(READY) .venv-peers/.ready
 
 stress: $(READY)
 	"$(BIN)/python" benchmarks/stress.py
+
+# Break each promise in a copy of the code, and check that its test then fails.
+mutate: $(READY)
+	"$(BIN)/python" tests/mutations.py

@@ -1,204 +1,85 @@
+# docs/pipeline.md describes the stages. `code` writes a fingerprint of each one's code, libraries
+# and methods, so a stage reruns only if what it does has changed.
 stages:
+  code:
+    cmd: python src/stage.py code
+    deps: [src, constraints.txt]
+    params:
+      - params.yaml:
+    outs:
+      - fingerprints: {cache: false, persist: true}
+
   fetch:
     foreach: ${run}
     do:
       cmd: python src/stage.py fetch ${item}
-      deps:
-        - src/stage.py
-        - src/crashsev/stages/fetch.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/params.py
-        - src/crashsev/reading
-        - src/crashsev/support
+      deps: [fingerprints/data.yaml]
       params: [mirror, "datasets.${item}"]
-      outs:
-        - data/${item}/raw
+      outs: ["data/${item}/raw"]
 
   clean:
     foreach: ${run}
     do:
       cmd: python src/stage.py clean ${item}
-      deps:
-        - data/${item}/raw
-        - src/stage.py
-        - src/crashsev/stages/clean.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/params.py
-        - src/crashsev/reading
-        - src/crashsev/support
+      deps: [fingerprints/data.yaml, "data/${item}/raw"]
       params: ["datasets.${item}"]
-      outs:
-        - data/${item}/clean
+      outs: ["data/${item}/clean"]
 
   encode:
     foreach: ${run}
     do:
       cmd: python src/stage.py encode ${item}
-      deps:
-        - data/${item}/clean
-        - src/stage.py
-        - src/crashsev/stages/encode.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/params.py
-        - src/crashsev/reading
-        - src/crashsev/support
+      deps: [fingerprints/data.yaml, "data/${item}/clean"]
       params: ["datasets.${item}"]
-      outs:
-        - data/${item}/encoded
+      outs: ["data/${item}/encoded"]
 
   split:
     foreach: ${run}
     do:
       cmd: python src/stage.py split ${item}
-      deps:
-        - data/${item}/encoded
-        - src/stage.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/stages/split.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/params.py
-        - src/crashsev/preparation
-        - src/crashsev/reading
-        - src/crashsev/support
+      deps: [fingerprints/split.yaml, &encoded "data/${item}/encoded"]
       params: [split]
-      outs:
-        - data/${item}/split.npz
+      outs: [&split "data/${item}/split.npz"]
 
   resample:
     foreach: ${run}
     do:
       cmd: python src/stage.py resample ${item}
-      deps:
-        - data/${item}/encoded
-        - data/${item}/split.npz
-        - src/stage.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/stages/resample.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/evaluation/predictions.py
-        - src/crashsev/experiment.py
-        - src/crashsev/models
-        - src/crashsev/nn
-        - src/crashsev/params.py
-        - src/crashsev/preparation
-        - src/crashsev/reading
-        - src/crashsev/support
-      params: [seed, split, resamplers, resampling, select, max_rows]
-      outs:
-        - data/${item}/resampled
+      deps: [fingerprints/resample.yaml, *encoded, *split]
+      params: [seed, split, resamplers, select, max_rows]
+      outs: ["data/${item}/resampled"]
 
   train_classical:
     foreach: ${run}
     do:
       cmd: python src/stage.py train_classical ${item}
-      deps:
-        - data/${item}/encoded
-        - data/${item}/split.npz
-        - data/${item}/resampled
-        - src/stage.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/stages/train_classical.py
-        - src/crashsev/stages/training.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/evaluation/predictions.py
-        - src/crashsev/experiment.py
-        - src/crashsev/models
-        - src/crashsev/nn
-        - src/crashsev/params.py
-        - src/crashsev/preparation
-        - src/crashsev/reading
-        - src/crashsev/support
-      params: [seed, resamplers, classical]
-      outs:
-        - data/${item}/predictions/classical.parquet
+      deps: [fingerprints/train_classical.yaml, *encoded, *split, "data/${item}/resampled"]
+      params: [seed, resamplers, classical.models]
+      outs: ["data/${item}/predictions/classical.parquet"]
 
   train_bilstm:
     foreach: ${run}
     do:
       cmd: python src/stage.py train_bilstm ${item}
-      deps:
-        - data/${item}/encoded
-        - data/${item}/split.npz
-        - data/${item}/resampled
-        - src/stage.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/stages/train_bilstm.py
-        - src/crashsev/stages/training.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/evaluation/predictions.py
-        - src/crashsev/experiment.py
-        - src/crashsev/models
-        - src/crashsev/nn
-        - src/crashsev/params.py
-        - src/crashsev/preparation
-        - src/crashsev/reading
-        - src/crashsev/support
-      params: [seed, resamplers, optimizer, bilstm, dbs_adam, device]
-      outs:
-        - data/${item}/predictions/bilstm.parquet
+      deps: [fingerprints/train_bilstm.yaml, *encoded, *split, "data/${item}/resampled"]
+      params: [seed, resamplers]
+      outs: ["data/${item}/predictions/bilstm.parquet"]
 
   train_best:
     foreach: ${run}
     do:
       cmd: python src/stage.py train_best ${item}
-      deps:
-        - data/${item}/raw
-        - data/${item}/encoded
-        - data/${item}/split.npz
-        - src/stage.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/stages/train_best.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/evaluation/predictions.py
-        - src/crashsev/experiment.py
-        - src/crashsev/models
-        - src/crashsev/nn
-        - src/crashsev/params.py
-        - src/crashsev/predictor.py
-        - src/crashsev/preparation
-        - src/crashsev/reading
-        - src/crashsev/support
-      params: [seed, split, best, select, resampling, max_rows, classical, bilstm, dbs_adam, device]
-      outs:
-        - data/${item}/predictions/best.parquet
-        - models/${item}
+      deps: [fingerprints/train_best.yaml, *encoded, *split, "data/${item}/raw"]
+      params: [seed, split, best, select, max_rows]
+      outs: ["data/${item}/predictions/best.parquet", "models/${item}"]
 
   evaluate:
     foreach: ${run}
     do:
       cmd: python src/stage.py evaluate ${item}
-      deps:
-        - data/${item}/predictions/classical.parquet
-        - data/${item}/predictions/bilstm.parquet
-        - data/${item}/predictions/best.parquet
-        - src/stage.py
-        - src/crashsev/stages/evaluate.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/evaluation/metrics.py
-        - src/crashsev/evaluation/predictions.py
-        - src/crashsev/evaluation/reliability.py
-        - src/crashsev/evaluation/summary.py
-        - src/crashsev/models
-        - src/crashsev/params.py
-        - src/crashsev/reading
-        - src/crashsev/reporting/tables.py
-        - src/crashsev/support
-      outs:
-        - data/${item}/evaluation.json
-        - reports/${item}/tables: {cache: false}
+      deps: [fingerprints/evaluate.yaml, "data/${item}/predictions"]
+      params: [split.score]
+      outs: ["data/${item}/results/evaluation.json", "reports/${item}/tables"]
       metrics:
         - metrics/${item}.json: {cache: false}
       plots:
@@ -217,96 +98,28 @@ stages:
     foreach: ${run}
     do:
       cmd: python src/stage.py audit ${item}
-      deps:
-        - data/${item}/raw
-        - src/stage.py
-        - src/crashsev/stages/audit.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/discovery
-        - src/crashsev/evaluation/metrics.py
-        - src/crashsev/evaluation/predictions.py
-        - src/crashsev/models
-        - src/crashsev/params.py
-        - src/crashsev/preparation
-        - src/crashsev/reading
-        - src/crashsev/support
+      deps: [fingerprints/audit.yaml, "data/${item}/raw"]
       params: ["datasets.${item}"]
-      outs:
-        - data/${item}/audit.json
+      outs: ["data/${item}/results/audit.json"]
 
   explain:
     foreach: ${run}
     do:
       cmd: python src/stage.py explain ${item}
-      deps:
-        - data/${item}/encoded
-        - data/${item}/split.npz
-        - models/${item}
-        - src/stage.py
-        - src/crashsev/stages/explain.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/evaluation/bands.py
-        - src/crashsev/evaluation/effects.py
-        - src/crashsev/evaluation/explanation.py
-        - src/crashsev/evaluation/importance.py
-        - src/crashsev/evaluation/metrics.py
-        - src/crashsev/evaluation/predictions.py
-        - src/crashsev/evaluation/significance.py
-        - src/crashsev/models
-        - src/crashsev/params.py
-        - src/crashsev/predictor.py
-        - src/crashsev/preparation
-        - src/crashsev/reading
-        - src/crashsev/reporting/tables.py
-        - src/crashsev/support
-      outs:
-        - data/${item}/explanation.json
-        - reports/${item}/explanations: {cache: false}
+      deps: [fingerprints/explain.yaml, *encoded, *split, "models/${item}"]
+      outs: ["data/${item}/results/explanation.json", "reports/${item}/explanations"]
 
   report:
     foreach: ${run}
     do:
       cmd: python src/stage.py report ${item}
       deps:
+        - fingerprints/report.yaml
+        - *encoded
+        - *split
         - data/${item}/clean
-        - data/${item}/encoded
-        - data/${item}/split.npz
+        - data/${item}/predictions
+        - data/${item}/results
         - models/${item}
-        - data/${item}/predictions/best.parquet
-        - data/${item}/evaluation.json
-        - data/${item}/explanation.json
-        - data/${item}/audit.json
-        - src/stage.py
-        - src/crashsev/stages/places.py
-        - src/crashsev/stages/report.py
-        - src/crashsev/config.py
-        - src/crashsev/datasets
-        - src/crashsev/discovery
-        - src/crashsev/evaluation/bands.py
-        - src/crashsev/evaluation/effects.py
-        - src/crashsev/evaluation/explanation.py
-        - src/crashsev/evaluation/importance.py
-        - src/crashsev/evaluation/metrics.py
-        - src/crashsev/evaluation/predictions.py
-        - src/crashsev/evaluation/significance.py
-        - src/crashsev/models
-        - src/crashsev/params.py
-        - src/crashsev/predictor.py
-        - src/crashsev/preparation
-        - src/crashsev/reading
-        - src/crashsev/reporting/figures.py
-        - src/crashsev/reporting/maps.py
-        - src/crashsev/reporting/report.py
-        - src/crashsev/reporting/style.py
-        - src/crashsev/reporting/tables.py
-        - src/crashsev/reporting/templates
-        - src/crashsev/reporting/wording.py
-        - src/crashsev/support
-      outs:
-        - reports/${item}/report.html: {cache: false}
-        - reports/${item}/README.md: {cache: false}
-        - reports/${item}/figures: {cache: false}
+      params: [split.score]
+      outs: ["reports/${item}/report.html", "reports/${item}/README.md", "reports/${item}/figures"]

@@ -15,6 +15,7 @@ split:
   test_size: null # null is the data set's own
   validation_size: 0.15
   seed: 0
+  score: test # or validation, to tune without the test rows
 
 select:
   method: none # none, correlation, forest or anova
@@ -23,6 +24,7 @@ select:
 resampling:
   neighbours: 5
   grow: all # all or rarest
+  enn: vote # vote or unanimous
 
 classical:
   models: [random_tree, knn, logistic, random_forest, balanced_forest, ordered_logit, lightgbm]
@@ -43,6 +45,7 @@ bilstm:
   batch_size: 32
   max_epochs: 30
   patience: 6
+  monitor: auto # macro_f1 or loss; auto is macro_f1 after oversampling
 
 dbs_adam:
   form: equations # equations or algorithm
@@ -60,6 +63,11 @@ best:
   rule: macro_f1 # macro_f1, balanced_accuracy, least_cost, recall_floor or likeliest
   recall_floor: 0.95
 
+# Your own methods, whose names then work wherever a built-in's do. See docs/your-methods.md.
+# custom:
+#   mlp: {class: sklearn.neural_network.MLPClassifier, params: {hidden_layer_sizes: [64]}}
+#   deep_boost: {base: lightgbm, params: {num_leaves: 63}}
+
 # To add your own, paste the dataset.yaml that `crashsev fit` wrote, and add its name to `run`.
 datasets:
   addis: {base: addis}
@@ -72,10 +80,19 @@ datasets:
 studies:
   cluster: null # a Dask scheduler's address; null uses this machine's cores
 
+  comparison:
+    run: [york]
+    splits: 10
+    baseline: lightgbm
+    variants:
+      lightgbm: {model: lightgbm}
+      best: {model: best}
+
   dbs_adam:
     seeds: [42, 123, 456, 789, 1024]
     sweep_seeds: 2
-    common: {run: [addis_casualty], resamplers: [smote_enn]}
+    # On the paper's own 63 inputs, the unanimous rule is the one that gives its class counts.
+    common: {run: [addis_casualty], resamplers: [smote_enn], resampling: {enn: unanimous}}
     variants:
       experiment_1:
         run: [addis_casualty_4]

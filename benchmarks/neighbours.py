@@ -4,25 +4,28 @@ from imblearn.combine import SMOTEENN
 from sklearn.neighbors import KNeighborsClassifier
 
 from common import dataset, main, seconds
-from crashsev.config import Resampling
+from crashsev.config import Settings
 from crashsev.models.knn import TiedNeighbours
-from crashsev.preparation.encoding import Encoder
+from crashsev.preparation.encoding import Encoding
 from crashsev.preparation.resampling import resample
 
 
 def encoded(name):
     data = dataset(name)
-    encoder = Encoder.fit(data.inputs)
-    return encoder.transform(data.inputs), data.y, encoder, data.declaration.classes
+    encoding = Encoding.fit(data.inputs)
+    return encoding.transform(data.inputs), data.y, encoding, data.declaration.classes
 
 
 def smote_enn(side, name):
-    X, y, encoder, classes = encoded(name)
+    X, y, encoding, classes = encoded(name)
     kept = []
+    method = Settings(resampling={"enn": "unanimous"}).method(
+        "smote_enn", "resampler"
+    )  # As theirs.
 
     def work():
         if side == "ours":
-            kept[:] = resample("smote_enn", (X, y), encoder, classes, Resampling(), 0)[0]
+            kept[:] = resample(method, (X, y), encoding, classes, 0)[0]
         else:
             kept[:] = SMOTEENN(random_state=0).fit_resample(X, y)
 
@@ -31,10 +34,10 @@ def smote_enn(side, name):
 
 def knn(side, name):
     """Fit on 70% of the rows, and predict the rest."""
-    X, y, encoder, _ = encoded(name)
+    X, y, encoding, _ = encoded(name)
     cut = len(y) * 7 // 10
     model = (
-        TiedNeighbours(1, encoder.one_hot)
+        TiedNeighbours(1, encoding.one_hot)
         if side == "ours"
         else KNeighborsClassifier(1, algorithm="brute")
     )

@@ -10,12 +10,12 @@ from torch import nn
 from common import ROOT, dataset, main, seconds
 from crashsev import BiLSTMClassifier, DBSAdam, FocalLoss
 from crashsev.config import Settings
-from crashsev.experiment import prepare_run
 from crashsev.nn.training import resolve_device
 from crashsev.params import read_params
+from crashsev.preparation.prepared import prepare_run
 from crashsev.studies import optimizers
 from crashsev.studies.runner import Runner
-from crashsev.studies.study import Study, seeded
+from crashsev.studies.study import Study
 
 DEVICE = resolve_device("auto")
 STUDY_EPOCHS = 30 if DEVICE.type == "cuda" else 10
@@ -59,7 +59,7 @@ def our_fit(X, y, epochs):
 def one_fit(side, name):
     """About 1,500 steps, on the same batches in the same order. The median of three."""
     data = dataset(name)
-    X, y = prepare_run(data, Settings(), data.declaration.resampler, tuning=False).rows
+    X, y = prepare_run(data, Settings(), data.declaration.paper, tuning=False).rows
     fit, order = (
         our_fit if side == "ours" else stock_fit,
         torch.randperm(len(y), generator=torch.manual_seed(0)),
@@ -73,13 +73,22 @@ def optimizer_study(side):
     """The 40 fits of Tables 15 to 17, without early stopping so that both sides do equal work."""
     study = Study("benchmark", read_params(ROOT / "params.yaml"))
     plan = study.plans.dbs_adam
-    variant = plan.variant({"bilstm": {"max_epochs": STUDY_EPOCHS, "patience": None}})
-    bases = {("bench", seed): ("as_published", seeded(variant, seed)) for seed in plan.seeds}
+    schedule = {"bilstm": {"max_epochs": STUDY_EPOCHS, "patience": None}}
+    variant = plan.proposed(study.params)
+    cases = {
+        ("bench", name, seed): one.changed(schedule).seeded(seed)
+        for name, one in plan.compared(study.params).items()
+        for seed in plan.seeds
+    }
+
+    def fit(variants):
+        return study.fit("Optimisers", {case: ("as_published", v) for case, v in variants.items()})
+
     if side == "ours":
         with tempfile.TemporaryDirectory() as folder:
             study.runner = Runner(Path(folder))
-            return seconds(lambda: optimizers.compare(study, bases))
-    X, y = prepare_run(study.data(variant.run[0]), variant, "smote_enn", tuning=False).rows
+            return seconds(lambda: fit(optimizers.matched_controls(cases, fit(cases))))
+    X, y = prepare_run(study.data(variant.dataset), variant, "smote_enn", tuning=False).rows
     rows = torch.randperm(len(y))[: int(len(y) * 0.8 * 0.85)].numpy()
     stock_fit(X[::40], y[::40], 1)
     repeats = 1 if DEVICE.type == "cuda" else 3

@@ -50,7 +50,7 @@ def kill_each_stage(project, expected):
         command = f"dvc repro --force --single-item {stage}"
         with start(project, command) as process:
             next(line for line in process.stdout if line.startswith("> python"))
-            time.sleep(0.3 if stage in ("fetch", "clean", "encode", "split") else 1.5)
+            time.sleep(0.3 if stage in ("code", "fetch", "clean", "encode", "split") else 1.5)
             os.killpg(process.pid, 9)
         recover(project, expected, f"Killed in `{stage}`")
 
@@ -88,7 +88,7 @@ def damage_the_cache(project, expected):
         cached.chmod(0o444)
         (project.folder / out["path"]).unlink()
         with (project.folder / f"src/crashsev/stages/{later}.py").open("a") as source:
-            source.write("# An edit, so that the stage runs and reads the damaged file.\n")
+            source.write("EDITED = True  # So that the stage runs, and reads the damaged file.\n")
         recover(project, expected, f"The cached output of `{stage}` damaged")
 
 

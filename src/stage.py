@@ -1,7 +1,7 @@
 """Run one DVC stage: `python src/stage.py clean addis`.
 
-Python puts this folder first on its path, so a queued experiment imports its own copy of crashsev
-and not the installed one.
+Python puts this folder first on its path, so a queued experiment imports its own copy of crashsev,
+and of the user's files here, and not the installed one.
 """
 
 import sys
@@ -15,7 +15,8 @@ from crashsev.support.threads import spin_only_briefly
 if __name__ == "__main__":
     spin_only_briefly()
     with one_line_errors():
-        stage, name = sys.argv[1:]
-        params = read_params()  # All of them, before any library loads or any model trains.
-        check_inputs(stage, name)
-        import_module(f"crashsev.stages.{stage}").run(name, params)
+        stage, *names = sys.argv[1:]
+        params = read_params()
+        for name in names:
+            check_inputs(stage, name)
+        import_module(f"crashsev.stages.{stage}").run(*names, params)

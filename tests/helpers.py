@@ -88,7 +88,7 @@ class Project:
     QUICK = SMALL_NETWORK | {
         "run": ["simulated"],
         "classical": {"models": ["logistic", "random_forest"], "trees": 10},
-        "datasets": {"simulated": {"simulate": {"rows": 2500}}},
+        "datasets": {"simulated": {"simulate": {"rows": 3000}}},
     }
 
     def __init__(self, folder):
@@ -110,6 +110,8 @@ class Project:
             )
         for name in (
             "dvc.yaml",
+            "studies/dvc.yaml",
+            "constraints.txt",
             ".dvc/config",
             ".dvc/.gitignore",
             ".dvcignore",

@@ -2,7 +2,9 @@
 
 import json
 import re
+import runpy
 import shlex
+import subprocess
 
 import pytest
 
@@ -32,7 +34,7 @@ def test_the_example_declaration_is_valid():
     (example,) = code_blocks("docs/your-data.md", "yaml")
     declaration = Declaration.parse(parse_yaml(example, "docs"), "docs")
     assert declaration.dft.areas == ["Leeds"]
-    assert declaration.lender.dft.areas == []
+    assert declaration.borrowed.dft.areas == []
 
 
 @pytest.mark.parametrize(("page", "schema"), [("pipeline", Settings), ("your-data", Declaration)])
@@ -47,11 +49,37 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_readme_s_results_are_the_leaderboard_s():
-    leaderboard = json.loads((ROOT / "metrics/studies/leaderboard.json").read_text())
-    rows = re.findall(
-        r"^\| `(\w+)`.*?\| `(\w+)` \|.*\*\*([\d.]+)\*\*", (ROOT / "README.md").read_text(), re.M
-    )
-    assert len(rows) >= 3
-    for dataset, metric, shown in rows:
-        assert float(shown) == pytest.approx(leaderboard[dataset]["best"][metric], abs=0.00051)
+def in_git(name):
+    """As git holds it, since a run on another processor moves the BiLSTM's figures."""
+    shown = subprocess.run(["git", "show", f":{name}"], cwd=ROOT, capture_output=True, text=True)
+    return shown.stdout or (ROOT / name).read_text()
+
+
+def study(name):
+    return json.loads(in_git(f"metrics/studies/{name}.json"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_tables_of_figures_are_those_of_the_metrics(page):
+    filled = runpy.run_path(str(ROOT / "docs/figures.py"))["filled"]
+    assert filled(page.read_text(), in_git) == page.read_text(), "run `make docs`"
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/models.md", "docs/papers.md"])
+def test_no_score_is_typed_by_hand(name):
+    prose = re.sub(r"<!-- figures.*?<!-- end -->", "", (ROOT / name).read_text(), flags=re.S)
+    assert re.findall(r"\b0\.\d{3}\b", prose) == []
+
+
+def test_what_the_prose_claims_is_what_the_studies_show():
+    for forms in study("fair_trial")["differences"].values():
+        for form, controls in forms.items():
+            for found in controls[f"adam_matched_to_{form}"].values():
+                assert found["p_holm"] > 0.05
+    chosen = study("fair_trial")["choices"]["addis"]
+    assert max(chosen, key=lambda name: chosen[name]["macro_f1"]) == "vote_macro_f1"
+    paper = study("dbs_adam")
+    assert paper["as_published"]["experiment_4"]["accuracy"] > 0.9
+    assert paper["leak_free"]["experiment_4"]["ksi_auc"] == pytest.approx(0.5, abs=0.04)
+    linked = study("leaderboard")["differences"]["york_linked"]["best_local"]
+    assert linked["best_unjoined"]["ksi_auc"]["low"] > 0

@@ -7,7 +7,7 @@ import pytest
 
 from crashsev.evaluation.metrics import HEADLINE
 from crashsev.support.files import read_yaml
-from helpers import Project, readme_commands
+from helpers import Project, code_blocks, readme_commands
 
 METRICS = "metrics/simulated.json"
 
@@ -32,7 +32,7 @@ def project(built):
 
 def test_the_metrics_have_their_shape_and_a_second_run_does_nothing(project):
     metrics = json.loads((project.folder / METRICS).read_text())
-    assert list(metrics) == ["majority", "logistic", "random_forest", "bilstm", "best"]
+    assert list(metrics) == ["best", "bilstm", "logistic", "random_forest", "majority"]
     assert list(metrics["bilstm"]) == ["none", "undersample"]
     assert tuple(metrics["best"]["none"]) == HEADLINE
     assert not stages_run(project.run("dvc repro"))
@@ -66,6 +66,16 @@ def test_the_readme_s_dvc_commands_run(project):
     assert all("bilstm" in output for output in outputs)
 
 
+def test_the_manual_s_sweep_stays_on_validation_rows_until_its_last_run(project):
+    _, _, listing, _ = map(project.run, code_blocks("docs/experiments.md", "sh")[2].splitlines())
+    assert {"30", "300"} <= set(listing.split())
+    shown = json.loads(project.run("dvc exp show --json"))[1]["experiments"]
+    made = [one["revs"][0]["data"] for one in shown]
+    swept = [one for one in made if one["params"]["params.yaml"]["data"]["classical"]["trees"] > 10]
+    scored_on = [one["metrics"][METRICS]["data"].get("scored_on", "test") for one in swept]
+    assert sorted(scored_on) == ["test", "validation", "validation"]
+
+
 def test_a_misspelt_value_lists_the_valid_ones_and_loses_nothing(project):
     output = project.run("dvc exp run -S optimizer=dbs_adma", code=1)
     assert "'adam', 'dbs_adam', 'amsgrad', 'adamw', 'adabound' or 'sgd'" in output
@@ -83,14 +93,71 @@ def test_a_queued_experiment_runs_its_own_copy_of_the_code(project):
     assert made["best.none.ksi_auc"]["new"] == round(made["best.none.ksi_auc"]["old"], 1)
 
 
-def test_status_follows_imported_code_but_not_bytecode(project):
+def test_only_what_an_edit_can_change_is_run_again(project):
     (project.folder / "src/crashsev/nn/__pycache__").mkdir(exist_ok=True)
     (project.folder / "src/crashsev/nn/__pycache__/other.pyc").touch()
     assert json.loads(project.run("dvc status dvc.yaml --json")) == {}
-    project.edit("src/crashsev/nn/losses.py", "Focal loss,", "The focal loss,")
-    changed = json.loads(project.run("dvc status dvc.yaml --json"))
-    assert "train_bilstm@simulated" in changed
-    assert "clean@simulated" not in changed
+    project.edit("src/crashsev/support/errors.py", "import sys", "import sys  # A comment.")
+    assert not stages_run(project.run("dvc repro"))
+    project.edit("src/crashsev/nn/bare_adam.py", "(0.9, 0.999)", "(0.8, 0.999)")
+    assert stages_run(project.run("dvc repro evaluate")) == ["train_bilstm", "evaluate"]
+
+
+def test_an_unknown_key_is_refused_before_any_stage_runs(project):
+    output = project.run("dvc exp run -S +lightgbm.num_leaves=31", code=1)
+    assert "lightgbm.num_leaves is not a known key" in output
+    assert not stages_run(output)
+
+
+def test_compare_shows_an_added_model_and_pairs_each_with_a_baseline(project):
+    project.change({"classical": {"models": ["logistic", "random_forest", "ridge"]}})
+    review = project.run("crashsev compare")
+    auc = json.loads((project.folder / METRICS).read_text())["ridge"]["none"]["ksi_auc"]
+    assert re.search(rf"\| ridge \| none \|.*\| {auc:.4f} \(", review)
+    assert "No metric" not in review
+    ranking = project.run("crashsev compare --against ridge")
+    assert re.search(rf"\| majority \| none \| ksi_auc \| {auc:.4f} \| 0.5000 \|.*worse", ranking)
+    assert "| ridge | none |" not in ranking
+    assert "Did you mean 'ridge.none'" in project.run(
+        "crashsev compare --against ridge.nne", code=1
+    )
+
+
+def test_compare_lists_what_metrics_diff_does_when_another_machine_made_the_commit(project):
+    content = json.loads((project.folder / METRICS).read_text())
+    content["bilstm"]["none"]["ksi_auc"] = 0.1234
+    (project.folder / METRICS).write_text(json.dumps(content))
+    project.commit()
+    try:
+        review = project.run("crashsev compare")
+        assert "bilstm.none.ksi_auc" in project.run("dvc metrics diff")
+        assert "| bilstm.none.ksi_auc | 0.1234 |" in review
+        assert "No metric changed" not in review
+    finally:
+        project.run("git reset --quiet --hard HEAD~")
+
+
+def test_a_queued_experiment_runs_the_user_s_file_as_it_was_when_queued(project):
+    mine = project.folder / "src/mine.py"
+    mine.write_text(
+        "from sklearn.dummy import DummyClassifier\n"
+        "class Mine(DummyClassifier):\n"
+        "    def __init__(self): super().__init__(strategy='constant', constant=1)\n"
+    )
+    project.run("git add src/mine.py")
+    asked = "-S +custom.mine.class=mine.Mine -S 'classical.models=[mine]'"
+    try:
+        project.run(f"dvc exp run --queue --name own {asked}")
+        project.edit("src/mine.py", "constant=1", "constant=0")
+        project.run("dvc exp run --run-all")
+        made = json.loads(project.run("dvc metrics diff HEAD own --json"))[METRICS]
+        assert made["mine.none.ksi_recall"]["new"] == 1
+        project.run("git rm --quiet --force --cached src/mine.py")
+        # As an editable install does, this puts the workspace's src/ on every run's path.
+        output = project.run(f"dvc exp run --temp {asked}", code=1, PYTHONPATH=str(mine.parent))
+        assert "`git add` it" in output
+    finally:
+        project.run("git reset --quiet && rm src/mine.py")
 
 
 def test_in_a_fresh_clone_a_broken_model_fails_the_review(project, tmp_path):
@@ -150,6 +217,7 @@ def test_without_the_data_make_says_so_and_runs_on_simulated_crashes(server, tmp
     )
     (tmp_path / "metrics").mkdir()
     (tmp_path / "metrics/york.json").write_text("{}")
+    project.run("dvc repro code")
     project.commit()
     output = project.run("make READY=")
     assert "could not get a.csv" in output

@@ -1,54 +1,49 @@
 """That the project's files agree with its code."""
 
-import ast
+import re
 import subprocess
 import sys
 
 import pytest
 
+from crashsev.config import Settings
+from crashsev.fingerprint import imported
 from crashsev.params import Params, read_params
+from crashsev.studies.plans import Studies
 from crashsev.support.errors import InputError
 from crashsev.support.files import read_yaml
-from crashsev.support.schema import overlay
-from helpers import ROOT
-
-SOURCE = ROOT / "src"
-STAGES = [
-    stage.get("do", stage)
-    for file in ("dvc.yaml", "studies/dvc.yaml")
-    for stage in read_yaml(ROOT / file)["stages"].values()
-]
+from crashsev.support.schema import dotted, expanded, overlay
+from helpers import ROOT, Project, code_blocks
+from mutations import MUTATIONS
 
 
-def imported(path, found):
-    """The project's modules that this one imports, at any depth, even inside functions."""
-    if path.is_file() and path not in found:
-        found.add(path)
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("crashsev"):
-                for module in (node.module, *(f"{node.module}.{name.name}" for name in node.names)):
-                    imported(SOURCE / f"{module.replace('.', '/')}.py", found)
-    return found
-
-
-@pytest.mark.parametrize("stage", STAGES, ids=lambda stage: stage["cmd"])
-def test_a_stage_depends_on_all_the_code_that_it_imports(stage):
-    _, launcher, name, argument = stage["cmd"].split()
-    used = imported(SOURCE / f"crashsev/stages/{name}.py", imported(ROOT / launcher, set()))
-    imported(SOURCE / f"crashsev/studies/{argument}.py", used)
-    listed = [ROOT / dependency for dependency in stage["deps"]]
-    assert {path for path in used if not any(map(path.is_relative_to, listed))} == set()
+def params(**changes):
+    content = overlay(read_yaml(ROOT / "params.yaml"), expanded(changes))
+    return Params.parse(content, "params.yaml")
 
 
 def test_only_the_studies_can_leak():
-    for stage in STAGES:
-        if "study" not in stage["cmd"]:
-            assert not [
-                dependency for dependency in stage["deps"] if "crashsev/studies" in dependency
-            ]
-    assert not [
-        path for path in imported(SOURCE / "crashsev/cli.py", set()) if "studies" in path.parts
-    ]
+    stages = read_yaml(ROOT / "dvc.yaml")["stages"].keys() - {"code"}
+    used = imported(["crashsev", "crashsev.cli", *(f"crashsev.stages.{name}" for name in stages)])
+    assert "crashsev.training.stacking" in used[0]
+    assert not [name for name in used[0] if "studies" in name]
+
+
+def test_every_setting_reaches_a_stage_through_its_params_or_a_method():
+    stages = read_yaml(ROOT / "dvc.yaml")["stages"]
+    followed = {
+        key for name in stages.keys() - {"code"} for key in stages[name]["do"].get("params", [])
+    }
+    for kind in ("model", "resampler", "optimizer", "loss"):
+        followed |= {key for m in Settings().methods(kind).values() for key in m.settings.values()}
+    keys = dotted(Settings().model_dump())
+    assert [key for key in keys if not {key, key.partition(".")[0]} & followed] == []
+
+
+def test_no_warning_is_silenced_wholesale():
+    wholesale = r"""action="ignore"|simplefilter\("ignore|filterwarnings\("ignore"\)"""
+    files = [*ROOT.glob("src/**/*.py"), *ROOT.glob("tests/*/*.py"), *ROOT.glob("benchmarks/*.py")]
+    assert [file.name for file in files if re.search(wholesale, file.read_text())] == []
 
 
 def test_a_rate_as_dvc_writes_it_is_a_number(tmp_path):
@@ -66,18 +61,83 @@ def test_a_rate_as_dvc_writes_it_is_a_number(tmp_path):
         ({"run": ["adis"]}, "Did you mean 'addis'"),
         ({"run": ["addis"], "split": {"by": "date"}}, "addis has no dates"),
         ({"protocol": "as_published"}, "protocol is not a known key"),
-        (
-            {"studies": {"dbs_adam": {"variants": {"experiment_1": {"optimizer": "x"}}}}},
-            "'adam', 'dbs_adam'",
-        ),
+        ({"lightgbm.num_leaves": 31}, "lightgbm.num_leaves is not a known key"),
+        ({"best.resampler": "threshold"}, "set best.rule to balanced_accuracy"),
+        ({"datasets.york.resampler": "smot"}, "the resampler of york must be"),
+        ({"classical.models": ["adam"]}, "classical.models must be 'random_tree'"),
     ],
 )
 def test_bad_params_are_explained(change, message):
     with pytest.raises(InputError, match=message):
-        Params.parse(overlay(read_yaml(ROOT / "params.yaml"), change), "params.yaml")
+        params(**change)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("rumc.shuffle", True, "studies.rumc.shuffle is not a known key"),
+        ("rumc.common.lightgbm.num_leaves", 3, "lightgbm.num_leaves is not a known key"),
+        ("rumc.common.seed", 3, "the study sets it"),
+        ("rumc.common.bilstm.lr", 0.1, "would have no effect"),
+        ("rumc.common.run", ["york", "addis"], "one data set"),
+        ("rumc.common.classical.models", ["logistic"], "search.k would have no effect"),
+        ("dbs_adam.variants.experiment_1.optimizer", "x", "'adam', 'dbs_adam'"),
+        ("dbs_adam.variants.experiment_1.resamplers", ["none", "smote"], "one resampler"),
+        ("dbs_adam.variants.experiment_1.model", "knn", "no effect|the study sets it"),
+        ("dbs_adam.variants.experiment_3.dbs_adam.alpha", 0.1, "would have no effect"),
+        ("dbs_adam.common.best.folds", 3, "would have no effect"),
+        ("dbs_adam.common.split.score", "validation", "the study sets it"),
+        ("dbs_adam.sweep_seeds", 9, "more than there are seeds"),
+        ("fair_trial.common.optimizer", "sgd", "the study sets it"),
+        ("fair_trial.common.run", ["adis"], "Did you mean 'addis'"),
+        ("leak_ladder.common.model", "knn", "the study sets it"),
+        ("leak_ladder.common.classical.k", 3, "would have no effect"),
+        ("leaderboard.common.resamplers", ["smote"], "the study sets it"),
+        ("leaderboard.common.classical.models", ["knn"], "would have no effect"),
+        ("leaderboard.splits.gb_linked", 3, "only one by date"),
+        ("comparison.baseline", "lightgbn", "Did you mean 'lightgbm'"),
+        ("comparison.splits", 1, "an interval needs repeated splits"),
+        ("comparison.variants.best.split.test_size", 0.5, "the study sets it"),
+        ("comparison.variants.best.resamplers", ["smote"], "would have no effect"),
+        ("comparison.variants.best.inputs", ["speed"], "Did you mean 'speed_limit'"),
+        ("comparison.variants.lightgbm.optimizer", "sgd", "would have no effect"),
+        ("comparison.variants.lightgbm.custom.a.base", "knn", "the study sets it"),
+    ],
+)
+def test_a_key_that_a_study_cannot_honour_is_refused(key, value, message):
+    with pytest.raises(InputError, match=message):
+        Studies.of(params(**{f"studies.{key}": value}))
+
+
+@pytest.mark.parametrize(("classes", "resampler"), [(2, "undersample"), (3, "smote_enn")])
+def test_paper_is_a_paper_s_resampler_on_a_user_s_data_too(classes, resampler):
+    own = {"simulate": {}, "target": "t", "order": list("abc")[:classes], "ksi": "b"}
+    found = params(**{"datasets.mine": own | {"inputs": {"x": "number"}}})
+    assert found.treatments(found.datasets["mine"].paper) == ["none", resampler]
 
 
 def test_help_and_validation_load_no_heavy_library():
-    script = "import sys, crashsev.cli, crashsev.params; print(*sys.modules)"
+    script = "import sys, crashsev.cli, crashsev.stages.code; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"torch", "sklearn", "pandas", "matplotlib", "scipy"} & set(loaded)
+
+
+@pytest.mark.parametrize("mutation", MUTATIONS, ids=lambda mutation: mutation.broken)
+def test_each_mutation_still_has_its_line_to_break(mutation):
+    assert mutation.old in (ROOT / "src/crashsev" / mutation.file).read_text()
+
+
+def test_the_table_of_experiments_can_be_read(tmp_path):
+    project = Project(tmp_path)
+    subprocess.run(
+        ["git", "checkout-index", "--all", f"--prefix={tmp_path}/"], cwd=ROOT, check=True
+    )
+    project.run("git init --quiet")
+    project.commit()
+    columns = project.run("dvc exp show --csv").splitlines()[0].split(",")
+    assert len(columns) < 450
+    models = [re.search(r"(\w+)\.\w+\.ksi_auc", name) for name in columns]
+    assert [found[1] for found in models if found][:3] == ["best", "bilstm", "bilstm"]
+    listing = project.run(code_blocks("docs/experiments.md", "sh")[1])
+    assert listing.count("ksi_auc") == 2
+    assert max(map(len, listing.splitlines())) <= 120

@@ -21,16 +21,23 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
+      - name: Keep the downloaded data between runs
+        uses: actions/cache@v4
+        with:
+          path: ~/.cache/crashsev
+          key: data-${{ hashFiles('src/crashsev/datasets/builtin/*.yaml', 'params.yaml') }}
+          restore-keys: data-
       - run: make setup && echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
       - run: dvc repro --force
       - name: Compare with the base branch
         run: |
           { echo "## What moved"; dvc metrics diff "$BASE" --md --precision 4; } > review.md
+          python .ci/stale_studies.py >> review.md
           crashsev compare "$BASE" --fail-if-worse ksi_auc >> review.md
-      - name: Add both tables to the run's summary
+      - name: Add the review to the run's summary
         if: ${{ !cancelled() && hashFiles('review.md') != '' }}
         run: cat review.md >> "$GITHUB_STEP_SUMMARY"
-      - name: Post both tables
+      - name: Post the review
         # A fork's token cannot comment, and a comment holds 65,536 characters.
         if: ${{ !cancelled() && hashFiles('review.md') != '' && !github.event.pull_request.head.repo.fork }}
         env:

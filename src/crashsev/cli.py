@@ -1,14 +1,14 @@
 """The command line: arguments in, one call out. Commands import their libraries when they run."""
 
-import shlex
-import sys
+import json
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
-from crashsev.support.errors import one_line_errors
+from crashsev.support.errors import InputError, one_line_errors
 from crashsev.support.threads import spin_only_briefly
 
 app = typer.Typer(
@@ -53,10 +53,9 @@ def fit(
 ) -> None:
     """Train and test a model, and write its report."""
     from crashsev.commands.fit import fit
-    from crashsev.discovery.drafting import Choices
 
-    choices = Choices(target, order or (), ksi, group or (), exclude or (), day_first, decimal)
-    fit(source, out, choices, settings or (), shlex.join(["crashsev", *sys.argv[1:]]))
+    options = _options(target, order, ksi, group, exclude, day_first, decimal)
+    fit(source, out, options, settings or ())
 
 
 @app.command()
@@ -90,27 +89,47 @@ def audit(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Say why a score on this data may be too good."""
-    from crashsev.commands.audit import audit
-    from crashsev.discovery.drafting import Choices
+    from crashsev.api.audit import audit
 
-    choices = Choices(target, order or (), ksi, group or (), exclude or (), day_first, decimal)
-    audit(source, choices, as_json)
+    found = audit(source, **_options(target, order, ksi, group, exclude, day_first, decimal))
+    print(json.dumps(asdict(found), indent=2) if as_json else found)
 
 
 @app.command()
 def compare(
-    rev_a: Annotated[str, Argument(help="A git revision or a DVC experiment.")] = "HEAD",
-    rev_b: Annotated[str, Argument(help="Another, or the workspace.")] = "workspace",
+    rev_a: Annotated[
+        str | None, Argument(help="A git revision or a DVC experiment.  [default: HEAD]")
+    ] = None,
+    rev_b: Annotated[str | None, Argument(help="Another.  [default: workspace]")] = None,
+    against: Annotated[
+        str | None,
+        Option(
+            metavar="MODEL[.RESAMPLER]",
+            help="Pair each model of one revision, by default the workspace, with this one.",
+        ),
+    ] = None,
     fail_if_worse: Annotated[
         str | None, Option(metavar="METRIC", help="Exit with 1 if this metric is worse.")
     ] = None,
     model: Annotated[str | None, Option(help="Look at this model alone, such as best.")] = None,
 ) -> None:
     """Say whether each change in the metrics is more than noise."""
-    from crashsev.commands.compare import compare
+    from crashsev.commands.compare import compare, compare_against
 
-    if not compare(rev_a, rev_b, fail_if_worse, model):
+    if against is None:
+        passed = compare(rev_a or "HEAD", rev_b or "workspace", fail_if_worse, model)
+    elif rev_b is None:
+        passed = compare_against(rev_a or "workspace", against, fail_if_worse, model)
+    else:
+        raise InputError("--against compares the models of one revision, so name only one")
+    if not passed:
         raise typer.Exit(1)
+
+
+def _options(*values: Any) -> dict[str, Any]:
+    """The options for the data that were given, as `crashsev.fit` and `audit` take them."""
+    names = ("target", "order", "ksi", "group", "exclude", "day_first", "decimal")
+    return {name: value for name, value in zip(names, values) if value is not None}
 
 
 def main() -> None:

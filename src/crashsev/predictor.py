@@ -33,7 +33,7 @@ _LIBRARIES = ("crashsev", "lightgbm", "numpy", "scikit-learn")
 
 
 @dataclass
-class Surprises:
+class Unknowns:
     """Values that were scored as unknown, and notes, gathered over any number of batches."""
 
     values: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -53,12 +53,25 @@ class Surprises:
         return [*self.notes, *counted]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model:
     """`best`, with the declaration that turns raw rows into its inputs.
 
-    Methods take a data frame or a file's path. A model of linked STATS19 tables also needs
+    Its methods take a raw data frame or a file's path. A model of linked STATS19 tables also needs
     `vehicles` and `casualties`.
+
+    Attributes
+    ----------
+    classes : list of str
+        Least severe first, as in the columns of `predict_proba`.
+    inputs : list of str
+        The columns that it reads.
+
+    Examples
+    --------
+    >>> import crashsev
+    >>> crashsev.fit("simulated", settings={"best.candidates": ["ridge"]}).model
+    <Model of 'severity' (Slight < Serious < Fatal) from 11 columns: ridge>
     """
 
     declaration: Declaration
@@ -73,17 +86,26 @@ class Model:
 
     @property
     def inputs(self) -> list[str]:
+        """The columns that it reads."""
         return list(self.declaration.inputs)
 
+    def __repr__(self) -> str:
+        return (
+            f"<Model of {self.declaration.target!r} ({' < '.join(self.classes)}) from "
+            f"{len(self.inputs)} columns: {', '.join(self.ensemble.members)}>"
+        )
+
     def predict_proba(self, rows: Rows, **parties: Rows) -> np.ndarray:
-        surprises = Surprises()
-        table = self.conform(self.read(rows, parties, self.inputs), surprises)
-        inputs = self.derive(table, surprises)
-        for message in surprises.messages():
+        """Each row's calibrated probabilities. A warning counts the values scored as unknown."""
+        unknowns = Unknowns()
+        table = self.conform(self.read(rows, parties, self.inputs), unknowns)
+        inputs = self.derive(table, unknowns)
+        for message in unknowns.messages():
             warnings.warn(message, stacklevel=2)
         return self.ensemble.predict_proba(inputs)
 
     def predict(self, rows: Rows, rule: Rule | None = None, **parties: Rows) -> np.ndarray:
+        """Each row's class, under the model's own decision rule or this one."""
         if rule is not None and rule not in self.ensemble.rules:
             raise InputError(f"rule should be one of {quoted(self.ensemble.rules)}, not {rule!r}")
         return np.array(self.classes)[
@@ -97,15 +119,16 @@ class Model:
             cleaning.clean(d, self.read(rows, parties, cleaning.columns(d))), d
         )
         raw = self.ensemble.raw_probabilities(recent.inputs)
-        return replace(self, ensemble=self.ensemble.calibrated(raw, recent))
+        return replace(self, ensemble=self.ensemble.recalibrated(raw, recent))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write model.zip in this folder."""
         about = {
             "classes": self.classes,
             "inputs": self.inputs,
             "data_sha256": self.data_sha256,
             "libraries": self.libraries,
-            "declaration": self.declaration.model_dump(mode="json"),
+            "declaration": self.declaration.without_paths().model_dump(mode="json"),
         }
         storage.save(Path(folder, MODEL_FILE), self.ensemble, about)
 
@@ -128,27 +151,47 @@ class Model:
                 )
         return tables
 
-    def conform(self, tables: cleaning.Tables, surprises: Surprises) -> text.Table:
+    def conform(self, tables: cleaning.Tables, unknowns: Unknowns) -> text.Table:
         table, notes = cleaning.conform(self.declaration, tables, self.inputs)
-        surprises.notes |= dict.fromkeys(notes)
+        unknowns.notes |= dict.fromkeys(notes)
         return table
 
-    def derive(self, table: text.Table, surprises: Surprises) -> Inputs:
+    def derive(self, table: text.Table, unknowns: Unknowns) -> Inputs:
         """With `conform`, the same path that the training rows took."""
         inputs = deriving.derive(table, self.declaration)
         known = {
-            name: kind for part in self.ensemble.parts for name, kind in part.encoder.fields.items()
+            name: kind
+            for part in self.ensemble.parts
+            for name, kind in part.encoding.fields.items()
         }
         for name, values in inputs.items():
             if isinstance(kind := known.get(name), OneHot) and isinstance(values, Categories):
-                surprises.add(name, kind.unseen(values))
+                unknowns.add(name, kind.unseen(values))
         for name, counts in deriving.unreadable(table, inputs, self.declaration).items():
-            surprises.add(name, counts)
+            unknowns.add(name, counts)
         return inputs
 
 
 def load_model(folder: str | os.PathLike[str]) -> Model:
-    """Open the model that `crashsev fit` or the pipeline saved in `folder`."""
+    """Open the model that `crashsev fit` or the pipeline saved. It runs no code from the file.
+
+    Parameters
+    ----------
+    folder : path
+        The folder that holds model.zip, in this or any earlier format.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import crashsev, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     crashsev.fit("simulated", settings={"best.candidates": ["ridge"]}).model.save(folder)
+    ...     load_model(folder).classes
+    ['Slight', 'Serious', 'Fatal']
+    """
     path = Path(folder, MODEL_FILE)
     if not path.is_file():
         raise InputError(f"there is no model in {folder}: {MODEL_FILE} is missing")

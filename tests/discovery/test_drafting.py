@@ -1,9 +1,9 @@
 import pytest
 
+from crashsev.datasets.scales import default_ksi, usual_order
 from crashsev.discovery.drafting import Choices
 from crashsev.discovery.kinds import kind_of
 from crashsev.discovery.opening import open_source
-from crashsev.discovery.scales import default_ksi, usual_order
 from crashsev.reading.text import from_cells
 from helpers import frame
 

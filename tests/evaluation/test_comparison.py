@@ -3,13 +3,15 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from crashsev import experiment
 from crashsev.config import Settings
 from crashsev.evaluation import metrics
-from crashsev.evaluation.comparison import changes, same_rows
+from crashsev.evaluation.comparison import against, changes, same_rows
 from crashsev.evaluation.predictions import Predictions, Run
-from crashsev.evaluation.significance import seed_margin
+from crashsev.evaluation.significance import corrected, seed_margin
+from crashsev.preparation.prepared import prepare_run
+from crashsev.training.side_by_side import run_models
 from helpers import simulate
 
 MODELS = ["random_forest", "bilstm"]
@@ -23,8 +25,8 @@ def reseeded():
     found = []
     for seed in range(12):
         settings = Settings(bilstm=NETWORK, seed=seed, classical={"trees": 30})
-        rows = partial(experiment.prepare_run, train, settings, "class_weight")
-        found.append(Predictions.on(test, experiment.run_models(MODELS, rows, test, settings)))
+        rows = partial(prepare_run, train, settings, "class_weight")
+        found.append(Predictions.on(test, run_models(MODELS, rows, test, settings)))
     margins = {}
     for name in found[0].runs:
         scores = [metrics.score(one, one.runs[name]) for one in found[:6]]
@@ -65,3 +67,35 @@ def test_other_test_rows_are_noticed_and_widen_the_interval(reseeded):
     assert not same_rows(a, moved)
     paired, unpaired = (sum(c.high - c.low for c in changes(a, other, {})) for other in (b, moved))
     assert unpaired > paired
+
+
+def test_against_a_baseline_a_twin_is_noise_and_a_broken_model_is_worse(reseeded):
+    (a, b, *_), _ = reseeded
+    good = a.runs["bilstm", "class_weight"]
+    runs = {
+        ("bilstm", "none"): good,
+        ("twin", "none"): good,
+        ("broken", "none"): Run(good.probabilities[::-1], good.predicted[::-1]),
+    }
+    found = against(Predictions(**vars(b) | {"runs": runs}), ("bilstm", "none"), ["ksi_auc"], {})
+    assert {c.model: c.verdict for c in found} == {"twin": "within noise", "broken": "worse"}
+
+
+def test_the_corrected_interval_is_nadeau_and_bengio_s():
+    differences = np.array([0.01, 0.03, 0.02, 0.04])
+    error = (differences.var(ddof=1) * (1 / 4 + 1 / 4)) ** 0.5
+    found = corrected(differences, 1 / 4)
+    assert found.high - found.difference == pytest.approx(3.18245 * error, rel=1e-5)
+    assert found.p == pytest.approx(2 * stats.t.sf(0.025 / error, 3))
+    assert corrected(differences, 0).p == pytest.approx(stats.ttest_1samp(differences, 0).pvalue)
+    assert corrected(np.zeros(4), 0.25) == (0, 0, 0, 1)
+
+
+def test_over_splits_of_one_sample_it_seldom_finds_a_difference_that_is_not_there():
+    rng, alarms = np.random.default_rng(0), []
+    for _ in range(400):
+        by_row = rng.normal(size=500)
+        gaps = np.array([rng.permutation(by_row)[:150].mean() for _ in range(20)])
+        alarms.append([corrected(gaps, ratio).p < 0.05 for ratio in (150 / 350, 0)])
+    ours, uncorrected = np.mean(alarms, 0)
+    assert ours < 0.08 < 0.4 < uncorrected

@@ -5,7 +5,7 @@ import pytest
 
 from crashsev.datasets.dataset import Categories
 from crashsev.evaluation.effects import effects
-from crashsev.studies.fits.ranking import covered_effects
+from crashsev.studies.fits.coverage import covered_effects
 from helpers import simulate
 
 

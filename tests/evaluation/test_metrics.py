@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from imblearn.metrics import geometric_mean_score
 from scipy import stats
 from sklearn import metrics as sk
 from statsmodels.stats.multitest import multipletests
@@ -36,6 +37,8 @@ def test_each_metric_equals_scikit_learn_s(seed):
             "ksi_auc": sk.roc_auc_score(y > 0, p_ksi),
             "ksi_average_precision": sk.average_precision_score(y > 0, p_ksi),
             "log_loss": sk.log_loss(y, run.probabilities),
+            "g_mean": geometric_mean_score(y, called),
+            "mcc": sk.matthews_corrcoef(y, called),
         }
     )
 

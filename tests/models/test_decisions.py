@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from crashsev.models.calibration import Pool
+from crashsev.models.calibration import Calibrator
 from crashsev.models.decisions import decide, fit_rules
 
 COSTS = [[0, 1, 2], [8, 0, 1], [30, 5, 0]]
@@ -15,13 +15,13 @@ def calibrated():
     return p, (rng.random((len(p), 1)) > p.cumsum(1)).sum(1)
 
 
-def test_the_pool_undoes_resampling_and_ignores_a_useless_member(calibrated):
+def test_the_calibrator_undoes_resampling_and_ignores_a_useless_member(calibrated):
     p, y = calibrated
     distorted = (p / p.mean(0)) ** 1.5
     members = np.array([distorted / distorted.sum(1, keepdims=True), p[::-1]])
-    pool = Pool.fit(members, y)
-    np.testing.assert_allclose(pool.weights, [1 / 1.5, 0], atol=0.05)
-    assert np.abs(pool(members) - p).mean() < 0.01
+    calibrator = Calibrator.fit(members, y)
+    np.testing.assert_allclose(calibrator.weights, [1 / 1.5, 0], atol=0.05)
+    assert np.abs(calibrator(members) - p).mean() < 0.01
 
 
 @pytest.mark.parametrize(

@@ -2,49 +2,93 @@ import io
 import json
 import shutil
 import zipfile
-from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
+import skops.io
+from sklearn.preprocessing import FunctionTransformer
 
-from crashsev import experiment, load_model
-from crashsev.config import ModelName, Settings
+from crashsev import load_model
+from crashsev.methods import built_in
 from crashsev.models import storage
 from crashsev.support.errors import InputError
-from helpers import ROOT, SMALL_NETWORK
+from helpers import ROOT
 
 FORMATS = ROOT / "tests/formats"
+VERSIONS = range(1, storage.FORMAT_VERSION + 1)
+LINKED = {name: FORMATS / f"linked_rows/{name}.csv" for name in ("vehicles", "casualties")}
+ROWS = {
+    "default": (FORMATS / "rows.csv", {}),
+    "every_member": (FORMATS / "rows.csv", {}),
+    "linked": (FORMATS / "linked_rows/crashes.csv", LINKED),
+}
 
 
-@pytest.mark.parametrize("name", get_args(ModelName))
-def test_every_model_predicts_the_same_once_saved(name, crashes, tmp_path):
-    settings = Settings(**SMALL_NETWORK, classical={"trees": 5})
-    prepared = experiment.prepare_run(crashes, settings, "none", tuning=True)
-    model, X = experiment.fit(name, prepared, settings), prepared.validation[0]
-    expected = model.predict_proba(X)
-    storage.save(tmp_path / "m.zip", model)
-    np.testing.assert_array_equal(storage.load(tmp_path / "m.zip")[0].predict_proba(X), expected)
+@pytest.mark.parametrize("name", ROWS)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_model_of_each_format_opens_whole_and_can_be_saved_again(version, name, tmp_path):
+    folder, (rows, parties) = FORMATS / f"v{version}" / name, ROWS[name]
+    expected = pd.read_csv(folder / "expected.csv")
+    load_model(folder).save(tmp_path)
+    for model in (load_model(folder), load_model(tmp_path)):
+        p = model.predict_proba(rows, **parties)
+        np.testing.assert_allclose(p, expected[[f"p_{c}" for c in model.classes]], atol=1e-6)
+        assert model.predict(rows, **parties).tolist() == expected["predicted"].tolist()
+        assert model.data_sha256
+        assert "lightgbm" in model.libraries
+    assert not any(file.path.startswith("/") for file in model.declaration.files)
 
 
-@pytest.mark.parametrize("version", range(1, storage.FORMAT_VERSION + 1))
-def test_a_model_of_each_released_format_still_opens_whole(version):
-    model, expected = (
-        load_model(FORMATS / f"v{version}/default"),
-        pd.read_csv(FORMATS / f"v{version}/default/expected.csv"),
-    )
-    rows = FORMATS / "rows.csv"
-    np.testing.assert_allclose(
-        model.predict_proba(rows), expected[[f"p_{c}" for c in model.classes]], atol=1e-6
-    )
-    assert model.predict(rows).tolist() == expected["predicted"].tolist()
-    assert model.data_sha256
-    assert "lightgbm" in model.libraries
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_fixtures_of_each_format_hold_every_stored_class_and_model(version, monkeypatch):
+    asked, resolve = set(), storage.pkgutil.resolve_name
+    monkeypatch.setattr(storage.pkgutil, "resolve_name", lambda to: asked.add(to) or resolve(to))
+    prepared, _ = storage.load(FORMATS / f"v{version}/prepared.zip")
+    model = load_model(FORMATS / f"v{version}/every_member")
+    assert asked == set(storage.STORED.values())
+    assert len(prepared.rows[1]) == sum(prepared.balance.after)
+    assert model.ensemble.members.keys() <= built_in("model").keys()
+    network = model.ensemble.parts[0].estimators["bilstm"]
+    assert (network.optimizer, len(network.train_loss_)) == ("dbs_adam", 3)
 
 
-def rewritten(folder, member, change):
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'"trees_"', b'"forest_"', "Boosting: trees_: Field required; forest_ is not a known key"),
+        (b'"shallow": true', b'"shallow": "yes"', "Boosting: shallow is 'yes'"),
+        (b'"n_classes": 3', b'"n_classes": 4', "not one bias per class"),
+        (b'"rule": "macro_f1"', b'"rule": "least_cost"', "rules are incomplete"),
+        (b'"width": 1', b'"width": 2', "Members"),
+    ],
+)
+def test_a_state_that_breaks_its_schema_is_refused_on_loading(old, new, message, tmp_path):
+    rewritten(tmp_path, "content.json", lambda text: text.replace(old, new), "v2/every_member")
+    with pytest.raises(InputError, match=f"damaged.*{message}"):
+        load_model(tmp_path)
+
+
+def test_a_state_that_breaks_its_schema_is_not_saved(tmp_path):
+    model = load_model(FORMATS / "v1/every_member")
+    trees = model.ensemble.parts[0].estimators["lightgbm"]
+    trees.forest_ = vars(trees).pop("trees_")
+    with pytest.raises(ValueError, match="trees_"):
+        model.save(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_cannot_name_the_user_s_code(tmp_path):
+    def with_a_function(_):
+        return skops.io.dumps(FunctionTransformer(shutil.which))
+
+    with pytest.raises(InputError, match=r"not a crashsev model.*shutil\.which"):
+        load_model(rewritten(tmp_path, "0.skops", with_a_function, "v2/every_member"))
+
+
+def rewritten(folder, member, change, fixture="v1/default"):
     with (
-        zipfile.ZipFile(FORMATS / "v1/default/model.zip") as old,
+        zipfile.ZipFile(FORMATS / fixture / "model.zip") as old,
         zipfile.ZipFile(folder / "model.zip", "w") as new,
     ):
         for name in old.namelist():

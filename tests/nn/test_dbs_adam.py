@@ -1,9 +1,15 @@
 import copy
+import inspect
+import re
 
 import numpy as np
 import pytest
 import torch
 from pytorch_optimizer import AdaBound as TheirAdaBound
+from torch.distributed.checkpoint.state_dict import (
+    get_optimizer_state_dict,
+    set_optimizer_state_dict,
+)
 
 from crashsev import DBSAdam
 from crashsev.nn.adabound import AdaBound
@@ -110,9 +116,98 @@ def test_bad_arguments_are_quoted(bad):
         DBSAdam(network().parameters(), **bad)
 
 
-def test_it_asks_for_the_loss():
-    with pytest.raises(ValueError, match=r"step\(loss=loss\)"):
-        DBSAdam(network().parameters()).step()
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda optimizer: optimizer.step(),
+        lambda optimizer: optimizer.step(lambda: None),
+        lambda optimizer: scaler_without_scaling().step(optimizer),
+    ],
+)
+def test_without_a_loss_it_names_the_ways_to_give_one(step):
+    net = network()
+    backward(net, 0)
+    with pytest.raises(ValueError, match=r"step\(loss=loss\).*scaler.step\(optimizer, loss=loss\)"):
+        step(DBSAdam(net.parameters()))
+
+
+def scaler_without_scaling():
+    scaler = torch.amp.GradScaler("cpu", init_scale=1)
+    scaler.scale(torch.ones(()))
+    return scaler
+
+
+def test_a_closure_may_skip_its_batch_or_leave_the_loss_to_the_caller():
+    net, twin = network(), network()
+    optimizer = DBSAdam(net.parameters())
+    assert optimizer.step(lambda: None) is None
+    optimizer.step(lambda: backward(net, 0) and None, loss=backward(twin, 0))
+    assert torch.equal(train(net, optimizer, []), train(twin, DBSAdam(twin.parameters()), [0]))
+
+
+def test_a_grad_scaler_changes_nothing():
+    net, twin, scaler = network().float(), network().float(), torch.amp.GradScaler("cpu")
+    scaled, plain = DBSAdam(net.parameters(), 0.01), DBSAdam(twin.parameters(), 0.01)
+    for x in torch.randn(6, 8, 4):
+        scaled.zero_grad(), plain.zero_grad()
+        scaler.scale(loss := net(x).square().mean()).backward()
+        scaler.step(scaled, loss=loss)
+        scaler.update()
+        (loss := twin(x).square().mean()).backward()
+        plain.step(loss=loss)
+    torch.testing.assert_close(list(net.parameters()), list(twin.parameters()))
+
+
+@pytest.mark.parametrize("at", [0, 3])
+@pytest.mark.parametrize("bad", [float("inf"), float("nan")])
+def test_one_loss_that_is_not_finite_counts_as_average_and_is_forgotten(bad, at):
+    net = network()
+    optimizer = DBSAdam(net.parameters(), alpha=0)
+    losses, found = [1.0, 2.0, 1.5, 4.0, 0.5], []
+    for loss in [*losses[:at], bad, *losses[at:]]:
+        backward(net, 0)
+        optimizer.step(loss=loss)
+        found.append(optimizer.difficulty.item())
+    unspoilt, expected = DBSAdam(net.parameters(), alpha=0), []
+    for loss in losses:
+        unspoilt.step(loss=loss)
+        expected.append(unspoilt.difficulty.item())
+    assert found == [*expected[:at], 0.5, *expected[at:]]
+    assert all(p.isfinite().all() for p in net.parameters())
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_weights_get_the_difficulties_of_full_precision(dtype):
+    found = []
+    for kind in (dtype, torch.float32):
+        weight = torch.ones(900, dtype=kind, requires_grad=True)
+        optimizer = DBSAdam([weight], lr=0.01)
+        for size in (10, 12, 8, 4000 / 32):  # Norms of 300 and up.
+            resumed = DBSAdam([weight])
+            resumed.load_state_dict(optimizer.state_dict())
+            optimizer, weight.grad = resumed, torch.full_like(weight, size)
+            optimizer.step(loss=70_000.0 + size)
+        assert weight.isfinite().all()
+        found.append(optimizer.difficulty.item())
+    assert found[0] == pytest.approx(found[1], abs=1e-5)
+
+
+@pytest.mark.parametrize("steps", [0, 4])
+def test_torch_s_checkpoint_tools_save_and_restore_it(steps):
+    net = network()
+    net[0].weight.requires_grad_(False)
+    optimizer = DBSAdam(net.parameters(), lr=0.05)
+    train(net, optimizer, range(steps))
+    saved, twin = copy.deepcopy(get_optimizer_state_dict(net, optimizer)), copy.deepcopy(net)
+    resumed = DBSAdam(twin.parameters())
+    twin.zero_grad()
+    set_optimizer_state_dict(twin, resumed, saved)
+    assert torch.equal(train(net, optimizer, range(5, 9)), train(twin, resumed, range(5, 9)))
+    assert optimizer.difficulty != 0.5
+
+
+def test_it_calls_nothing_private_in_torch():
+    assert not re.findall(r"torch\.(?:\w+\.)*_\w+", inspect.getsource(inspect.getmodule(DBSAdam)))
 
 
 def test_adabound_equals_an_independent_implementation():

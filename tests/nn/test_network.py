@@ -4,11 +4,14 @@ import torch
 from torch.nn import functional
 
 from crashsev import FocalLoss
-from crashsev.nn import optimizers
+from crashsev.methods import built_in
+from crashsev.nn import training
 from crashsev.nn.architecture import Architecture
 from crashsev.nn.recurrent import Layers
 from crashsev.nn.single_step import SingleStep
 from crashsev.nn.training import Recipe, train
+
+OPTIMIZERS = built_in("optimizer")
 
 
 def live_part(stock, of):
@@ -74,7 +77,7 @@ def test_the_bare_kernels_step_as_torch_s_optimisers_do(name):
     ours, theirs = torch.ones(50), torch.ones(50)
     kind = torch.optim.AdamW if name == "adamw" else torch.optim.Adam
     both = (
-        optimizers.build(name, [ours], 0.1, {}),
+        OPTIMIZERS[name].build([ours], lr=0.1),
         kind([theirs], 0.1, eps=1e-7, amsgrad=name == "amsgrad"),
     )
     for step in range(1, 30):
@@ -91,10 +94,10 @@ def rows():
 
 
 RECIPES = [
-    Recipe(seed, name, 0.1 if name == "sgd" else 0.01, 0.1 * (seed % 3))
-    for seed, name in enumerate(optimizers.NAMES)
+    Recipe(method, seed, 0.1 if name == "sgd" else 0.01, 0.1 * (seed % 3))
+    for seed, (name, method) in enumerate(OPTIMIZERS.items())
 ]
-RECIPES.append(Recipe(9, "dbs_adam", 0.01, dbs={"form": "algorithm"}))
+RECIPES.append(Recipe(OPTIMIZERS["dbs_adam"].with_params({"form": "algorithm"}), 9, 0.01))
 
 
 @pytest.mark.parametrize(
@@ -127,14 +130,26 @@ def test_networks_trained_in_step_equal_those_trained_alone_on_the_cpu(device, r
 def test_early_stopping_keeps_the_best_epoch_s_weights(rows):
     def run(**schedule):
         opposite = rows[0], 1 - rows[1]
-        return train(
-            Architecture(5, 2, (8,), 4), [Recipe(lr=0.01)], FocalLoss(), rows, opposite, **schedule
-        )[0]
+        recipes = [Recipe(OPTIMIZERS["adam"], lr=0.01)]
+        return train(Architecture(5, 2, (8,), 4), recipes, FocalLoss(), rows, opposite, **schedule)[
+            0
+        ]
 
-    stopped = run(patience=2)
+    stopped = run(patience=2, monitor="loss")
     assert (
         len(stopped.train_loss) == stopped.best_epoch + 2 == np.argmin(stopped.validation_loss) + 3
     )
     np.testing.assert_array_equal(
         stopped.weights, run(patience=None, max_epochs=stopped.best_epoch).weights
     )
+
+
+@pytest.mark.parametrize(("monitor", "kept"), [("loss", 1), ("macro_f1", 4)])
+def test_the_monitor_picks_the_epoch_and_the_loss_settles_ties(monitor, kept, rows, monkeypatch):
+    epochs = iter([(0.1, 1.0), (0.2, 2.0), (0.3, 4.0), (0.3, 3.0), (0.3, 3.5), (0.2, 1.5)])
+    monkeypatch.setattr(training._Trainer, "validate", lambda *_: [next(epochs)])
+    recipes = [Recipe(OPTIMIZERS["adam"])]
+    (result,) = train(
+        Architecture(5, 2, (4,), 0), recipes, FocalLoss(), rows, rows, max_epochs=6, monitor=monitor
+    )
+    assert result.best_epoch == kept

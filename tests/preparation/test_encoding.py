@@ -4,8 +4,8 @@ import pytest
 from crashsev.config import Settings
 from crashsev.datasets.dataset import Categories
 from crashsev.datasets.deriving import categories
-from crashsev.preparation.encoding import Encoder
-from crashsev.preparation.prepared import prepare
+from crashsev.preparation.encoding import Encoding
+from crashsev.preparation.prepared import prepare_run
 from crashsev.reading.text import from_cells
 
 
@@ -14,25 +14,30 @@ def levels(*labels):
 
 
 def test_rare_levels_share_a_column_and_unseen_ones_count_as_unknown():
-    encoder = Encoder.fit(levels(*"aaa", "", "", "", "r", "s"))
-    matrix = encoder.transform(levels("A", "", "new", "r", "s"))
+    encoding = Encoding.fit(levels(*"aaa", "", "", "", "r", "s"))
+    matrix = encoding.transform(levels("A", "", "new", "r", "s"))
     assert matrix.tolist() == [[1, 0, 0], [0, 1, 0], [0, 1, 0], [0, 0, 1], [0, 0, 1]]
-    assert not Encoder.fit(levels(*"aaabbb")).transform(levels("new")).any()
+    assert not Encoding.fit(levels(*"aaabbb")).transform(levels("new")).any()
 
 
 def test_levels_that_only_other_rows_have_leave_no_trace():
-    assert Encoder.fit({"x": Categories(np.zeros(3, int), ("a", "b"))}) == Encoder.fit(
+    assert Encoding.fit({"x": Categories(np.zeros(3, int), ("a", "b"))}) == Encoding.fit(
         levels(*"aaa")
     )
 
 
 def test_numbers_are_standardised_filled_and_held_to_their_range():
-    encoder = Encoder.fit({"x": np.array([1, 3, np.nan], np.float32)})
-    assert encoder.transform({"x": np.array([1, 99, np.nan])}).tolist() == [[-1, 0], [1, 0], [0, 1]]
+    encoding = Encoding.fit({"x": np.array([1, 3, np.nan], np.float32)})
+    assert encoding.transform({"x": np.array([1, 99, np.nan])}).tolist() == [
+        [-1, 0],
+        [1, 0],
+        [0, 1],
+    ]
 
 
 @pytest.mark.parametrize("method", ["correlation", "forest", "anova"])
 def test_screening_keeps_an_input_with_a_planted_effect(method, crashes):
-    prepared = prepare(crashes, None, Settings(select={"method": method, "keep": 5}), "none")
-    assert len(prepared.encoder.fields) == 5
-    assert {"road_user", "speed_limit"} & set(prepared.encoder.fields)
+    settings = Settings(select={"method": method, "keep": 5})
+    prepared = prepare_run(crashes, settings, "none", tuning=False)
+    assert len(prepared.encoding.fields) == 5
+    assert {"road_user", "speed_limit"} & set(prepared.encoding.fields)

@@ -6,14 +6,15 @@ from imblearn.over_sampling import SMOTE
 from imblearn.under_sampling import EditedNearestNeighbours
 from scipy.spatial.distance import cdist
 
-from crashsev.config import Resampling
+from crashsev.config import Settings
 from crashsev.datasets.dataset import Categories
-from crashsev.preparation.encoding import Encoder
+from crashsev.methods import built_in
+from crashsev.preparation.encoding import Encoding
 from crashsev.preparation.neighbours import Neighbours
 from crashsev.preparation.resampling import resample
 from crashsev.support.errors import InputError
 
-METHODS = ["undersample", "smote", "smote_nc", "adasyn", "smote_enn"]
+METHODS = [name for name, method in built_in("resampler").items() if method.builder]
 
 
 def make(counts, gap=1.0, seed=0, kinds=("level", "number")):
@@ -24,20 +25,19 @@ def make(counts, gap=1.0, seed=0, kinds=("level", "number")):
         "noise": Categories(rng.integers(3, size=len(y)), tuple("xyz")),
         "constant": np.ones(len(y), np.float32),
     }
-    encoder = Encoder.fit({name: inputs[name] for name in kinds})
-    return (encoder.transform(inputs), y), encoder
+    encoding = Encoding.fit({name: inputs[name] for name in kinds})
+    return (encoding.transform(inputs), y), encoding
 
 
 def run(method, made, **settings):
     (_, y), _ = made
-    return resample(
-        method, *made, ["slight", "serious", "fatal"][: y.max() + 1], Resampling(**settings), 0
-    )
+    record = Settings(resampling=settings).method(method, "resampler")
+    return resample(record, *made, ["slight", "serious", "fatal"][: y.max() + 1], 0)
 
 
 @given(
     st.sampled_from(METHODS),
-    st.lists(st.integers(8, 60), min_size=2, max_size=3),
+    st.lists(st.integers(30, 90), min_size=2, max_size=3),
     st.integers(0, 99),
 )
 def test_every_resampler_keeps_its_contract(method, counts, seed):
@@ -56,7 +56,7 @@ def test_every_resampler_keeps_its_contract(method, counts, seed):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("kinds", [("level", "noise"), ("number",), ("level", "constant")])
 def test_any_mix_of_columns_can_be_resampled(method, kinds):
-    (X, _), balance = run(method, make([80, 20], kinds=kinds))
+    (X, _), balance = run(method, make([120, 40], kinds=kinds), enn="vote")
     assert np.isfinite(X).all()
     assert min(balance.after) > 0
 
@@ -84,23 +84,32 @@ def test_adasyn_with_nothing_to_add_says_so(made):
 
 
 def test_a_class_that_smote_enn_removes_is_an_error():
-    with pytest.raises(InputError, match="smote_enn removed all 20 rows of 'serious'"):
+    with pytest.raises(InputError, match="smote_enn leaves 0 of the 20 training rows of 'serious'"):
         run("smote_enn", make([80, 20], kinds=("constant",)))
+
+
+def test_undersampling_to_a_handful_of_rows_is_refused():
+    with pytest.raises(InputError, match="undersample leaves 18 of the 700 training rows of 'sl"):
+        run("undersample", make([700, 120, 18]))
+    assert run("undersample", make([700, 120, 30]))[1].after == [30, 30, 30]
 
 
 def test_only_the_rarest_class_grows_on_request():
     assert run("smote", make([60, 30, 10]), grow="rarest")[1].after == [60, 30, 60]
 
 
-def test_without_ties_smote_enn_is_imbalanced_learn_s():
+@pytest.mark.parametrize(("rule", "theirs"), [("vote", "mode"), ("unanimous", "all")])
+def test_without_ties_smote_enn_is_imbalanced_learn_s(rule, theirs):
     rng = np.random.default_rng(0)
     inputs = {name: rng.normal(size=900).astype(np.float32) for name in "abcdefgh"}
-    encoder, y = Encoder.fit(inputs), (np.arange(900) >= 700).astype(int)
-    X = encoder.transform(inputs)
-    expected = EditedNearestNeighbours(sampling_strategy="all").fit_resample(
+    encoding, y = Encoding.fit(inputs), (np.arange(900) >= 700).astype(int)
+    X = encoding.transform(inputs)
+    expected = EditedNearestNeighbours(sampling_strategy="all", kind_sel=theirs).fit_resample(
         *SMOTE(random_state=1).fit_resample(X, y)
     )
-    np.testing.assert_allclose(run("smote_enn", ((X, y), encoder))[0][0], expected[0], atol=1e-6)
+    np.testing.assert_allclose(
+        run("smote_enn", ((X, y), encoding), enn=rule)[0][0], expected[0], atol=1e-6
+    )
 
 
 @given(st.integers(0, 999), st.integers(1, 7), st.sampled_from([0, 0.01, 1]))

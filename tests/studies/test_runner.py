@@ -3,16 +3,17 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from functools import partial
 
 import pytest
 from distributed import LocalCluster
 
-from crashsev.params import Variant
 from crashsev.studies import runner
 from crashsev.studies.fits.protocols import fit_variants
 from crashsev.studies.runner import Runner
-from helpers import SMALL_NETWORK
+from crashsev.studies.variant import Variant
+from helpers import ROOT, SMALL_NETWORK
 
 
 def finished(folder):
@@ -44,17 +45,51 @@ def test_finished_fits_survive_a_kill_and_the_rerun_does_the_rest(tmp_path, caps
     assert len(finished(tmp_path)) == 12
 
 
-def test_a_fit_is_redone_when_its_data_settings_or_code_change(crashes, monkeypatch):
+def test_a_fit_is_redone_when_its_data_or_a_setting_that_it_reads_changes(crashes):
     def key(data=crashes, **settings):
         return runner._key(partial(fit_variants, data, "leak_free", [Variant(**settings)]))
 
-    keys = {key(), key(seed=0), key(seed=1), key(crashes[crashes.row[1:]])}
-    assert len(keys) == 3
-    monkeypatch.setattr(runner, "_code", lambda: "edited")
-    assert key() not in keys
+    assert key() == key(seed=0) == key(classical={"k": 5}) == key(dbs_adam={"alpha": 0.1})
+    others = key(seed=1), key(crashes[crashes.row[1:]]), key(bilstm={"lr": 0.1}), key(model="knn")
+    assert len({key(), *others}) == 5
 
 
-@pytest.mark.filterwarnings("ignore")
+def test_a_fit_s_warning_is_shown_even_when_the_fit_is_reused(tmp_path):
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="in 1 of the fits: it did not converge"):
+            (again := Runner(tmp_path)).run(
+                "One", {0: partial(warnings.warn, "it did not converge")}
+            )
+        assert again.warnings == {"it did not converge": 1}
+
+
+def test_a_cluster_runs_the_user_s_own_file_as_it_now_is(crashes, tmp_path):
+    script = (
+        "import sys, functools, pathlib; from crashsev.studies.runner import Runner;"
+        "from crashsev.studies.fits.protocols import fit_variants; from helpers import simulate;"
+        "from crashsev.studies.variant import Variant;"
+        "variant = Variant(model='mine', custom={'mine': {'class': 'mine.Mine'}});"
+        "job = functools.partial(fit_variants, simulate(500), 'leak_free', [variant]);"
+        "print(Runner(cluster=sys.argv[1]).run('Mine', {0: job})[0][0].confusion.sum(0).argmax())"
+    )
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        for constant in (1, 2):
+            (tmp_path / "mine.py").write_text(
+                "from sklearn.dummy import DummyClassifier\n"
+                "class Mine(DummyClassifier):\n"
+                "    def __init__(self):\n"
+                f"        super().__init__(strategy='constant', constant={constant})"
+            )
+            printed = subprocess.check_output(
+                [sys.executable, "-B", "-c", script, cluster.scheduler_address],
+                cwd=tmp_path,
+                env=os.environ | {"PYTHONPATH": str(ROOT / "tests")},
+            )
+            assert int(printed) == constant
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(crashes, tmp_path):
     variants = [
         Variant(**SMALL_NETWORK, model=model, seed=seed)

@@ -1,33 +1,35 @@
 """A small cut of every study."""
 
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from crashsev.config import Split
 from crashsev.evaluation.metrics import HEADLINE
 from crashsev.params import Params
+from crashsev.preparation.splitting import split
 from crashsev.stages import study
+from crashsev.studies.runner import Runner
 from crashsev.support.files import read_yaml
 from crashsev.support.schema import overlay
-from helpers import MIRROR, ROOT
+from helpers import MIRROR, ROOT, simulate
 
-TINY = {
-    "bilstm": {"units": [8], "dense": 0, "max_epochs": 2, "batch_size": 512},
-    "classical": {"trees": 10},
-}
+NETWORK = {"bilstm": {"units": [8], "dense": 0, "max_epochs": 2, "batch_size": 512}}
+TINY = NETWORK | {"classical": {"trees": 10}}
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    def run(name, **plan):
+    def run(name, top=None, **plan):
         content = overlay(
             read_yaml(ROOT / "params.yaml"), TINY | {"run": ["simulated"], "mirror": str(MIRROR)}
         )
-        content["datasets"]["simulated"]["simulate"] = {"rows": 2000}
+        content["datasets"]["simulated"]["simulate"] = {"rows": 3000}
         content["studies"]["reseeds"] = 2
         content["studies"].get(name, {}).update(plan)
-        study.run(name, Params.parse(content, "params.yaml"))
+        study.run(name, Params.parse(overlay(content, top or {}), "params.yaml"))
         return json.loads((tmp_path / f"metrics/studies/{name}.json").read_text())
 
     monkeypatch.chdir(tmp_path)
@@ -39,7 +41,7 @@ def table(study, name):
 
 
 def test_the_dbs_adam_paper(run, mirror):
-    common = TINY | {"run": ["addis_casualty"], "resamplers": ["smote"]}
+    common = NETWORK | {"run": ["addis_casualty"], "resamplers": ["smote"]}
     variants = {
         "experiment_1": {"run": ["addis_casualty_4"]},
         "experiment_4": {"optimizer": "dbs_adam"},
@@ -73,9 +75,10 @@ def test_the_york_paper(run, mirror):
 
 
 def test_the_fair_trial(run):
-    found = run("fair_trial", seeds=[1, 2], common=TINY | {"run": ["simulated"]})
+    found = run("fair_trial", seeds=[1, 2], common=NETWORK | {"run": ["simulated"]})
     assert len(found["simulated"]) == 8
-    tests = table("fair_trial", "tests")
+    tests = table("fair_trial", "differences")
+    assert (tests["low"] <= tests["difference"]).all()
     assert (tests["p_holm"] >= tests["p"]).all()
 
 
@@ -92,9 +95,9 @@ def test_the_leak_ladder_descends(run):
 
 def test_the_leaderboard(run):
     found = run("leaderboard", splits={"simulated": 2})["simulated"]
-    assert set(found) == {"best", "logistic", "logistic_raw", "truth"}
+    assert set(found) == {"best", "logistic", "logistic_raw", "lightgbm", "truth"}
     assert found["best"]["ksi_auc"] == pytest.approx(found["truth"]["ksi_auc"], abs=0.05)
-    assert len(table("leaderboard", "steps")) == 9
+    assert len(table("leaderboard", "steps")) == 6
 
 
 def test_the_leaderboard_on_linked_tables(run, mirror):
@@ -115,3 +118,62 @@ def test_the_seed_margins(run):
     assert (
         found["logistic"]["none"]["ksi_auc"] == 0 < found["random_forest"]["undersample"]["ksi_auc"]
     )
+
+
+VARIANTS = {
+    "ridge": {"model": "ridge"},
+    "twin": {"model": "ridge"},
+    "blind_": {"model": "ridge", "inputs": ["driver_sex"]},
+    "best": {"model": "best", "best": {"candidates": ["ridge"], "folds": 2}},
+}
+
+
+def test_the_comparison_finds_a_real_difference_and_no_other(run, capsys):
+    found = run("comparison", run=["simulated"], splits=4, baseline="ridge", variants=VARIANTS)
+    tests = table("comparison", "differences").query("metric == 'ksi_auc'").set_index("variant")
+    assert tests["verdict"].to_dict() == {
+        "twin": "no detectable difference",
+        "blind_": "worse",
+        "best": "no detectable difference",
+    }
+    splits = table("comparison", "splits").pivot(index="split", columns="variant", values="ksi_auc")
+    gaps = splits["blind_"] - splits["ridge"]
+    reach = 3.18245 * gaps.std() * (1 / 4 + 0.25) ** 0.5
+    assert tests.loc["blind_", "high"] == pytest.approx(gaps.mean() + reach, abs=0.001)
+    assert tests.loc["blind_", "p_holm"] == pytest.approx(3 * tests.loc["blind_", "p"], abs=0.001)
+    assert found["differences"]["simulated"]["blind_"]["ridge"]["ksi_auc"]["high"] < 0
+    assert {"g_mean", "mcc"} <= found["simulated"]["best"].keys()
+    folder = Path("reports/studies/comparison")
+    assert r"simulated & blind\_ & ridge & ksi\_auc" in (folder / "differences.tex").read_text()
+    assert (folder / "differences.png").read_bytes().startswith(b"\x89PNG")
+    assert "worse" in capsys.readouterr().out
+
+
+def test_a_comparison_on_one_split_by_date_has_a_bootstrap_interval(run):
+    common = {"split": {"by": "date"}}
+    run(
+        "comparison",
+        run=["simulated"],
+        splits=1,
+        baseline="ridge",
+        variants=VARIANTS,
+        common=common,
+    )
+    blind = table("comparison", "differences").query("metric == 'ksi_auc' and variant == 'blind_'")
+    assert blind["low"].item() < blind["difference"].item() < blind["high"].item() < 0
+
+
+def test_a_comparison_on_validation_rows_never_gets_the_main_run_s_test_rows(run, monkeypatch):
+    given, real = [], Runner.run
+
+    def spy(runner, title, jobs):
+        given.extend(job.args[0].row for job in jobs.values())
+        return real(runner, title, jobs)
+
+    monkeypatch.setattr(Runner, "run", spy)
+    top = {"split": {"score": "validation", "seed": 7}}
+    found = run("comparison", top, run=["simulated"], splits=2, baseline="ridge", variants=VARIANTS)
+    train, _ = split(simulate(3000), Split(seed=7))
+    assert len(given) == 8
+    assert all(rows.tolist() == train.tolist() for rows in given)
+    assert found["scored_on"] == "validation"

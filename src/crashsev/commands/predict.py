@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, Values
-from crashsev.predictor import MODEL_FILE, Model, Surprises, load_model
+from crashsev.predictor import MODEL_FILE, Model, Unknowns, load_model
 from crashsev.reading import dates, text
 from crashsev.reading.tables import read_batches
 from crashsev.reporting import wording
@@ -33,15 +33,15 @@ def predict(
     if out.exists() and any(path.exists() and out.samefile(path) for path in needed):
         raise InputError(f"--out {out} would overwrite a file that is being read")
     model = _spelt(load_model(folder), {k: v for k, v in spelling.items() if v is not None})
-    linked, surprises, rows = model.read(None, dict(parties), model.inputs), Surprises(), 0
+    linked, unknowns, rows = model.read(None, dict(parties), model.inputs), Unknowns(), 0
     with replacing(out) as scratch, scratch.open("wb") as sink:
         for batch in read_batches(file, model.wanted("crashes", model.inputs)):
-            table = model.conform({"crashes": batch, **linked}, surprises)
+            table = model.conform({"crashes": batch, **linked}, unknowns)
             model = _follow_dates(model, table, may_change=not rows)
-            scored = _score(model, model.derive(table, surprises), explain)
+            scored = _score(model, model.derive(table, unknowns), explain)
             pa.csv.write_csv(scored, sink, pa.csv.WriteOptions(include_header=not rows))
             rows += len(scored)
-    for message in surprises.messages():
+    for message in unknowns.messages():
         print(f"warning: {message}", file=sys.stderr)
     print(f"{rows:,} rows written to {out}")
 

@@ -38,7 +38,13 @@ class Revision:
         self.name = name
         if (params := self._read("params.yaml")) is None:
             raise InputError(f"{name} has no params.yaml")
-        self.datasets: list[str] = parse_yaml(params, f"params.yaml in {name}").get("run", [])
+        content = parse_yaml(params, f"params.yaml in {name}")
+        self.datasets: list[str] = content.get("run", [])
+        self.scored_on: str = content.get("split", {}).get("score", "test")
+
+    def metrics(self, dataset: str) -> dict[str, Any]:
+        """As its metrics file has them, which is what `dvc metrics diff` reads."""
+        return json.loads(self._read(Places(dataset).metrics.as_posix()) or "{}")
 
     def margins(self) -> dict[str, Any]:
         return json.loads(self._read(_MARGINS) or "{}")
@@ -51,7 +57,8 @@ class Revision:
             return {name: Predictions.load(*map(locate, files)) for name, files in paths.items()}
 
         if self.commit is None:
-            self._dvc(self.root, "repro", *targets)  # Does nothing if they are up to date.
+            # Up to the metrics, so that `dvc metrics diff` then speaks of the same predictions.
+            self._dvc(self.root, "repro", *(f"evaluate@{name}" for name in datasets))
             return load(self.root.joinpath)
         cached = self._cached()
         if all(path in cached for files in paths.values() for path in files):

@@ -1,7 +1,7 @@
 """From published files to labelled records, accounting for every row. Nothing here is learned."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -29,6 +29,10 @@ class Ledger:
     dropped: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(**read_json(folder / "ledger.json"))
+
     @property
     def kept(self) -> int:
         return self.read - sum(self.dropped.values())
@@ -49,6 +53,11 @@ class Records:
     def __post_init__(self) -> None:
         self.source_rows = np.arange(text.n_rows(self.table))
 
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        chosen = replace(self, table=text.take(self.table, rows))
+        chosen.source_rows = self.source_rows[rows]
+        return chosen
+
     def drop(self, rows: np.ndarray, reason: str) -> None:
         if rows.any():
             self.ledger.dropped[reason] = int(rows.sum())
@@ -63,8 +72,7 @@ class Records:
     @classmethod
     def load(cls, folder: Path) -> Self:
         borrowed = cls.load(folder / "borrowed") if (folder / "borrowed").is_dir() else None
-        ledger = Ledger(**read_json(folder / "ledger.json"))
-        return cls(read_table(folder / "records.parquet"), ledger, borrowed)
+        return cls(read_table(folder / "records.parquet"), Ledger.load(folder), borrowed)
 
 
 def read_tables(declaration: Declaration, paths: Mapping[TableName, Sequence[Path]]) -> Tables:
@@ -88,8 +96,8 @@ def clean(declaration: Declaration, tables: Tables, lent: Tables | None = None) 
     for name in declaration.require:
         records.drop(text.blank(records.table[name]), f"{name} is blank")
     _classify(records, declaration)
-    if lent and declaration.lender:
-        records.borrowed = clean(declaration.lender, lent)
+    if lent and declaration.borrowed:
+        records.borrowed = clean(declaration.borrowed, lent)
         local = _is_local(records.borrowed.table, table)
         records.borrowed.drop(local, "in the data set's own area")
     return records

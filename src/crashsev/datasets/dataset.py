@@ -45,18 +45,13 @@ def n_rows(inputs: Inputs) -> int:
 
 
 @dataclass(frozen=True)
-class Dataset:
-    """`y` is the class's place in the order. Rows of one group never part in a split."""
+class Sample:
+    """Labelled rows. `y` is the place in `classes`. Rows of one group never part in a split."""
 
-    declaration: Declaration
     inputs: Inputs
     y: np.ndarray
     groups: np.ndarray
-    row: np.ndarray
-    date: np.ndarray | None = None
-    latitude: np.ndarray | None = None
-    longitude: np.ndarray | None = None
-    borrowed: "Dataset | None" = None
+    classes: list[str]
 
     def __len__(self) -> int:
         return len(self.y)
@@ -67,7 +62,23 @@ class Dataset:
 
     @property
     def n_classes(self) -> int:
-        return len(self.declaration.order)
+        return len(self.classes)
+
+    def _arrays(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+@dataclass(frozen=True)
+class Dataset(Sample):
+    """A declared data set's rows, with when and where they happened."""
+
+    declaration: Declaration
+    row: np.ndarray
+    date: np.ndarray | None = None
+    latitude: np.ndarray | None = None
+    longitude: np.ndarray | None = None
+    borrowed: "Dataset | None" = None
 
     @property
     def is_ksi(self) -> np.ndarray:
@@ -100,13 +111,11 @@ class Dataset:
         inputs: Inputs = {name: stored[name].to_numpy() for name in stored.column_names}
         for name, labels in json.loads(about[b"labels"]).items():
             inputs[name] = Categories(stored[name].to_numpy(), tuple(labels))
+        declaration = Declaration.model_validate_json(about[b"declaration"])
         return cls(
-            Declaration.model_validate_json(about[b"declaration"]),
             inputs,
+            classes=declaration.classes,
+            declaration=declaration,
             **{name: context[name].to_numpy() for name in context.column_names},
             borrowed=cls.load(folder / "borrowed") if (folder / "borrowed").is_dir() else None,
         )
-
-    def _arrays(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}

@@ -1,5 +1,6 @@
 """A data set's declaration: where its files are and what its columns mean."""
 
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -7,13 +8,15 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from crashsev.support.errors import nearest
 from crashsev.support.files import read_yaml
-from crashsev.support.schema import Resampler, Schema, Share, SplitBy
+from crashsev.support.schema import Schema, Share, SplitBy
 
 MAX_CLASSES = 12
 BLANK = "(blank)"
+DEFAULT_MIRROR = "../shared/data"
 
 Kind = Literal["category", "number", "date", "time", "datetime"]
 TableName = Literal["crashes", "vehicles", "casualties"]
+Paths = dict[TableName, list[Path]]
 
 _BUILTIN_FOLDER = Path(__file__).with_name("builtin")
 
@@ -55,7 +58,8 @@ class Source(Schema):
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
-        if sum(map(bool, (self.files, self.dft, self.simulate))) != 1:
+        """Or none, if the rows came as a data frame."""
+        if sum(map(bool, (self.files, self.dft, self.simulate))) > 1:
             raise ValueError("give exactly one of files, dft and simulate")
         return self
 
@@ -82,7 +86,7 @@ class Declaration(Source):
     decimal: Literal[".", ","] | None = None
     split_by: SplitBy = "crash"
     test_size: Share = 0.2
-    resampler: Resampler = "none"
+    resampler: str | None = None
     costs: list[list[NonNegativeFloat]] | None = None
     borrow: Source | None = None
 
@@ -96,8 +100,8 @@ class Declaration(Source):
     def _borrow_by_name(cls, source: Any) -> Any:
         if not isinstance(source, str):
             return source
-        lender = _extended({"base": source})
-        return {key: value for key, value in lender.items() if key in Source.model_fields}
+        declared = _extended({"base": source})
+        return {key: value for key, value in declared.items() if key in Source.model_fields}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -122,6 +126,20 @@ class Declaration(Source):
         }
         return shown | self.model_dump(mode="json", exclude_defaults=True)
 
+    def without_paths(self) -> Self:
+        """With each absolute path cut to the file's name, for what leaves the user's machine."""
+
+        def cut(source: Any) -> Any:
+            files = [
+                file.model_copy(update={"path": Path(file.path).name})
+                if Path(file.path).is_absolute()
+                else file
+                for file in source.files
+            ]
+            return source.model_copy(update={"files": files})
+
+        return cut(self).model_copy(update={"borrow": self.borrow and cut(self.borrow)})
+
     @property
     def classes(self) -> list[str]:
         """The classes' names, least severe first."""
@@ -132,7 +150,19 @@ class Declaration(Source):
         return self.order.index(self.ksi)
 
     @property
-    def lender(self) -> Self | None:
+    def paper(self) -> str:
+        """What the resampler `paper` means: the declared one, or else that of the paper with the
+        same task. The York paper has two classes, and the DBS-Adam paper more.
+        """
+        return self.resampler or ("undersample" if len(self.order) == 2 else "smote_enn")
+
+    @property
+    def paper_model(self) -> str:
+        """The best model of the paper whose resampler `paper` is."""
+        return "bilstm" if self.paper == "smote_enn" else "logistic"
+
+    @property
+    def borrowed(self) -> Self | None:
         """This declaration, applied to the files that it borrows."""
         return (
             self.model_copy(update={**dict(self.borrow), "borrow": None}) if self.borrow else None
@@ -141,6 +171,10 @@ class Declaration(Source):
 
 def builtin_names() -> list[str]:
     return sorted(path.stem for path in _BUILTIN_FOLDER.glob("*.yaml"))
+
+
+def builtin_contents() -> dict[str, Any]:
+    return {name: _builtin(name) for name in builtin_names()}
 
 
 def builtin(name: str) -> Declaration:
@@ -160,6 +194,7 @@ def _extended(content: Any) -> Any:
     return merged
 
 
+@cache
 def _builtin(name: str) -> dict[str, Any]:
     if name not in builtin_names():
         raise ValueError(f"{name!r} is not built in. {nearest(str(name), builtin_names())}")

@@ -22,22 +22,23 @@ _WEEKDAYS = (*calendar.day_name, UNKNOWN)
 
 
 def encode(records: Records, declaration: Declaration) -> Dataset:
-    table, lender = records.table, declaration.lender
+    table, borrowed = records.table, declaration.borrowed
     for name, kind in declaration.inputs.items():
         if kind == "category" and np.count_nonzero(text.counts(table[name])) > MAX_LEVELS:
             raise InputError(f"column {name!r} is past the limit of {MAX_LEVELS:,} levels")
     date = declaration.date
     place = [numbers(table[name], name, declaration) for name in declaration.coordinates or ()]
     return Dataset(
-        declaration,
         derive(table, declaration),
         class_numbers(table[declaration.target], declaration),
         crash_groups(table, declaration.group, declaration.moment),
+        declaration.classes,
+        declaration,
         np.arange(text.n_rows(table), dtype=np.int32),
         parse_dates(table[date], date, declaration.day_first) if date else None,
         latitude=place[0] if place else None,
         longitude=place[1] if place else None,
-        borrowed=encode(records.borrowed, lender) if records.borrowed and lender else None,
+        borrowed=encode(records.borrowed, borrowed) if records.borrowed and borrowed else None,
     )
 
 
@@ -52,15 +53,22 @@ def derive(table: Table, declaration: Declaration) -> Inputs:
             inputs[name] = numbers(column, name, declaration)
         if kind in ("date", "datetime"):
             dates = parse_dates(column, name, declaration.day_first)
-            missing = np.isnat(dates)
-            month = dates.astype("datetime64[M]").astype(int) % 12 + 1
-            inputs[f"{name} (month)"] = np.where(missing, np.nan, month).astype(np.float32)
+            inputs[f"{name} (month)"] = months(dates)
             if not any(WEEKDAY_HEADER.search(header_key(other)) for other in declaration.inputs):
-                weekday = np.where(missing, 7, (dates.astype(int) + 3) % 7).astype(np.int16)
-                inputs[f"{name} (weekday)"] = Categories(weekday, _WEEKDAYS)
+                inputs[f"{name} (weekday)"] = weekdays(dates)
         if kind in ("time", "datetime"):
             inputs[f"{name} (hour)"] = parse_hours(column).astype(np.float32)
     return inputs
+
+
+def months(dates: np.ndarray) -> np.ndarray:
+    month = dates.astype("datetime64[M]").astype(int) % 12 + 1
+    return np.where(np.isnat(dates), np.nan, month).astype(np.float32)
+
+
+def weekdays(dates: np.ndarray) -> Categories:
+    days = dates.astype("datetime64[D]").astype(int)
+    return Categories(np.where(np.isnat(dates), 7, (days + 3) % 7).astype(np.int16), _WEEKDAYS)
 
 
 def source_column(field: str, declaration: Declaration) -> str:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from crashsev.datasets.cleaning import Records, clean, read_tables
 from crashsev.datasets.dataset import Dataset
-from crashsev.datasets.declaration import Declaration
+from crashsev.datasets.declaration import Declaration, Paths
 from crashsev.datasets.deriving import encode
-from crashsev.datasets.sources import Paths, download_folder, fetch
+from crashsev.datasets.sources import download_folder, fetch
 
 
 def read_records(declaration: Declaration, own: Paths, lent: Paths | None) -> Records:

@@ -4,17 +4,12 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 from platformdirs import user_cache_path
 
-from crashsev.datasets.declaration import File, Source, TableName
-from crashsev.support.errors import InputError
+from crashsev.datasets.declaration import DEFAULT_MIRROR, File, Paths, Source
+from crashsev.support.errors import InputError, quoted
 from crashsev.support.files import sha256
-
-DEFAULT_MIRROR = "../shared/data"
-
-Paths: TypeAlias = dict[TableName, list[Path]]
 
 
 def mirror_folder(configured: str = DEFAULT_MIRROR) -> Path:
@@ -37,9 +32,22 @@ def fetch(source: Source, mirror: Path, store: Path) -> Paths:
         from crashsev.datasets import dft
 
         return dft.extract(source.dft, mirror, store)
+    if not source.files:
+        raise InputError("the declaration needs one of files, dft and simulate")
     paths: Paths = {}
     for file in source.files:
         paths.setdefault(file.table, []).append(_fetch_file(file, mirror, store))
+    return paths
+
+
+def fetch_pinned(source: Source, mirror: Path) -> Paths:
+    """As `fetch`, for DVC, which sees a change to a file only through its declared checksum."""
+    paths = fetch(source, mirror, download_folder())
+    if unpinned := [file.path for file in source.files if not file.sha256]:
+        raise InputError(
+            f"{quoted(unpinned)} needs a sha256 in params.yaml, or DVC would miss a change to it. "
+            f"The checksums now are {checksums(paths)}."
+        )
     return paths
 
 

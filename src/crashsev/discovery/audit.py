@@ -13,7 +13,7 @@ from crashsev.datasets.grouping import first_equal_row, mangled
 from crashsev.discovery import leaks, names, shifts
 from crashsev.discovery.crashes import agreement
 from crashsev.discovery.kinds import kind_of
-from crashsev.discovery.opening import Opened
+from crashsev.discovery.opening import SourceData
 from crashsev.reading import text
 from crashsev.support.errors import quoted
 
@@ -33,6 +33,11 @@ class Finding:
     columns: list[str] = field(default_factory=list)
     inflation: dict[str, Scores] | None = None
 
+    @property
+    def is_pressing(self) -> bool:
+        """Whether it is about a column that a model has been given."""
+        return self.kind in ("gives_target_away", "unreadable")
+
     def __str__(self) -> str:
         if not self.inflation:
             return self.message
@@ -44,9 +49,9 @@ class Finding:
         )
 
 
-def audit(opened: Opened, measure: bool = True) -> list[Finding]:
+def audit(source: SourceData, measure: bool = True) -> list[Finding]:
     """The findings, leaks first. Without `measure`, no leak's inflation is measured."""
-    auditor = _Auditor(opened, measure)
+    auditor = _Auditor(source, measure)
     checks = (
         auditor.shared_crashes,
         auditor.duplicates,
@@ -64,11 +69,11 @@ def audit(opened: Opened, measure: bool = True) -> list[Finding]:
 
 
 class _Auditor:
-    def __init__(self, opened: Opened, measure: bool) -> None:
-        self.data, self.declared, self.measure = opened.data, opened.data.declaration, measure
-        raw = stats19.decode(opened.raw)[0] if self.declared.format == "stats19" else opened.raw
-        self.records = opened.records
-        self.table = text.take(raw, opened.records.source_rows)
+    def __init__(self, source: SourceData, measure: bool) -> None:
+        self.data, self.declared, self.measure = source.data, source.data.declaration, measure
+        raw = stats19.decode(source.raw)[0] if self.declared.format == "stats19" else source.raw
+        self.records = source.records
+        self.table = text.take(raw, source.records.source_rows)
         self.leaks, self.outcomes = leaks.find_leaks(self.data), leaks.find_outcomes(self.data)
         self.safe = self.declared.inputs.keys() - self.leaks.keys() - self.outcomes.keys()
         self.ids = [

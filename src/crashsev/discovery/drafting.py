@@ -2,22 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 
-from crashsev.datasets import stats19
+from crashsev.datasets import scales, stats19
 from crashsev.datasets.cleaning import headers_of
 from crashsev.datasets.declaration import BLANK, MAX_CLASSES, Declaration, Kind
 from crashsev.datasets.grouping import first_equal_row
-from crashsev.discovery import crashes, names, scales
+from crashsev.discovery import crashes, names
 from crashsev.discovery.kinds import distinct, kind_of
 from crashsev.reading import dates, text
 from crashsev.reading.numbers import DecimalMark, shown_decimal_mark
 from crashsev.reading.text import Table, Text, label_key
 from crashsev.support.errors import InputError, quoted
-from crashsev.support.files import sha256
 
 EXCLUDED = "it was excluded"
 _REASONS = {
@@ -30,7 +28,7 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user said on the command line."""
+    """What the user said about the data."""
 
     target: str | None = None
     order: Sequence[str] = ()
@@ -40,8 +38,24 @@ class Choices:
     day_first: bool | None = None
     decimal: DecimalMark | None = None
 
+    @classmethod
+    def of(
+        cls,
+        target: str | None,
+        order: Sequence[Any],
+        ksi: Any,
+        group: str | Sequence[str],
+        exclude: str | Sequence[str],
+        day_first: bool | None,
+        decimal: DecimalMark | None,
+    ) -> Self:
+        """From Python, where a label may be a number, and one column needs no list."""
+        group, exclude = ([one] if isinstance(one, str) else list(one) for one in (group, exclude))
+        order, ksi = [text.spell(label) for label in order], text.spell(ksi) or None
+        return cls(target, order, ksi, group, exclude, day_first, decimal)
 
-def draft(path: Path, raw: Table, choices: Choices, any_order: bool = False) -> Declaration:
+
+def draft(title: str, raw: Table, choices: Choices, any_order: bool = False) -> Declaration:
     """Declare every usable column as an input; the leaks are still among them.
 
     With `any_order`, labels on no known scale are ranked by rarity, which is enough for an audit.
@@ -59,7 +73,7 @@ def draft(path: Path, raw: Table, choices: Choices, any_order: bool = False) -> 
     if format == "stats19":
         order = ["|".join(stats19.label(target, label) for label in e.split("|")) for e in order]
     if not table:
-        raise InputError(f"{path} has no column besides the target")
+        raise InputError(f"{title} has no column besides the target")
 
     kinds: dict[str, str] = {
         name: (_stats19_kind(name, column) if format == "stats19" else None)
@@ -73,13 +87,12 @@ def draft(path: Path, raw: Table, choices: Choices, any_order: bool = False) -> 
     left_out |= dict.fromkeys(excluded, EXCLUDED)
     inputs = {name: kind for name, kind in kinds.items() if name not in left_out}
     if not inputs:
-        raise InputError(f"{path} has no column that can be an input")
+        raise InputError(f"{title} has no column that can be an input")
     dated = [
         name for name in inputs if kinds[name] in ("date", "datetime") and not names.outcome(name)
     ]
     content: dict[str, Any] = {
-        "title": path.name,
-        "files": [{"path": str(path.resolve()), "sha256": sha256(path)}],
+        "title": title,
         "format": format,
         "row": _what_a_row_is(table, target, severity, group, moment),
         "target": target,
@@ -95,7 +108,7 @@ def draft(path: Path, raw: Table, choices: Choices, any_order: bool = False) -> 
         "left_out": left_out,
         **_spelling(table, inputs, choices, format),
     }
-    return Declaration.parse(content, path.name)
+    return Declaration.parse(content, title)
 
 
 def entry_with(label: str, order: Sequence[str], target: str, format: str) -> str:

@@ -1,25 +1,34 @@
-"""Opening a command's SOURCE: a built-in data set's name, a declaration or a data file."""
+"""Opening a command's SOURCE: a built-in data set's name, a declaration, a file or a frame."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from crashsev.datasets import cleaning
+import numpy as np
+
+from crashsev.datasets import cleaning, scales
 from crashsev.datasets.cleaning import Records, Tables, headers_of
 from crashsev.datasets.dataset import Dataset
-from crashsev.datasets.declaration import Declaration, builtin, builtin_names
+from crashsev.datasets.declaration import Declaration, File, Paths, builtin, builtin_names
 from crashsev.datasets.deriving import encode, source_column
-from crashsev.datasets.sources import Paths, checksums, download_folder, fetch, mirror_folder
-from crashsev.discovery import scales
+from crashsev.datasets.sources import checksums, download_folder, fetch, mirror_folder
 from crashsev.discovery.drafting import EXCLUDED, Choices, draft, entry_with
+from crashsev.reading.frames import from_frame
+from crashsev.reading.headers import everything
 from crashsev.reading.tables import read_table
-from crashsev.reading.text import Table, header_key
+from crashsev.reading.text import Table, header_key, spell
 from crashsev.support.errors import InputError, quoted
-from crashsev.support.files import read_yaml
+from crashsev.support.files import read_yaml, sha256
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Origin: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
 
 
 @dataclass(frozen=True)
-class Opened:
+class SourceData:
     """`raw` is the table of crashes with all its columns. `drafted`: nobody declared it."""
 
     data: Dataset
@@ -27,6 +36,11 @@ class Opened:
     raw: Table
     sha256: dict[str, str]
     drafted: bool = False
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        if len(rows) == len(self.data):
+            return self
+        return replace(self, data=self.data[rows], records=self.records[rows])
 
     def without(self, reasons: dict[str, str]) -> Self:
         """Leave these columns out of the inputs."""
@@ -39,20 +53,21 @@ class Opened:
         return replace(self, data=replace(self.data, declaration=declaration, inputs=inputs))
 
 
-def open_source(source: str, choices: Choices, any_order: bool = False) -> Opened:
+def open_source(source: Origin, choices: Choices, any_order: bool = False) -> SourceData:
+    if not isinstance(source, str | os.PathLike):
+        raw = from_frame(source, everything)
+        return _drafted("The data frame", raw, [], _with_order_of(source, choices), any_order)
     path = Path(source)
     if not path.is_file():
         if source not in builtin_names():
             raise InputError(f"{source} is neither a file nor one of {quoted(builtin_names())}")
-        declaration = builtin(source)
+        declaration = builtin(str(source))
     elif path.suffix.lower() in (".yaml", ".yml"):
         declaration = _read_declaration(path)
     else:
         raw = read_table(path)
-        declaration = draft(path, raw, choices, any_order)
-        records = cleaning.clean(declaration, {"crashes": raw})
-        sha256 = {path.name: declaration.files[0].sha256 or ""}
-        return Opened(encode(records, declaration), records, raw, sha256, drafted=True)
+        file = File(path=str(path.resolve()), sha256=sha256(path))
+        return _drafted(path.name, raw, [file], choices, any_order)
     mirror, borrow = mirror_folder(), declaration.borrow
     lent = fetch(borrow, mirror, download_folder()) if borrow else None
     return open_declared(declaration, fetch(declaration, mirror, download_folder()), lent, choices)
@@ -60,13 +75,31 @@ def open_source(source: str, choices: Choices, any_order: bool = False) -> Opene
 
 def open_declared(
     declaration: Declaration, own: Paths, lent: Paths | None = None, choices: Choices | None = None
-) -> Opened:
+) -> SourceData:
     raw = cleaning.stack([read_table(path) for path in own["crashes"]], declaration.format)
     declaration = _with_choices(declaration, raw, choices) if choices else declaration
     parties: Paths = {name: files for name, files in own.items() if name != "crashes"}
     tables: Tables = {"crashes": raw, **cleaning.read_tables(declaration, parties)}
     records = cleaning.clean(declaration, tables, cleaning.read_tables(declaration, lent or {}))
-    return Opened(encode(records, declaration), records, raw, checksums(own))
+    return SourceData(encode(records, declaration), records, raw, checksums(own))
+
+
+def _drafted(
+    title: str, raw: Table, files: list[File], choices: Choices, any_order: bool
+) -> SourceData:
+    declaration = draft(title, raw, choices, any_order).model_copy(update={"files": files})
+    records = cleaning.clean(declaration, {"crashes": raw})
+    checksum = {Path(file.path).name: file.sha256 or "" for file in files}
+    return SourceData(encode(records, declaration), records, raw, checksum, drafted=True)
+
+
+def _with_order_of(frame: Any, choices: Choices) -> Choices:
+    """A target that is an ordered categorical gives its own order."""
+    column = frame.get(choices.target) if choices.target else None
+    if choices.order or not getattr(getattr(column, "dtype", None), "ordered", False):
+        return choices
+    present = column.cat.remove_unused_categories().cat.categories  # type: ignore[union-attr]
+    return replace(choices, order=[spell(label) for label in present])
 
 
 def _read_declaration(path: Path) -> Declaration:

@@ -1,20 +1,22 @@
-"""Whether a change between two sets of predictions is more than noise."""
+"""Whether the difference between two sets of predictions is more than noise."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crashsev.evaluation import metrics
-from crashsev.evaluation.predictions import Predictions
+from crashsev.evaluation import metrics, significance
+from crashsev.evaluation.predictions import Predictions, RunName
 
 Margins = Mapping[str, Mapping[str, Mapping[str, float]]]
 
 
 @dataclass
 class Change:
-    """`low` and `high` bound the change over test crashes; `margin` is what a new seed can do."""
+    """`low` and `high` bound the change over test crashes; `margin` is what a new seed can do.
+
+    `p_holm` is set where the change is one of many that are tested together.
+    """
 
     model: str
     resampler: str
@@ -24,13 +26,15 @@ class Change:
     low: float
     high: float
     margin: float | None
+    p_holm: float | None = None
 
     @property
-    def verdict(self) -> Literal["better", "worse", "within noise"]:
+    def verdict(self) -> str:
         change = self.after - self.before
-        if not (self.low > 0 or self.high < 0) or abs(change) <= (self.margin or 0):
+        clear = (self.low > 0 or self.high < 0) and (self.p_holm or 0) < significance.LEVEL
+        if not clear or abs(change) <= (self.margin or 0):
             return "within noise"
-        return "better" if (change < 0) == (self.metric in metrics.LOWER_IS_BETTER) else "worse"
+        return significance.direction(self.metric, change)
 
 
 def same_rows(a: Predictions, b: Predictions) -> bool:
@@ -40,19 +44,44 @@ def same_rows(a: Predictions, b: Predictions) -> bool:
 
 def changes(a: Predictions, b: Predictions, margins: Margins) -> Iterator[Change]:
     """Each metric that moved. On the same rows, both sides get the same resamples."""
-    paired = same_rows(a, b)
     of_a = metrics.Weighting.bootstrap(a.groups)
-    of_b = of_a if paired else metrics.Weighting.bootstrap(b.groups, seed=1)
+    of_b = of_a if same_rows(a, b) else metrics.Weighting.bootstrap(b.groups, seed=1)
     for name in (name for name in a.runs if name in b.runs):
         before, after = metrics.score(a, a.runs[name]), metrics.score(b, b.runs[name])
         moved = [m for m in metrics.HEADLINE if round(before[m], 4) != round(after[m], 4)]
         if not moved:
             continue
-        old, new = (
-            metrics.resampled(a, a.runs[name], of_a),
-            metrics.resampled(b, b.runs[name], of_b),
-        )
+        old = metrics.resampled(a, a.runs[name], of_a)
+        new = metrics.resampled(b, b.runs[name], of_b)
         for metric in moved:
             bounds = metrics.interval(new[metric] - old[metric])
-            margin = margins.get(name[0], {}).get(name[1], {}).get(metric)
+            margin = _margin(margins, name, metric)
             yield Change(*name, metric, before[metric], after[metric], *bounds, margin)
+
+
+def against(
+    test: Predictions, baseline: RunName, names: Sequence[str], margins: Margins
+) -> Iterator[Change]:
+    """These metrics of every other run, from the baseline's, with Holm's correction per metric."""
+    weighting = metrics.Weighting.bootstrap(test.groups)
+    scores = {run: metrics.score(test, test.runs[run]) for run in test.runs}
+    samples = {run: metrics.resampled(test, test.runs[run], weighting) for run in test.runs}
+    for metric in names:
+        found, p_values = [], []
+        for run in (run for run in test.runs if run != baseline):
+            before, after = scores[baseline][metric], scores[run][metric]
+            resamples = samples[run][metric] - samples[baseline][metric]
+            _, low, high, p = significance.resampled(after - before, resamples)
+            # A margin is for the difference of two seeds, and each side here brings one.
+            both = [
+                m for side in (run, baseline) if (m := _margin(margins, side, metric)) is not None
+            ]
+            margin = float(np.sqrt(np.mean(np.square(both)))) if len(both) == 2 else None
+            found.append(Change(*run, metric, before, after, low, high, margin))
+            p_values.append(p)
+        for change, p_holm in zip(found, significance.holm(np.array(p_values))):
+            yield replace(change, p_holm=p_holm)
+
+
+def _margin(margins: Margins, run: RunName, metric: str) -> float | None:
+    return margins.get(run[0], {}).get(run[1], {}).get(metric)

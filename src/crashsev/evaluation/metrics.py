@@ -1,6 +1,5 @@
 """The headline metrics, on the test rows or on many resamples of their groups at once."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,7 +18,9 @@ HEADLINE = (
     "ksi_average_precision",
     "log_loss",
 )
-LOWER_IS_BETTER = ("log_loss",)
+# The full tables have these too.
+FULL = (*HEADLINE, "false_alarm_rate", "g_mean", "mcc")
+LOWER_IS_BETTER = ("log_loss", "false_alarm_rate")
 RESAMPLES = 1000
 # Large test sets are resampled in blocks of whole groups, with scores pooled into this many ranks.
 _MAX_BLOCKS = 4096
@@ -60,14 +61,14 @@ def score(test: Predictions, run: Run) -> dict[str, float]:
 
 def interval(samples: np.ndarray) -> tuple[float, float]:
     """The middle 95% of the resamples in which the metric is defined."""
-    with warnings.catch_warnings(action="ignore"):
-        low, high = np.nanquantile(samples, [0.025, 0.975])
+    defined = samples[~np.isnan(samples)]
+    low, high = np.quantile(defined, [0.025, 0.975]) if len(defined) else (np.nan, np.nan)
     return float(low), float(high)
 
 
 @np.errstate(invalid="ignore", divide="ignore")
 def resampled(test: Predictions, run: Run, weighting: Weighting) -> dict[str, np.ndarray]:
-    """Each headline metric, and the false alarm rate, per resample."""
+    """Each of the `FULL` metrics, per resample."""
     counts = confusion(test.y, run.predicted, len(test.classes), weighting)
     positive, negative = ranked(test.is_ksi, test.p_ksi(run), weighting)
     found, alarms = positive.cumsum(1), negative.cumsum(1)
@@ -87,13 +88,18 @@ def of_decisions(counts: np.ndarray, first_ksi: int) -> dict[str, np.ndarray]:
     hits, actual, called = counts.diagonal(0, 1, 2), counts.sum(2), counts.sum(1)
     found = counts[:, first_ksi:, first_ksi:].sum((1, 2))
     alarms = counts[:, :first_ksi, first_ksi:].sum((1, 2))
+    n, recalls = actual.sum(1), hits / actual
+    covariance = n * hits.sum(1) - (actual * called).sum(1)
+    variances = (n**2 - (actual**2).sum(1)) * (n**2 - (called**2).sum(1))
     return {
-        "accuracy": hits.sum(1) / actual.sum(1),
-        "balanced_accuracy": np.nanmean(hits / actual, 1),
+        "accuracy": hits.sum(1) / n,
+        "balanced_accuracy": np.nanmean(recalls, 1),
         "macro_f1": np.nanmean(2 * hits / (actual + called), 1),
         "ksi_recall": found / actual[:, first_ksi:].sum(1),
         "ksi_precision": np.nan_to_num(found / (found + alarms)),
         "false_alarm_rate": alarms / actual[:, :first_ksi].sum(1),
+        "g_mean": np.exp(np.nanmean(np.log(recalls), 1)),
+        "mcc": np.where(variances > 0, covariance / np.sqrt(variances), 0),
     }
 
 
@@ -126,6 +132,11 @@ def auc(is_ksi: np.ndarray, p_ksi: np.ndarray) -> float:
 def _area(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
     ahead = positive.cumsum(1) - positive / 2
     return (negative * ahead).sum(1) / (positive.sum(1) * negative.sum(1))
+
+
+def bootstrapped(test: Predictions, run: Run, seed: int = 0) -> dict[str, np.ndarray]:
+    """The metrics on resamples of the test groups. Runs on the same rows get the same resamples."""
+    return resampled(test, run, Weighting.bootstrap(test.groups, seed))
 
 
 @np.errstate(invalid="ignore", divide="ignore")

@@ -1,7 +1,50 @@
-"""Paired tests over seeds or splits."""
+"""Paired tests over seeds, splits or resamples."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
+
+from crashsev.evaluation.metrics import LOWER_IS_BETTER, interval
+
+LEVEL = 0.05
+
+
+class Difference(NamedTuple):
+    """With its 95% interval, and the two-sided p-value of there being none."""
+
+    difference: float
+    low: float
+    high: float
+    p: float
+
+
+def corrected(differences: np.ndarray, test_per_train: float) -> Difference:
+    """Nadeau and Bengio's (2003) t-test over repeated splits.
+
+    Splits share training rows, so their mean varies more than independent ones' would: by the ratio
+    of test rows to training rows, however many splits there are.
+    """
+    n, mean = len(differences), float(differences.mean())
+    error = differences.std(ddof=1) * np.sqrt(1 / n + test_per_train)
+    reach = stats.t.isf(LEVEL / 2, n - 1) * error
+    return Difference(mean, mean - reach, mean + reach, 2 * stats.t.sf(_size(mean, error), n - 1))
+
+
+def resampled(difference: float, resamples: np.ndarray) -> Difference:
+    """On one set of test rows, from the difference in each bootstrap resample."""
+    p = 2 * stats.norm.sf(_size(difference, float(np.nanstd(resamples))))
+    return Difference(difference, *interval(resamples), p)
+
+
+def _size(difference: float, error: float) -> float:
+    if error:
+        return abs(difference) / error
+    return np.inf if difference else 0.0
+
+
+def direction(metric: str, difference: float) -> str:
+    return "better" if (difference < 0) == (metric in LOWER_IS_BETTER) else "worse"
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -21,7 +64,7 @@ def paired(a: np.ndarray, b: np.ndarray) -> dict[str, float]:
 
 def holm(p: np.ndarray) -> np.ndarray:
     """Holm's step-down correction for having made all these tests."""
-    order = np.argsort(p)
+    order = np.argsort(p, kind="stable")
     adjusted = np.empty(len(p))
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
     return adjusted

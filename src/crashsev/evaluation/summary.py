@@ -30,9 +30,9 @@ def summarise(test: Predictions) -> Tables:
     }
 
 
-def headline(tables: Tables) -> dict[str, dict[str, dict[str, float]]]:
-    """The content of a metrics file."""
-    nested: dict[str, dict[str, dict[str, float]]] = {}
+def headline(tables: Tables, scored_on: str = "test") -> dict[str, Any]:
+    """The content of a metrics file. It says so if its scores are not those of the test rows."""
+    nested: dict[str, Any] = {} if scored_on == "test" else {"scored_on": scored_on}
     for row in tables["scores"].to_dict("records"):
         if row["metric"] in metrics.HEADLINE:
             figures = nested.setdefault(row["model"], {}).setdefault(row["resampler"], {})
@@ -45,7 +45,7 @@ def _describe(
 ) -> Iterator[tuple[str, Row]]:
     classes, p_ksi = test.classes, test.p_ksi(run)
     values, samples = metrics.score(test, run), metrics.resampled(test, run, weighting)
-    for name in (*metrics.HEADLINE, "false_alarm_rate"):
+    for name in metrics.FULL:
         low, high = metrics.interval(samples[name])
         yield "scores", {"metric": name, "value": values[name], "low": low, "high": high}
     for name, value in calibration(test.is_ksi, p_ksi).items():

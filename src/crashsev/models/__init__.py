@@ -1,1 +1,1 @@
-"""Estimators, their registry, calibration, decision rules and storage."""
+"""Estimators, calibration, decision rules and storage."""

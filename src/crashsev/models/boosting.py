@@ -5,18 +5,36 @@ from typing import Any, Self
 
 import lightgbm
 import numpy as np
+from lightgbm.basic import LightGBMError, _ConfigAliases
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 
+from crashsev.support.errors import InputError, nearest, warn_unconverged
+from crashsev.support.state import ClassWeight, Integers, State, Vector
+
 _MAX_ROUNDS = 2000
 _LARGE = 30_000
+_FEW_TO_SCORE = 500
+_ONE_THREAD, _ALL_THREADS = 1, 0
 
 
 class Boosting(ClassifierMixin, BaseEstimator):
     """LightGBM with trees sized to the data. With `rounds=None`, validation rows stop it.
 
-    `shallow` trees allow fewer interactions, which suits data with little signal.
+    `shallow` trees allow fewer interactions, which suits data with little signal. `params` are
+    LightGBM's own, under any of their aliases, and replace our choices.
     """
+
+    class Saved(State):
+        shallow: bool
+        rounds: int | None
+        class_weight: ClassWeight
+        random_state: int
+        params: dict[str, Any]
+        classes_: Integers
+        prior_: Vector
+        trees_: str
+        tuned_: dict[str, int]
 
     def __init__(
         self,
@@ -24,33 +42,40 @@ class Boosting(ClassifierMixin, BaseEstimator):
         rounds: int | None = None,
         class_weight: str | None = None,
         random_state: int = 0,
+        **params: Any,
     ) -> None:
         self.shallow = shallow
         self.rounds = rounds
         self.class_weight = class_weight
         self.random_state = random_state
+        self.params = params
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return super().get_params(deep) | self.params
 
     def fit(
         self, X: np.ndarray, y: np.ndarray, validation: tuple[np.ndarray, np.ndarray] | None = None
     ) -> Self:
         self.classes_, y = np.unique(y, return_inverse=True)
         self.prior_ = np.bincount(y) / len(y)
-        params = self._params(X)
+        self.tuned_: dict[str, int] = {}
+        params = self._defaults(X) | _under_main_names(self.params)
+        rounds = params.pop("num_iterations", self.rounds)
         rows = lightgbm.Dataset(X, y, weight=self._weights(y), params=params)
-        if self.rounds is None and validation is not None:
-            held_y = np.searchsorted(self.classes_, validation[1])
-            held = rows.create_valid(validation[0], held_y, weight=self._weights(held_y))
-            stop = lightgbm.early_stopping(round(1.5 / params["learning_rate"]), verbose=False)
-            booster = lightgbm.train(params, rows, _MAX_ROUNDS, [held], callbacks=[stop])
-            self.tuned_ = {"rounds": booster.best_iteration}
-        else:
-            booster = lightgbm.train(params, rows, self.rounds or 100)
+        try:
+            if rounds is None and validation is not None:
+                booster = self._stopped_early(params, rows, *validation)
+            else:
+                booster = lightgbm.train(params, rows, rounds or 100)
+        except LightGBMError as error:
+            raise InputError(f"LightGBM refused its params: {error}") from error
         self.trees_ = booster.model_to_string()
         self.__dict__.pop("_booster", None)
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        p = np.asarray(self._booster.predict(X, num_threads=int(len(X) < 500)))
+        threads = _ONE_THREAD if len(X) < _FEW_TO_SCORE else _ALL_THREADS
+        p = np.asarray(self._booster.predict(X, num_threads=threads))
         return p if p.ndim == 2 else np.column_stack([1 - p, p])
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -72,33 +97,57 @@ class Boosting(ClassifierMixin, BaseEstimator):
     def _weights(self, y: np.ndarray) -> np.ndarray | None:
         return compute_sample_weight(self.class_weight, y) if self.class_weight else None
 
-    def _params(self, X: np.ndarray) -> dict[str, Any]:
+    def _stopped_early(
+        self, params: dict[str, Any], rows: lightgbm.Dataset, X: np.ndarray, y: np.ndarray
+    ) -> lightgbm.Booster:
+        y = np.searchsorted(self.classes_, y)
+        held = rows.create_valid(X, y, weight=self._weights(y))
+        patience = max(1, round(1.5 / params["learning_rate"]))
+        stop = lightgbm.early_stopping(patience, verbose=False)
+        booster = lightgbm.train(params, rows, _MAX_ROUNDS, [held], callbacks=[stop])
+        if booster.best_iteration > _MAX_ROUNDS - patience:
+            warn_unconverged(f"the trees were still improving after {_MAX_ROUNDS:,} rounds")
+        self.tuned_ = {"rounds": booster.best_iteration}
+        return booster
+
+    def _defaults(self, X: np.ndarray) -> dict[str, Any]:
         n, classes = len(X), len(self.classes_)
-        task = (
-            {"objective": "multiclass", "num_class": classes}
-            if classes > 2
-            else {"objective": "binary"}
-        )
+        params: dict[str, Any] = {
+            "objective": "multiclass" if classes > 2 else "binary",
+            "num_class": classes if classes > 2 else 1,
+            "lambda_l2": 20,
+            "max_bin": 63,
+            "seed": self.random_state,
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbosity": -1,
+        }
         if n < _LARGE:
-            size = {"num_leaves": 4 if self.shallow else 8, "learning_rate": 0.04}
-            size |= {"feature_fraction": 0.8, "bagging_fraction": 0.6, "bagging_freq": 1}
-        else:
-            size = {
-                "num_leaves": 8 if self.shallow else 31,
-                "learning_rate": 0.2 if self.shallow else 0.1,
+            return params | {
+                "num_leaves": 4 if self.shallow else 8,
+                "learning_rate": 0.04,
+                "min_data_in_leaf": int(np.clip(n // 100, 5, 20)),
+                "feature_fraction": 0.8,
+                "bagging_fraction": 0.6,
+                "bagging_freq": 1,
+                "num_threads": _ONE_THREAD,  # More would cost time.
             }
-            size |= {"feature_fraction": 0.8 if X.shape[1] < 100 else 0.3}
-        return (
-            task
-            | size
-            | {
-                "min_data_in_leaf": int(np.clip(n // 100, 5, 20 if n < _LARGE else 80)),
-                "lambda_l2": 20,
-                "max_bin": 63,
-                "seed": self.random_state,
-                "deterministic": True,
-                "force_col_wise": True,
-                "num_threads": int(n < _LARGE),  # One where more would cost time; 0 is all.
-                "verbosity": -1,
-            }
-        )
+        return params | {
+            "num_leaves": 8 if self.shallow else 31,
+            "learning_rate": 0.2 if self.shallow else 0.1,
+            "min_data_in_leaf": 80,
+            "feature_fraction": 0.8 if X.shape[1] < 100 else 0.3,
+            "num_threads": _ALL_THREADS,
+        }
+
+
+def _under_main_names(params: dict[str, Any]) -> dict[str, Any]:
+    """LightGBM would ignore a name that it does not know, and an alias of one that we have set."""
+    aliases = _ConfigAliases._get_all_param_aliases() if params else {}
+    main = {alias: name for name, names in aliases.items() for alias in names}
+    for name in params:
+        if name not in main:
+            raise InputError(f"LightGBM has no parameter {name!r}. {nearest(name, main)}")
+        if main[name] in ("objective", "num_class"):
+            raise InputError(f"{name} follows from the classes, and cannot be set")
+    return {main[name]: value for name, value in params.items()}

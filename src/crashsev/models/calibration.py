@@ -5,17 +5,24 @@ from typing import Self
 
 import numpy as np
 
+from crashsev.support.errors import warn_unconverged
+from crashsev.support.state import State, Vector
+
 _FLOOR = 1e-4  # Trees and neighbours give probabilities of exactly 0.
 _PULL = 5.0  # How hard the weights are drawn towards a plain average, in log-likelihood.
 
 
 @dataclass
-class Pool:
-    """`softmax(sum of weight * log p + bias)`.
+class Calibrator:
+    """A logarithmic opinion pool: `softmax(sum of weight * log p + bias)`.
 
     The weights choose among the members and set the sharpness. The biases restore the classes'
     real shares, which resampling distorts.
     """
+
+    class Saved(State):
+        weights: Vector
+        biases: Vector
 
     weights: np.ndarray
     biases: np.ndarray
@@ -39,10 +46,10 @@ class Pool:
 
         start = np.concatenate([np.full(m, 1 / m), np.zeros(k)])
         bounds = [(0, None)] * m + [(None, None)] * k
-        best = minimize(
-            cost, start, jac=True, bounds=bounds, options={"ftol": 1e-13, "gtol": 1e-8}
-        ).x
-        return cls(best[:m], best[m:])
+        best = minimize(cost, start, jac=True, bounds=bounds, options={"ftol": 1e-13, "gtol": 1e-8})
+        if not best.success:
+            warn_unconverged(f"the calibration did not converge: {best.message}")
+        return cls(best.x[:m], best.x[m:])
 
     def __call__(self, members: np.ndarray) -> np.ndarray:
         return self._apply(_log(members))

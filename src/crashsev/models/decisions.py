@@ -3,11 +3,22 @@
 Every rule is a table of gains, true class by predicted class. The highest expected gain wins.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from crashsev.config import Rule
 
 _TIE_BREAK = 1e-9
+
+
+class Goal(NamedTuple):
+    """The rule in use, and what the rules need to know."""
+
+    rule: Rule
+    recall_floor: float
+    first_ksi: int
+    costs: list[list[float]] | None
 
 
 def decide(probabilities: np.ndarray, gains: np.ndarray | None = None) -> np.ndarray:

@@ -1,29 +1,56 @@
-"""Fitted models that take typed inputs: estimators behind their encoder, and `best`'s blend."""
+"""Fitted models that take typed inputs: estimators behind their encoding, and `best`'s blend."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from pydantic import Field, model_validator
+from scipy.special import softmax
 
 from crashsev.config import Rule
 from crashsev.datasets.dataset import Dataset, Inputs, n_rows
 from crashsev.models import decisions
-from crashsev.models.calibration import Pool
-from crashsev.preparation.encoding import Encoder
+from crashsev.models.calibration import Calibrator
+from crashsev.preparation.encoding import Encoding
+from crashsev.support.schema import Share
+from crashsev.support.state import Counts, Matrix, State
 
 
 def probabilities(estimator: Any, X: np.ndarray, n_classes: int) -> np.ndarray:
-    """One column per class, even where the estimator never saw the class."""
+    """One column per class, even where the estimator never saw the class.
+
+    Without probabilities of its own, it gives the softmax of its scores, or else 0 and 1.
+    """
+    if hasattr(estimator, "predict_proba"):
+        known = estimator.predict_proba(X)
+    elif hasattr(estimator, "decision_function"):
+        scores = estimator.decision_function(X)
+        known = softmax(scores if scores.ndim == 2 else np.outer(scores, [0, 1]), axis=1)
+    else:
+        known = np.reshape(estimator.predict(X), (-1, 1)) == estimator.classes_
     full = np.zeros((len(X), n_classes))
-    full[:, estimator.classes_] = estimator.predict_proba(X)
+    full[:, estimator.classes_] = known
     return full
 
 
 @dataclass
-class Fitted:
-    """Estimators that share an encoder."""
+class Members:
+    """Fitted estimators that share an encoding."""
 
-    encoder: Encoder
+    class Saved(State):
+        encoding: Encoding
+        estimators: dict[str, Any] = Field(min_length=1)
+        n_classes: int
+
+        @model_validator(mode="after")
+        def _estimators_fit_the_encoding(self) -> Self:
+            row = np.zeros((1, self.encoding.width), np.float32)
+            for estimator in self.estimators.values():
+                probabilities(estimator, row, self.n_classes)
+            return self
+
+    encoding: Encoding
     estimators: dict[str, Any]
     n_classes: int
 
@@ -31,40 +58,68 @@ class Fitted:
         """(estimators, rows, classes)"""
         pieces = [
             np.array([probabilities(e, X, self.n_classes) for e in self.estimators.values()])
-            for X in self.encoder.transform_in_pieces(inputs)
+            for X in self.encoding.transform_in_pieces(inputs)
         ]
         return np.concatenate(pieces, axis=1)
 
 
 @dataclass
 class Ensemble:
-    """A calibrated blend with its decision rules. The pool's weights follow `members`."""
+    """A calibrated blend with its decision rules. The calibrator's weights follow `members`."""
 
-    parts: list[Fitted]
-    pool: Pool
+    class Saved(State):
+        parts: list[Members] = Field(min_length=1)
+        calibrator: Calibrator
+        rules: dict[Rule, Matrix | Counts]
+        rule: Rule
+        recall_floor: Share
+
+        @model_validator(mode="after")
+        def _shapes_agree(self) -> Self:
+            k = len(self.calibrator.biases)
+            if len(self.calibrator.weights) != sum(len(part.estimators) for part in self.parts):
+                raise ValueError("there is not one weight per member")
+            if any(part.n_classes != k for part in self.parts):
+                raise ValueError("there is not one bias per class")
+            if self.rule not in self.rules or any(g.shape != (k, k) for g in self.rules.values()):
+                raise ValueError("its rules are incomplete")
+            return self
+
+    parts: list[Members]
+    calibrator: Calibrator
     rules: dict[Rule, np.ndarray]
     rule: Rule
     recall_floor: float
 
+    @classmethod
+    def calibrate(
+        cls, parts: Sequence[Members], raw: np.ndarray, y: np.ndarray, goal: decisions.Goal
+    ) -> Self:
+        """Blend `parts`, given their `raw` predictions for rows that they have not seen."""
+        calibrator = Calibrator.fit(raw, y)
+        rules = decisions.fit_rules(
+            calibrator(raw), y, goal.first_ksi, goal.recall_floor, goal.costs
+        )
+        return cls(list(parts), calibrator, rules, goal.rule, goal.recall_floor)
+
+    def recalibrated(self, raw: np.ndarray, rows: Dataset) -> Self:
+        d = rows.declaration
+        goal = decisions.Goal(self.rule, self.recall_floor, d.first_ksi, d.costs)
+        return self.calibrate(self.parts, raw, rows.y, goal)
+
     @property
     def members(self) -> dict[str, float]:
         names = [name for part in self.parts for name in part.estimators]
-        return dict(zip(names, self.pool.weights.tolist()))
+        return dict(zip(names, self.calibrator.weights.tolist()))
 
     def raw_probabilities(self, inputs: Inputs) -> np.ndarray:
         return np.concatenate([part.predict_proba(inputs) for part in self.parts])
 
     def predict_proba(self, inputs: Inputs) -> np.ndarray:
-        return self.pool(self.raw_probabilities(inputs))
+        return self.calibrator(self.raw_probabilities(inputs))
 
     def decide(self, p: np.ndarray, rule: Rule | None = None) -> np.ndarray:
         return decisions.decide(p, self.rules[rule or self.rule])
-
-    def calibrated(self, raw: np.ndarray, rows: Dataset) -> Self:
-        """A copy with the pool and rules fitted to `raw` predictions for unseen rows."""
-        pool, d = Pool.fit(raw, rows.y), rows.declaration
-        rules = decisions.fit_rules(pool(raw), rows.y, d.first_ksi, self.recall_floor, d.costs)
-        return replace(self, pool=pool, rules=rules)
 
     def contributions(self, inputs: Inputs, first_ksi: int) -> dict[str, np.ndarray]:
         """By field, the members' SHAP values for the log-odds of KSI, weighted as in the blend.
@@ -76,11 +131,11 @@ class Ensemble:
             for name, estimator in part.estimators.items():
                 if hasattr(estimator, "contributions"):
                     is_ksi = estimator.classes_ >= first_ksi
-                    pieces = part.encoder.transform_in_pieces(inputs)
+                    pieces = part.encoding.transform_in_pieces(inputs)
                     by_field = [
-                        part.encoder.by_field(estimator.contributions(X, is_ksi)) for X in pieces
+                        part.encoding.by_field(estimator.contributions(X, is_ksi)) for X in pieces
                     ]
-                    for field, values in zip(part.encoder.fields, np.concatenate(by_field).T):
+                    for field, values in zip(part.encoding.fields, np.concatenate(by_field).T):
                         total.setdefault(field, np.zeros(n_rows(inputs)))
                         total[field] += self.members[name] * values
         return total

@@ -7,6 +7,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 
 from crashsev.preparation.neighbours import distinct_rows, nearest
+from crashsev.support.errors import require
+from crashsev.support.state import ClassWeight, Flags, Integers, Matrix, State, Vector
 
 
 class TiedNeighbours(ClassifierMixin, BaseEstimator):
@@ -16,6 +18,16 @@ class TiedNeighbours(ClassifierMixin, BaseEstimator):
     1. A tied vote goes to the last class, which is the most severe.
     """
 
+    class Saved(State):
+        k: int
+        one_hot: Flags | None
+        class_weight: ClassWeight
+        classes_: Integers
+        scale_: Vector
+        points_: Matrix
+        counts_: Integers
+        votes_: Matrix
+
     def __init__(
         self, k: int = 1, one_hot: np.ndarray | None = None, class_weight: str | None = None
     ) -> None:
@@ -24,6 +36,7 @@ class TiedNeighbours(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        require("k", self.k, self.k >= 1, "at least 1")
         self.classes_, y = np.unique(y, return_inverse=True)
         span = np.ptp(X, axis=0)
         one_hot = False if self.one_hot is None else self.one_hot

@@ -8,9 +8,13 @@ from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 
+from crashsev.support.errors import require, warn_unconverged
+from crashsev.support.state import ClassWeight, Integers, State, Vector
+
 _PENALTIES = (1000, 300, 100, 30, 10, 3)
 _MANY_ROWS = 30_000  # With more, the penalty matters too little to search for.
 _CHUNK_CELLS = 2**21
+_MAX_STEPS = 50
 
 
 class OrderedLogit(ClassifierMixin, BaseEstimator):
@@ -19,6 +23,15 @@ class OrderedLogit(ClassifierMixin, BaseEstimator):
     With `penalty=None`, the penalty is the one that does best on the validation rows.
     """
 
+    class Saved(State):
+        penalty: float | None
+        class_weight: ClassWeight
+        classes_: Integers
+        mean_: Vector
+        coef_: Vector
+        cuts_: Vector
+        tuned_: dict[str, int]
+
     def __init__(self, penalty: float | None = 1.0, class_weight: str | None = None) -> None:
         self.penalty = penalty
         self.class_weight = class_weight
@@ -26,7 +39,9 @@ class OrderedLogit(ClassifierMixin, BaseEstimator):
     def fit(
         self, X: np.ndarray, y: np.ndarray, validation: tuple[np.ndarray, np.ndarray] | None = None
     ) -> Self:
+        require("penalty", self.penalty, (self.penalty or 0) >= 0, "at least 0")
         self.classes_, y = np.unique(y, return_inverse=True)
+        self.tuned_: dict[str, int] = {}
         self.mean_ = X.mean(0, dtype=float)
         weights = compute_sample_weight(self.class_weight, y)
         shares = np.cumsum(np.bincount(y, weights))[:-1] / weights.sum()
@@ -82,7 +97,7 @@ def _maximise(
         return _log_likelihood(trial, X, y, weights) - ridge @ trial**2 / 2
 
     current = objective(params)
-    for _ in range(50):
+    for _ in range(_MAX_STEPS):
         gradient, information = _derivatives(params, X, y, weights)
         gradient -= ridge * params
         step = np.linalg.solve(information + np.diag(ridge), gradient)
@@ -91,6 +106,7 @@ def _maximise(
         while not (reached := objective(params + step)) >= current and np.abs(step).max() > 1e-9:
             step /= 2
         params, current = params + step, reached
+    warn_unconverged(f"the ordered logit did not converge in {_MAX_STEPS} steps")
     return params
 
 

@@ -1,48 +1,51 @@
 """Saving fitted objects as data: a zip of JSON and NumPy arrays. Loading runs no code from it.
 
 Our own classes hold only lists, text and arrays, so they do not depend on a library's version.
+Each says in its `Saved` schema what it saves.
 """
 
 import json
+import pkgutil
 import zipfile
 import zlib
-from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from crashsev.models import foreign
+from crashsev.models.migration import migrate
 from crashsev.support.errors import InputError
 from crashsev.support.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-# The only classes that a file can ask for. Their names and attributes are part of the format.
-_HOMES = {
-    "Balance": "crashsev.preparation.resampling",
-    "BiLSTMClassifier": "crashsev.models.bilstm",
-    "Boosting": "crashsev.models.boosting",
-    "Encoder": "crashsev.preparation.encoding",
-    "Ensemble": "crashsev.models.ensemble",
-    "Fitted": "crashsev.models.ensemble",
-    "OneHot": "crashsev.preparation.encoding",
-    "OrderedLogit": "crashsev.models.ordered_logit",
-    "Pool": "crashsev.models.calibration",
-    "Prepared": "crashsev.preparation.prepared",
-    "Standardised": "crashsev.preparation.encoding",
-    "TiedNeighbours": "crashsev.models.knn",
+# The only classes that a file can ask for, by their names in the format.
+STORED = {
+    "Balance": "crashsev.preparation.resampling:Balance",
+    "BiLSTMClassifier": "crashsev.models.bilstm:BiLSTMClassifier",
+    "Boosting": "crashsev.models.boosting:Boosting",
+    "Calibrator": "crashsev.models.calibration:Calibrator",
+    "Encoding": "crashsev.preparation.encoding:Encoding",
+    "Ensemble": "crashsev.models.ensemble:Ensemble",
+    "Members": "crashsev.models.ensemble:Members",
+    "OneHot": "crashsev.preparation.encoding:OneHot",
+    "OrderedLogit": "crashsev.models.ordered_logit:OrderedLogit",
+    "Prepared": "crashsev.preparation.prepared:Prepared",
+    "Standardised": "crashsev.preparation.encoding:Standardised",
+    "TiedNeighbours": "crashsev.models.knn:TiedNeighbours",
 }
-# Other libraries' estimators go through skops, which refuses any type it does not know but these.
-_TRUSTED = [
-    "collections.OrderedDict",
-    "imblearn.ensemble._forest.BalancedRandomForestClassifier",
-    "imblearn.pipeline.Pipeline",
-    "imblearn.under_sampling._prototype_selection._random_under_sampler.RandomUnderSampler",
-    "numpy.dtype",
-    "sklearn.tree._tree.Tree",
-]
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError)
+_NAMES = {path: name for name, path in STORED.items()}
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    AttributeError,
+    EOFError,
+    LookupError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 def save(path: Path, content: Any, about: dict[str, Any] | None = None) -> None:
@@ -68,8 +71,9 @@ def load(path: Path) -> tuple[Any, dict[str, Any]]:
             if version <= FORMAT_VERSION:
                 if archive.testzip():
                     raise ValueError("a checksum does not match")
-                return _unpack(json.loads(archive.read("content.json")), archive), about
-    except (*_DAMAGE, AttributeError, RuntimeError) as error:
+                content = migrate(json.loads(archive.read("content.json")), version)
+                return _unpack(content, archive), about
+    except _DAMAGE as error:
         raise InputError(f"{path} is damaged, or is not a crashsev model ({error})") from error
     raise InputError(
         f"{path} has format version {version}, and this crashsev reads up to {FORMAT_VERSION}. "
@@ -77,29 +81,37 @@ def load(path: Path) -> tuple[Any, dict[str, Any]]:
     )
 
 
+def check_storable(estimator: Any) -> None:
+    """Refuse an estimator that could be loaded only by running code that the file names."""
+    if _stored_name(estimator) is None:
+        foreign.dumps(estimator)
+
+
+def _stored_name(value: Any) -> str | None:
+    return _NAMES.get(f"{type(value).__module__}:{type(value).__name__}")
+
+
 def _pack(value: Any, archive: zipfile.ZipFile) -> Any:
-    kind = type(value)
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, str | int | float):
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         return [_pack(item, archive) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": _pack(list(value), archive)}
     if isinstance(value, dict):
         return {"dict": {key: _pack(item, archive) for key, item in value.items()}}
-    if _HOMES.get(kind.__name__) == kind.__module__:
-        cached = [
-            name for name in vars(value) if isinstance(getattr(kind, name, 0), cached_property)
-        ]
-        state = {name: item for name, item in vars(value).items() if name not in cached}
-        return {"class": kind.__name__, "state": _pack(state, archive)}
+    if name := _stored_name(value):
+        state = value.Saved.model_validate(value, from_attributes=True)
+        return {"class": name, "state": _pack(dict(state), archive)}
     tag = "npy" if isinstance(value, np.ndarray) else "skops"
     name = f"{len(archive.namelist())}.{tag}"
     with archive.open(name, "w", force_zip64=True) as file:
         if tag == "npy":
             np.save(file, value, allow_pickle=False)
         else:
-            file.write(import_module("skops.io").dumps(value))
+            file.write(foreign.dumps(value))
     return {tag: name}
 
 
@@ -107,15 +119,18 @@ def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
     match value:
         case list():
             return [_unpack(item, archive) for item in value]
+        case {"tuple": items}:
+            return tuple(_unpack(items, archive))
         case {"dict": items}:
             return {key: _unpack(item, archive) for key, item in items.items()}
         case {"npy": name}:
             with archive.open(name) as file:
                 return np.load(file, allow_pickle=False)
         case {"skops": name}:
-            return import_module("skops.io").loads(archive.read(name), trusted=_TRUSTED)
+            return foreign.loads(archive.read(name))
         case {"class": name, "state": state}:
-            instance = object.__new__(getattr(import_module(_HOMES[name]), name))
-            vars(instance).update(_unpack(state, archive))
+            kind = pkgutil.resolve_name(STORED[name])
+            instance = object.__new__(kind)
+            vars(instance).update(kind.Saved.parse(_unpack(state, archive), name))
             return instance
     return value

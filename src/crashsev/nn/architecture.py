@@ -46,6 +46,9 @@ class Network(Protocol):
     def parameters(self, member: int, split: bool) -> list[Tensor]:
         """One member's parameters with their gradients, as one tensor unless `split`."""
 
+    def attach_gradients(self) -> None:
+        """Undo an optimiser's `zero_grad`, which parts the parameters from their gradients."""
+
     def forward(self, x: Tensor, masks: Sequence[Tensor] | None = None) -> Tensor:
         """Logits (members, batch, classes). Training passes a dropout mask per hidden layer."""
 

@@ -3,30 +3,61 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 from torch.optim.optimizer import Optimizer, ParamsT
 
+from crashsev.support.errors import require
+
 _MOMENTS = ("exp_avg", "exp_avg_sq", "step")
+_OF_BATCHES = ("statistics", "difficulty")
+_NO_LOSS = (
+    "DBSAdam needs the batch's loss. Call step(loss=loss), or step(closure) with a closure that "
+    "returns it. With a GradScaler, call scaler.step(optimizer, loss=loss), with the unscaled loss."
+)
 
 
 class DBSAdam(Optimizer):
     """Adam whose rate is scaled by how hard the batch is, judged by its gradient and its loss.
 
-    From Kyei et al., "Novel Dynamic Batch-Sensitive Adam Optimiser for Vehicular Accident Injury
-    Severity Prediction". Both signals become z-scores against running statistics. Their mix,
-    clipped to `[d_min, d_max]`, is the difficulty, and Adam steps with `lr * difficulty`.
+    Both signals become z-scores against running statistics. Their mix, clipped to
+    `[d_min, d_max]`, is the difficulty, and Adam steps with `lr * difficulty`. A signal that is
+    not finite counts as average, and leaves the statistics alone.
 
-    Args:
-        alpha: the gradient's share of the mix; the loss has the rest.
-        beta: the decay of the running statistics. `betas` are Adam's own.
-        form: "equations" takes the gradient's L2 norm, and maps z-scores from `±z_max` to [0, 1].
-            "algorithm" takes the mean of the tensors' norms, and the z-scores as they are.
+    Parameters
+    ----------
+    params : iterable
+        The tensors to optimise, or groups of them.
+    lr : float, default=1e-3
+        The rate at a difficulty of 1.
+    alpha : float, default=0.5
+        The gradient's share of the mix. The loss has the rest.
+    beta : float, default=0.9
+        The decay of the running statistics.
+    d_min, d_max : float, default=0.1 and 1.0
+        The difficulty's bounds. With both at 1, this is Adam.
+    z_max : float, default=5.0
+        The z-score at which the "equations" form saturates.
+    form : {"equations", "algorithm"}, default="equations"
+        "equations" takes the gradient's L2 norm, and maps z-scores from `±z_max` to [0, 1].
+        "algorithm" takes the mean of the tensors' norms, and the z-scores as they are.
+    betas, eps, weight_decay
+        Adam's own. A batch has one difficulty, so only these and `lr` may differ between groups.
 
-    A batch has one difficulty, so `alpha`, `beta`, `d_min`, `d_max`, `z_max` and `form` hold for
-    all parameter groups. `difficulty` is the last batch's.
+    Attributes
+    ----------
+    difficulty : Tensor
+        The last batch's, or 0 before the first.
 
+    References
+    ----------
+    Kyei et al., "Novel Dynamic Batch-Sensitive Adam Optimiser for Vehicular Accident Injury
+    Severity Prediction".
+
+    Examples
+    --------
     >>> weight = torch.ones(1, requires_grad=True)
     >>> optimizer = DBSAdam([weight], lr=0.1)
     >>> loss = weight.square().sum()
@@ -66,8 +97,7 @@ class DBSAdam(Optimizer):
             "weight_decay": (weight_decay, weight_decay >= 0, "at least 0"),
         }
         for name, (value, holds, rule) in rules.items():
-            if not holds:
-                raise ValueError(f"{name} must be {rule}, got {value!r}")
+            require(name, value, holds, rule)
         super().__init__(params, {name: value for name, (value, _, _) in rules.items()})
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
@@ -76,60 +106,84 @@ class DBSAdam(Optimizer):
                 raise ValueError(f"{name} holds for all groups, so one cannot have its own")
         super().add_param_group(param_group)
 
-    @property
-    def difficulty(self) -> Tensor:
-        return self._batch_state["difficulty"]
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """torch casts all state to the weights' type, which would round the statistics."""
+        super().load_state_dict(state_dict)
+        for saved in (one for one in state_dict["state"].values() if "statistics" in one):
+            state = self._batch_state()
+            device, dtype = state["statistics"].device, _precise(state["statistics"].dtype)
+            state |= {name: saved[name].to(device, dtype, copy=True) for name in _OF_BATCHES}
 
     @property
-    def _batch_state(self) -> dict[str, Tensor]:
-        """Kept with the first parameter, as L-BFGS does, so that it is saved and moved with it."""
-        return self.state[self.param_groups[0]["params"][0]]
+    def difficulty(self) -> Tensor:
+        state = self._batch_state()
+        return state["difficulty"] if state else torch.zeros(())
 
     @torch.no_grad()
     def step(  # type: ignore[override]
         self, closure: Callable[[], Any] | None = None, *, loss: Tensor | float | None = None
-    ) -> Tensor | float:
-        """Step on the batch whose loss `closure` computes, or whose `loss` is given."""
+    ) -> Tensor | float | None:
+        """Step on the batch whose loss `closure` returns, or whose `loss` is given."""
         if closure is not None:
             with torch.enable_grad():
-                loss = closure()
-        if loss is None:
-            raise ValueError(
-                "DBSAdam needs the batch's loss: call step(closure) or step(loss=loss)"
-            )
+                returned = closure()
+            loss = loss if returned is None else returned
         live = [[p for p in group["params"] if p.grad is not None] for group in self.param_groups]
         gradients = [p.grad for params in live for p in params]
+        if not gradients:
+            return loss
         if any(gradient.is_sparse or gradient.is_complex() for gradient in gradients):
             raise RuntimeError("DBSAdam does not support sparse or complex gradients")
-        if gradients:
-            difficulty = self._rate_batch(gradients, loss)
-            for group, params in zip(self.param_groups, live):
-                if params:
-                    self._adam(group, params, difficulty)
+        # torch's checkpoint tools make the state by a step with no loss, at a rate of 0.
+        if loss is None and any(group["lr"] for group in self.param_groups):
+            raise ValueError(_NO_LOSS)
+        state = self._batch_state() or self._start(next(p for params in live for p in params))
+        if loss is not None:
+            self._rate_batch(state, gradients, loss)
+        for group, params in zip(self.param_groups, live):
+            if params:
+                self._adam(group, params, state["difficulty"])
         return loss
 
-    def _rate_batch(self, gradients: list[Tensor], loss: Tensor | float) -> Any:
-        """Update the running statistics and return the difficulty, without leaving the device."""
-        shared, state = self.param_groups[0], self._batch_state
+    def _batch_state(self) -> dict[str, Tensor]:
+        """Kept with one parameter's state, as L-BFGS does, so that it is saved with the rest."""
+        return next((state for state in self.state.values() if "statistics" in state), {})
+
+    def _start(self, param: Tensor) -> dict[str, Tensor]:
+        state, dtype = self.state[param], _precise(param.dtype)
+        state["statistics"] = torch.zeros(3, 2, dtype=dtype, device=param.device)
+        state["difficulty"] = torch.zeros((), dtype=dtype, device=param.device)
+        return state
+
+    def _rate_batch(
+        self, state: dict[str, Tensor], gradients: list[Tensor], loss: Tensor | float
+    ) -> None:
+        """Update the running statistics and the difficulty, without leaving the device."""
+        shared, statistics = self.param_groups[0], state["statistics"]
         alpha, beta, bound = shared["alpha"], shared["beta"], shared["z_max"]
-        equations, is_first = shared["form"] == "equations", "statistics" not in state
-        norms = torch.stack(torch._foreach_norm(gradients))
-        if is_first:
-            state["statistics"], state["difficulty"] = norms.new_zeros(3, 2), norms.new_zeros(())
-        norms, difficulty = _quick(norms), _quick(state["difficulty"])
-        signals, mean, spread = _quick(state["statistics"])
-        signals[0] = (norms * norms).sum() ** 0.5 if equations else norms.mean()
+        equations = shared["form"] == "equations"
+        each = [torch.linalg.vector_norm(g, dtype=_precise(g.dtype)) for g in gradients]
+        norms = torch.stack([norm.to(statistics) for norm in each])
+        signals: Any = statistics.new_empty(2)
+        signals[0] = torch.linalg.vector_norm(norms) if equations else norms.mean()
         signals[1] = loss.reshape(()) if isinstance(loss, Tensor) else loss
-        mean += (1 if is_first else 1 - beta) * (signals - mean)
+        # NumPy's arithmetic on a few numbers costs far less than torch's.
+        xp: Any = np if statistics.is_cpu else torch
+        signals, difficulty = xp.asarray(signals), xp.asarray(state["difficulty"])
+        started, mean, spread = xp.asarray(statistics)
+
+        finite = xp.isfinite(signals)
+        signals = xp.where(finite, signals, mean)
+        mean[:] = xp.where(started != 0, mean + (1 - beta) * (signals - mean), signals)
+        started[:] = xp.where(finite, 1, started)
         deviation = signals - mean
-        spread += (1 - beta) * (abs(deviation) - spread)
+        spread += finite * ((1 - beta) * (abs(deviation) - spread))
         z = deviation / (spread + shared["eps"])
         if equations:
             z = (z.clip(-bound, bound) + bound) / (2 * bound)
         difficulty[...] = (alpha * z[0] + (1 - alpha) * z[1]).clip(shared["d_min"], shared["d_max"])
-        return difficulty
 
-    def _adam(self, group: dict[str, Any], params: list[Tensor], difficulty: Any) -> None:
+    def _adam(self, group: dict[str, Any], params: list[Tensor], difficulty: Tensor) -> None:
         states = [self.state[p] for p in params]
         for p, state in zip(params, states):
             if "step" not in state or state["step"].device != p.device:
@@ -140,21 +194,25 @@ class DBSAdam(Optimizer):
         averages, squares, steps = ([state[name] for state in states] for name in _MOMENTS)
         tensors = params, gradients, averages, squares, list[Tensor](), steps
         beta1, beta2 = group["betas"]
-        lr = group["lr"] * (difficulty.float() if params[0].is_cuda else difficulty.item())
-        settings = {"beta1": beta1, "beta2": beta2, "amsgrad": False, "maximize": False}
-        settings |= {"lr": lr, "eps": group["eps"], "weight_decay": group["weight_decay"]}
-        # The fused kernel walks raw memory, so it needs tensors of one kind, laid out alike.
-        if len({(p.device, p.dtype) for p in params}) == 1 and all(
+        # The fused kernel walks raw memory, so it needs tensors that are laid out alike.
+        fused = params[0].device.type in ("cpu", "cuda") and all(
             p.stride() == gradient.stride() == average.stride()
             for p, gradient, average in zip(params, gradients, averages)
-        ):
-            torch._foreach_add_(steps, 1)
-            torch._fused_adam_(*tensors, **settings)
-        else:
-            settings["lr"] = float(lr)
-            adam(*tensors, foreach=False, **settings)
+        )
+        on_gpu = fused and params[0].is_cuda
+        adam(
+            *tensors,
+            fused=fused,
+            beta1=beta1,
+            beta2=beta2,
+            lr=group["lr"] * (difficulty.float() if on_gpu else difficulty.item()),
+            eps=group["eps"],
+            weight_decay=group["weight_decay"],
+            amsgrad=False,
+            maximize=False,
+        )
 
 
-def _quick(tensor: Tensor) -> Any:
-    """On a CPU, a NumPy view of the tensor: its arithmetic on a few numbers costs far less."""
-    return tensor.numpy() if tensor.is_cpu and tensor.dtype != torch.bfloat16 else tensor
+def _precise(dtype: torch.dtype) -> torch.dtype:
+    """float32 at least: a squared norm overflows half precision from 256 up."""
+    return torch.promote_types(dtype, torch.float32)

@@ -9,9 +9,21 @@ from torch import Tensor, nn
 class FocalLoss(nn.Module):
     """`-alpha * (1 - p) ** gamma * log(p)`, where p is the true class's probability.
 
-    From Lin et al., "Focal Loss for Dense Object Detection" (2017). `alpha` is one number or one
-    per class. With `gamma=0` this is cross-entropy. "mean" divides by the number of rows.
+    Parameters
+    ----------
+    gamma : float, default=2.0
+        How much easy rows are discounted. With 0, this is cross-entropy.
+    alpha : float or sequence of float, default=1.0
+        One weight, or one per class.
+    reduction : {"mean", "sum", "none"}, default="mean"
+        "mean" divides by the number of rows.
 
+    References
+    ----------
+    Lin et al., "Focal Loss for Dense Object Detection" (2017).
+
+    Examples
+    --------
     >>> round(FocalLoss(gamma=2)(torch.zeros(1, 2), torch.tensor([0])).item(), 4)
     0.1733
     """
@@ -57,6 +69,13 @@ class FocalLoss(nn.Module):
             slope = torch.addcmul(weight, weight, log_p.exp() * log_p / miss, value=-self.gamma)
         gradient = log_all.exp_().mul_(-slope).scatter_add_(-1, target, slope.expand_as(log_p))
         return (weight * log_p).sum((1, 2)), gradient
+
+    def balanced(self, logits: Tensor, target: Tensor) -> Tensor:
+        """Each member's loss on the same rows, with every class counting equally."""
+        losses = FocalLoss(self.gamma, reduction="none")(logits, target.expand(len(logits), -1))
+        weights = 1 / target.bincount()[target]
+        scale = 1 if self.alpha.ndim else self.alpha  # As the training loss is scaled.
+        return scale * (losses @ weights / weights.sum())
 
     def _terms(self, logits: Tensor, target: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """All log-probabilities, the true class's, 1 - p, and the row's weight."""

@@ -67,6 +67,9 @@ class Recurrent:
     def parameters(self, member: int, split: bool) -> list[Tensor]:
         return list(self.members[member].parameters())
 
+    def attach_gradients(self) -> None:
+        """Autograd does so in each backward pass."""
+
     def forward(self, x: Tensor, masks: Sequence[Tensor] | None = None) -> Tensor:
         with torch.set_grad_enabled(masks is not None):
             self._logits = torch.stack(

@@ -31,6 +31,7 @@ class SingleStep:
         self.gradients = self._views(self.flat_gradient)
         self._transposed = [weight.mT for weight, _ in self.layers]
         self._zero, self._minus_one = flat.new_tensor([0, -1])
+        self._handed_out: list[tuple[Tensor, Tensor]] = []
         self._inputs: list[Tensor] = []
         self._gates: list[tuple[Tensor, ...]] = []
         self._masks: Sequence[Tensor] = ()
@@ -57,10 +58,14 @@ class SingleStep:
         pairs = [(self.flat, self.flat_gradient)]
         if split:
             pairs = [pair for both in zip(self.layers, self.gradients) for pair in zip(*both)]
-        params = [value[member] for value, _ in pairs]
-        for param, (_, gradient) in zip(params, pairs):
-            param.grad = gradient[member]
-        return params
+        handed = [(value[member], gradient[member]) for value, gradient in pairs]
+        self._handed_out += handed
+        self.attach_gradients()
+        return [param for param, _ in handed]
+
+    def attach_gradients(self) -> None:
+        for param, gradient in self._handed_out:
+            param.grad = gradient
 
     def forward(self, x: Tensor, masks: Sequence[Tensor] | None = None) -> Tensor:
         self._inputs, self._gates, self._masks = [x], [], masks or ()

@@ -1,23 +1,26 @@
 """The training loop. It trains several networks on the same rows in step; one is the usual case."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
+from sklearn.metrics import f1_score
 from torch import Tensor
 
-from crashsev.nn import optimizers
+from crashsev.methods import Method
 from crashsev.nn.architecture import Architecture, Network
 from crashsev.nn.dbs_adam import DBSAdam
 from crashsev.nn.losses import FocalLoss
+from crashsev.nn.other_loss import OtherLoss
 from crashsev.nn.recurrent import Recurrent
 from crashsev.nn.replay import replayed
 from crashsev.nn.single_step import SingleStep
 
 Rows = tuple[np.ndarray, np.ndarray]
+Loss = FocalLoss | OtherLoss
 
 _DISTINCT_MASKS = 2**17
 _SCORING_ROWS = 1024
@@ -27,11 +30,10 @@ _SCORING_ROWS = 1024
 class Recipe:
     """What may differ between networks that are trained in step."""
 
+    optimizer: Method
     seed: int = 0
-    optimizer: str = "adam"
     lr: float = 1e-3
     dropout: float = 0.4
-    dbs: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -76,45 +78,50 @@ def logits_of(network: Network, x: Tensor) -> Tensor:
 def train(
     architecture: Architecture,
     recipes: Sequence[Recipe],
-    loss: FocalLoss,
+    loss: Loss,
     rows: Rows,
     validation: Rows | None = None,
     *,
     batch_size: int = 32,
     max_epochs: int = 30,
     patience: int | None = 6,
+    monitor: str = "loss",
     device: str = "cpu",
     on_epoch: Callable[[], object] = lambda: None,
 ) -> list[Trained]:
     """Train a network per recipe. Each one's result depends on its own recipe alone.
 
-    With `validation` and `patience`, a network keeps the weights of its lowest validation loss,
-    in which every class counts equally, and stops when that is `patience` epochs old.
+    With `validation` and `patience`, a network keeps the weights of its best epoch, and stops when
+    that is `patience` epochs old. The best has the highest macro-F1, if that is the `monitor`, and
+    then the lowest loss, in which every class counts equally.
     """
-    # The recurrent network turns autograd back on for itself.
-    without_autograd = (
-        torch.inference_mode if network_type(rows[0]) is SingleStep else torch.no_grad
-    )
+    # Whatever needs autograd turns it back on for itself, which inference mode would not allow.
+    quickest = _all_written_out(recipes, loss, rows)
+    without_autograd = torch.inference_mode if quickest else torch.no_grad
     with without_autograd():
-        team = _Team(architecture, recipes, loss, rows, batch_size, resolve_device(device))
+        trainer = _Trainer(architecture, recipes, loss, rows, batch_size, resolve_device(device))
+    records = [(-np.inf, -np.inf)] * len(recipes)
     results = [Trained(np.empty(0)) for _ in recipes]
     training = dict(enumerate(results))
     for epoch in range(1, max_epochs + 1):
         with without_autograd():
-            losses, difficulty, counts = team.run_epoch()
-            scores = team.balanced_loss(validation) if validation else None
+            losses, difficulty, counts = trainer.run_epoch()
+            scores = trainer.validate(validation) if validation else None
         for member, result in list(training.items()):
             if not np.isfinite(losses[member]):
                 raise FloatingPointError(f"training diverged in epoch {epoch}: lower the lr")
             improved = True
             if scores is not None:
-                improved = scores[member] < min(result.validation_loss, default=np.inf)
-                result.validation_loss.append(scores[member])
+                macro_f1, validation_loss = scores[member]
+                merit = macro_f1 if monitor == "macro_f1" else 0.0, -validation_loss
+                improved = merit > records[member]
+                records[member] = max(merit, records[member])
+                result.validation_loss.append(validation_loss)
             result.train_loss.append(losses[member])
             result.difficulty.append(difficulty[member])
             result.batch_counts.append(counts[member])
             if improved or patience is None:
-                result.weights = team.network.flat[member].cpu().numpy().copy()
+                result.weights = trainer.network.flat[member].cpu().numpy().copy()
                 result.best_epoch = epoch
             elif epoch - result.best_epoch >= patience:
                 del training[member]
@@ -124,35 +131,33 @@ def train(
     return results
 
 
-class _Team:
+def _all_written_out(recipes: Sequence[Recipe], loss: Loss, rows: Rows) -> bool:
+    """Whether a step needs no autograd and never waits for the device."""
+    ours = isinstance(loss, FocalLoss) and all(r.optimizer.can("in_step") for r in recipes)
+    return ours and network_type(rows[0]) is SingleStep
+
+
+class _Trainer:
     """The networks, their optimisers and their rows, all on one device."""
 
     def __init__(
         self,
         architecture: Architecture,
         recipes: Sequence[Recipe],
-        loss: FocalLoss,
+        loss: Loss,
         rows: Rows,
         batch_size: int,
         device: torch.device,
     ) -> None:
         self.architecture, self.batch_size = architecture, min(batch_size, len(rows[1]))
-        self.loss, self.device = loss.to(device), device
+        self.loss, self.device, self.recipes = loss.to(device), device, recipes
         self.x, self.y = self._tensors(rows)
         # Drawn on the CPU, so that every device sees the same weights, batches and masks.
         self.generators = [torch.Generator().manual_seed(recipe.seed) for recipe in recipes]
         kind = network_type(rows[0])
         flat = torch.stack([kind.initial(architecture, source) for source in self.generators])
         self.network: Network = kind(architecture, flat.to(device))
-        self.optimizers = [
-            optimizers.build(
-                recipe.optimizer,
-                self.network.parameters(member, split=recipe.dbs.get("form") == "algorithm"),
-                recipe.lr,
-                recipe.dbs,
-            )
-            for member, recipe in enumerate(recipes)
-        ]
+        self.optimizers = [self._optimizer(member) for member in range(len(recipes))]
         # Drawing a fresh mask costs a fifth of a step, so a batch's mask is a window at a random
         # place in one long draw.
         self.widths = architecture.hidden_widths
@@ -165,7 +170,7 @@ class _Team:
         ]
         self.masks = torch.cat(draws).to(device).unfold(0, window, 1)
         self.one = torch.ones((), device=device)
-        on_gpu = kind is SingleStep and device.type == "cuda"
+        on_gpu = device.type == "cuda" and _all_written_out(recipes, loss, rows)
         self.step = replayed(self._step) if on_gpu else self._step
 
     def run_epoch(self) -> tuple[list[float], np.ndarray, np.ndarray]:
@@ -186,32 +191,60 @@ class _Team:
         )
         return trace[:, :members].mean(0).tolist(), trace[:, members:].T, counts.cpu().numpy()
 
-    def balanced_loss(self, rows: Rows) -> list[float]:
+    def validate(self, rows: Rows) -> list[tuple[float, float]]:
+        """Per member: the macro-F1, and the loss with every class counting equally."""
         x, y = self._tensors(rows)
-        logits = logits_of(self.network, x)
-        y = y.squeeze(-1)
-        losses = FocalLoss(self.loss.gamma, reduction="none")(logits, y.expand(len(logits), -1))
-        weights = 1 / y.bincount()[y]
-        scale = 1 if self.loss.alpha.ndim else self.loss.alpha  # As the training loss is scaled.
-        return (scale * (losses @ weights / weights.sum())).tolist()
+        logits, y = logits_of(self.network, x), y.squeeze(-1)
+        called = logits.argmax(-1).cpu().numpy()
+        scores = [float(f1_score(rows[1], one, average="macro")) for one in called]
+        return list(zip(scores, self.loss.balanced(logits, y).tolist()))
+
+    def _optimizer(self, member: int) -> Any:
+        """One flat tensor is quickest, unless the optimiser may treat each tensor as a whole."""
+        method = self.recipes[member].optimizer
+        split = not method.can("in_step") or method.params.get("form") == "algorithm"
+        return method.build(self.network.parameters(member, split), lr=self.recipes[member].lr)
 
     def _step(self, rows: Tensor, window: Tensor) -> Tensor:
         """Train on one batch per member. Returns the members' losses, then their difficulties."""
         members, size = rows.shape
         masks = self.masks.index_select(0, window).view(members, self.batch_size, -1)[:, :size]
         x = self.x.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-        logits = self.network.forward(x, masks.split_with_sizes(self.widths, -1))
-        losses, gradient = self.loss.with_gradient(logits, self.y[rows])
-        self.network.backward(gradient)
-        each, difficulties = losses.unbind(), []
-        for optimizer, loss in zip(self.optimizers, each):
-            if isinstance(optimizer, DBSAdam):
+
+        def backpropagate() -> Tensor:
+            logits = self.network.forward(x, masks.split_with_sizes(self.widths, -1))
+            losses, gradient = self.loss.with_gradient(logits, self.y[rows])
+            self.network.backward(gradient)
+            return losses
+
+        losses, difficulties = backpropagate().unbind(), []
+        for recipe, optimizer, loss in zip(self.recipes, self.optimizers, losses):
+            if not recipe.optimizer.can("in_step"):
+                self._step_with_closure(optimizer, loss, backpropagate)
+            elif isinstance(optimizer, DBSAdam):
                 optimizer.step(loss=loss)
-                difficulties.append(optimizer.difficulty)
             else:
                 optimizer.step()
-                difficulties.append(self.one)
-        return torch.stack([*each, *difficulties])
+            difficulties.append(
+                optimizer.difficulty if isinstance(optimizer, DBSAdam) else self.one
+            )
+        return torch.stack([*losses, *difficulties])
+
+    def _step_with_closure(
+        self, optimizer: Any, loss: Tensor, backpropagate: Callable[[], Tensor]
+    ) -> None:
+        """The closure's first call has been answered already. L-BFGS and its like make more."""
+        answered = [loss]
+
+        @torch.no_grad()
+        def closure() -> Tensor:
+            if answered:
+                return answered.pop()
+            self.network.attach_gradients()
+            return backpropagate()[0]
+
+        optimizer.step(closure)
+        self.network.attach_gradients()
 
     def _tensors(self, rows: Rows) -> tuple[Tensor, Tensor]:
         x, y = rows

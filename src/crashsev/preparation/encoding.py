@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, n_rows, take
 from crashsev.reading.text import header_key, label_key
+from crashsev.support.state import State
 
 # Levels beyond the commonest, or with too few rows, share one column.
 MAX_OWN_COLUMNS = 100
@@ -19,6 +21,9 @@ _CHUNK_CELLS = 2**22
 @dataclass
 class OneHot:
     """`columns` gives each known level's column. An unseen level counts as unknown."""
+
+    class Saved(State):
+        columns: dict[str, NonNegativeInt] = Field(min_length=1)
 
     columns: dict[str, int]
 
@@ -52,6 +57,14 @@ class OneHot:
 class Standardised:
     """A z-score, held to the range seen. If any were missing, a second column marks them."""
 
+    class Saved(State):
+        median: float
+        mean: float
+        scale: PositiveFloat
+        low: float
+        high: float
+        width: Literal[1, 2]
+
     median: float
     mean: float
     scale: float
@@ -76,7 +89,12 @@ class Standardised:
 
 
 @dataclass
-class Encoder:
+class Encoding:
+    """Each field's columns in the matrix."""
+
+    class Saved(State):
+        fields: dict[str, OneHot | Standardised] = Field(min_length=1)
+
     fields: dict[str, OneHot | Standardised]
 
     @classmethod
@@ -91,8 +109,8 @@ class Encoder:
             }
         )
 
-    def only(self, names: Collection[str]) -> "Encoder":
-        return Encoder({name: field for name, field in self.fields.items() if name in names})
+    def only(self, names: Collection[str]) -> "Encoding":
+        return Encoding({name: field for name, field in self.fields.items() if name in names})
 
     @cached_property
     def starts(self) -> np.ndarray:

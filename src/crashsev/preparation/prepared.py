@@ -5,38 +5,62 @@ from dataclasses import dataclass
 import numpy as np
 
 from crashsev.config import Settings
-from crashsev.datasets.dataset import Dataset
-from crashsev.preparation.encoding import Encoder
+from crashsev.datasets.dataset import Sample
+from crashsev.methods import Method
+from crashsev.preparation.encoding import Encoding
 from crashsev.preparation.resampling import Balance, Rows, resample
-from crashsev.support.schema import Resampler
+from crashsev.preparation.splitting import S, at_most, stratified
+from crashsev.support.state import Integers, Matrix, State
 
 
 @dataclass
 class Prepared:
-    """`validation` rows are real: they shape neither the encoder nor any synthetic row."""
+    """`validation` rows are real: they shape neither the encoding nor any synthetic row."""
 
-    encoder: Encoder
-    resampler: Resampler
+    class Saved(State):
+        encoding: Encoding
+        resampler: str
+        rows: tuple[Matrix, Integers]
+        validation: tuple[Matrix, Integers] | None
+        balance: Balance
+
+    encoding: Encoding
+    resampler: str
     rows: Rows
     validation: Rows | None
     balance: Balance
 
 
+def hold_out(train: S, settings: Settings) -> tuple[S, S | None]:
+    """Set real rows aside, before any resampling, for early stopping."""
+    train = at_most(train, settings.max_rows, settings.split.seed)
+    share, seed = settings.split.validation_size, settings.split.seed
+    kept, held = stratified(train.y, train.groups, share, seed)
+    return train[kept], train[held] if len(held) else None
+
+
+def prepare_run(train: Sample, settings: Settings, resampler: str, tuning: bool) -> Prepared:
+    """The rows for the models that run side by side. `tuning` ones need validation rows."""
+    method = settings.method(resampler, "resampler")
+    if tuning:
+        return prepare(*hold_out(train, settings), settings, method)
+    return prepare(at_most(train, settings.max_rows, settings.split.seed), None, settings, method)
+
+
 def prepare(
-    train: Dataset, validation: Dataset | None, settings: Settings, resampler: Resampler
+    train: Sample, validation: Sample | None, settings: Settings, resampler: Method
 ) -> Prepared:
-    encoder = Encoder.fit(train.inputs)
+    encoding = Encoding.fit(train.inputs)
     if settings.select.method != "none":
         from crashsev.preparation.selection import select
 
-        X = encoder.transform(train.inputs)
-        encoder = select(
-            settings.select.method, settings.select.keep, encoder, X, train.y, settings.seed
+        X = encoding.transform(train.inputs)
+        encoding = select(
+            settings.select.method, settings.select.keep, encoding, X, train.y, settings.seed
         )
-    rows = encoder.transform(train.inputs), train.y
-    classes = train.declaration.classes
-    rows, balance = resample(resampler, rows, encoder, classes, settings.resampling, settings.seed)
+    rows = encoding.transform(train.inputs), train.y
+    rows, balance = resample(resampler, rows, encoding, train.classes, settings.seed)
     held = None
     if validation is not None and (known := np.isin(validation.y, train.y)).any():
-        held = encoder.transform(validation.inputs)[known], validation.y[known]
-    return Prepared(encoder, resampler, rows, held, balance)
+        held = encoding.transform(validation.inputs)[known], validation.y[known]
+    return Prepared(encoding, resampler.name, rows, held, balance)

@@ -1,34 +1,58 @@
 """Splits that keep each group's rows together."""
 
 from collections.abc import Iterator
+from typing import TypeVar
 
 import numpy as np
 
 from crashsev.config import Split
-from crashsev.datasets.dataset import Dataset
+from crashsev.datasets.dataset import Dataset, Sample
 from crashsev.support.errors import InputError
 
-Sides = tuple[np.ndarray, np.ndarray]
+# The rows that are kept for training, and those that are held out.
+Fold = tuple[np.ndarray, np.ndarray]
+S = TypeVar("S", bound=Sample)
 
 
-def split(data: Dataset, settings: Split) -> Sides:
-    """The training and test rows. What `settings` leaves open, the data set declares."""
-    declared = data.declaration
-    share = settings.test_size or declared.test_size
-    if (settings.by or declared.split_by) == "crash":
-        train, test = stratified(data.y, data.groups, share, settings.seed)
+def split(data: Dataset, settings: Split) -> Fold:
+    """The rows to train on and to score. What `settings` leaves open, the data set declares.
+
+    With `score: validation`, both lie within the training rows.
+    """
+    train, test = _cut(data, settings, settings.test_size or data.declaration.test_size, "test")
+    if settings.score == "test":
+        return train, test
+    kept, held = _cut(data[train], settings, settings.validation_size, "validation")
+    return train[kept], train[held]
+
+
+def train_test(data: Dataset, settings: Split) -> tuple[Dataset, Dataset]:
+    train, test = split(data, settings)
+    return data[train], data[test]
+
+
+def visible(data: Dataset, settings: Split) -> np.ndarray:
+    """The rows that a run may look at: all, or with `score: validation` the training rows."""
+    if settings.score == "test":
+        return np.arange(len(data))
+    return split(data, settings.changed({"score": "test"}))[0]
+
+
+def _cut(data: Dataset, settings: Split, share: float, name: str) -> Fold:
+    if not settings.by_date(data.declaration):
+        kept, held = stratified(data.y, data.groups, share, settings.seed)
     elif data.date is None:
-        raise InputError(f"{declared.title} has no dates to split by")
+        raise InputError(f"{data.declaration.title} has no dates to split by")
     else:
-        train, test = by_date(data.date, data.groups, share)
-    for side, rows in (("training", train), ("test", test)):
+        kept, held = by_date(data.date, data.groups, share)
+    for side, rows in (("training", kept), (name, held)):
         if len(np.unique(data.is_ksi[rows])) < 2:
             raise InputError(
                 f"the {side} rows need both KSI and other crashes, but the data has only "
                 f"{data.is_ksi.sum():,} KSI rows in {len(np.unique(data.groups[data.is_ksi])):,} "
                 f"groups, and {(~data.is_ksi).sum():,} others"
             )
-    return train, test
+    return kept, held
 
 
 def positions(y: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
@@ -49,26 +73,26 @@ def positions(y: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
     return place[groups]
 
 
-def stratified(y: np.ndarray, groups: np.ndarray, share: float, seed: int) -> Sides:
+def stratified(y: np.ndarray, groups: np.ndarray, share: float, seed: int) -> Fold:
     """The rows that stay, and about `share` of them that are held out."""
     held = positions(y, groups, seed) < share
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def at_most(data: Dataset, rows: int, seed: int) -> Dataset:
+def at_most(data: S, rows: int, seed: int) -> S:
     """A stratified sample of whole groups, if there are more than this many rows."""
     if len(data) <= rows:
         return data
     return data[stratified(data.y, data.groups, rows / len(data), seed)[1]]
 
 
-def folds(y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> Iterator[Sides]:
+def folds(y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> Iterator[Fold]:
     fold = (positions(y, groups, seed) * n_folds).astype(int)
     for held in np.unique(fold):
         yield np.flatnonzero(fold != held), np.flatnonzero(fold == held)
 
 
-def by_date(dates: np.ndarray, groups: np.ndarray, share: float) -> Sides:
+def by_date(dates: np.ndarray, groups: np.ndarray, share: float) -> Fold:
     """Train on earlier years and test on later ones, or on later days if there is only one year.
 
     The cut is the one that comes nearest to `share`. A group with no date, or with rows on both

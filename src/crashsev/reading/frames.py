@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from crashsev.reading import text
 from crashsev.reading.headers import Wanted
-from crashsev.reading.text import Table
+from crashsev.reading.text import Table, Text
 from crashsev.support.errors import InputError
 
 _FEW_ROWS = 32  # Up to here, plain Python beats the fixed cost of Arrow's calls.
@@ -28,9 +28,10 @@ def from_frame(frame: Any, wanted: Wanted) -> Table:
         cells = frame.to_numpy(object)
         cells = np.where(pd.isna(cells), "", cells)
         return {names[index]: text.from_cells(cells[:, index]) for index in chosen}
-    table = {}
-    for index in chosen:
-        codes, distinct = pd.factorize(frame.iloc[:, index])
-        spelt = pa.array([*map(text.spell, distinct.tolist()), ""], pa.string())
-        table[names[index]] = text.text(codes % len(spelt), spelt)
-    return table
+    return {names[index]: from_series(frame.iloc[:, index]) for index in chosen}
+
+
+def from_series(column: Any) -> Text:
+    codes, distinct = column.factorize()
+    spelt = pa.array([*map(text.spell, distinct.tolist()), ""], pa.string())
+    return text.text(codes % len(spelt), spelt)

@@ -1,6 +1,6 @@
-"""The report's curves. They hold no text from a user's file."""
+"""The report's curves."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from crashsev.evaluation.predictions import RunName
-from crashsev.reporting import wording
 from crashsev.reporting.style import BLUE, GREY, VERMILION, as_png
 
 
@@ -24,17 +23,17 @@ def _axes(title: str, x: str, y: str) -> tuple[Figure, Axes]:
 @as_png
 def curves(
     table: pd.DataFrame,
-    runs: Sequence[RunName],
+    runs: Mapping[RunName, str],
     labels: Sequence[str],
     reference: tuple[str, float, float],
 ) -> Figure:
     """`table`'s third and fourth columns per run, the first in bold, over a dashed line."""
     figure, axes = _axes(*labels)
-    for index, (model, resampler) in enumerate(runs):
+    for index, ((model, resampler), label) in enumerate(runs.items()):
         rows = table[(table["model"] == model) & (table["resampler"] == resampler)]
         width, layer = (1.0, 2) if index else (2.4, 3)
         x, y = rows.iloc[:, 2], rows.iloc[:, 3]
-        axes.plot(x, y, linewidth=width, zorder=layer, label=wording.run(model, resampler))
+        axes.plot(x, y, linewidth=width, zorder=layer, label=label)
     name, start, end = reference
     axes.plot([0, 1], [start, end], "--", color=GREY, linewidth=1, label=name)
     figure.legend(

@@ -15,18 +15,19 @@ from crashsev.datasets.dataset import Dataset
 from crashsev.discovery.audit import Finding
 from crashsev.evaluation import effects, explanation
 from crashsev.evaluation.predictions import Predictions, RunName
+from crashsev.methods import built_in
 from crashsev.predictor import Model
 from crashsev.reporting import figures, maps, wording
 from crashsev.reporting.tables import plain
 from crashsev.support.files import write_text
 
-# The models drawn beside the chosen one, as far as they were run. More lines would be unreadable.
+# The models drawn beside the chosen one, after the user's own. More lines would be unreadable.
 _DRAWN = ("logistic", "random_forest", "bilstm", "lightgbm", "ordered_logit")
 _MOST_DRAWN = 3
 
 
-@dataclass
-class Results:
+@dataclass(repr=False)
+class Report:
     """All that the report draws on. `tables` has the evaluation's and the explanation's."""
 
     model: Model
@@ -37,33 +38,43 @@ class Results:
     tables: dict[str, pd.DataFrame]
     findings: list[Finding]
     command: str
+    labels: dict[str, str]
+    scored_on: str
 
     @property
     def best(self) -> RunName:
         return next(name for name in self.predictions.runs if name[0] == "best")
 
+    def label(self, model: str, resampler: str = "none") -> str:
+        return wording.run(wording.MODELS | self.labels, model, resampler)
 
-def write_report(folder: Path, results: Results, markdown_name: str = "README.md") -> None:
-    images = _draw(results)
+
+def write_report(folder: Path, report: Report, markdown_name: str = "README.md") -> None:
+    images = _draw(report)
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     for name, png in images.items():
         (folder / "figures" / f"{name}.png").write_bytes(png)
-    content = _content(results) | {
+    content = _content(report) | {
         "images": {n: base64.b64encode(png).decode() for n, png in images.items()}
     }
     write_text(folder / "report.html", _environment().get_template("report.html").render(content))
     write_text(folder / markdown_name, _environment().get_template("report.md").render(content))
 
 
-def _draw(results: Results) -> dict[str, bytes]:
-    tables, test = results.tables, results.test
+def answer(report: Report) -> str:
+    """The report's opening paragraph, as plain text."""
+    module: Any = _environment().get_template("answer.txt").make_module(_content(report))
+    return " ".join(module.answer(str).split())
+
+
+def _draw(report: Report) -> dict[str, bytes]:
+    tables, test = report.tables, report.test
     latest = dict(zip(tables["scores"]["model"], tables["scores"]["resampler"]))
-    runs = [
-        results.best,
-        *[(model, latest[model]) for model in _DRAWN if model in latest][:_MOST_DRAWN],
-    ]
+    own = [model for model in latest if model not in (*built_in(), *wording.MODELS)]
+    drawn = [(model, latest[model]) for model in (*own, *_DRAWN) if model in latest][:_MOST_DRAWN]
+    runs = {run: report.label(*run) for run in (report.best, *drawn)}
     p_ksi, share = (
-        results.predictions.p_ksi(results.predictions.runs[results.best]),
+        report.predictions.p_ksi(report.predictions.runs[report.best]),
         test.is_ksi.mean(),
     )
     found = "Serious cases found"
@@ -80,16 +91,16 @@ def _draw(results: Results) -> dict[str, bytes]:
     }
     images = {name: figures.curves(tables[name], runs, *plot) for name, plot in plots.items()}
     images["thresholds"] = figures.thresholds(test.is_ksi, p_ksi)
-    if area := maps.Area.around(results.train):
-        images["map"] = maps.density(area, results.train, test)
-        images["map_excess"] = maps.excess(area, results.train, test, p_ksi)
+    if area := maps.Area.around(report.train):
+        images["map"] = maps.density(area, report.train, test)
+        images["map_excess"] = maps.excess(area, report.train, test, p_ksi)
     return images
 
 
-def _content(results: Results) -> dict[str, Any]:
-    declaration, train, test = results.model.declaration, results.train, results.test
-    rows = {name: table.to_dict("records") for name, table in results.tables.items()}
-    scores: dict[RunName, dict[str, Any]] = {results.best: {}}
+def _content(report: Report) -> dict[str, Any]:
+    declaration, train, test = report.model.declaration, report.train, report.test
+    rows = {name: table.to_dict("records") for name, table in report.tables.items()}
+    scores: dict[RunName, dict[str, Any]] = {report.best: {}}
     for row in rows["scores"]:
         scores.setdefault((row["model"], row["resampler"]), {})[row["metric"]] = row
     balance = {"none": np.bincount(train.y, minlength=train.n_classes).tolist()}
@@ -98,16 +109,22 @@ def _content(results: Results) -> dict[str, Any]:
         if after != [row["before"] for row in one]:
             balance.setdefault(resampler, after)
     return {
-        **vars(results),
+        **vars(report),
         "d": declaration,
-        "ensemble": results.model.ensemble,
+        "label": report.label,
+        "fit_warnings": [
+            f"{report.label(*name)}: {message}"
+            for name, run in report.predictions.runs.items()
+            for message in run.about.get("warnings", [])
+        ],
+        "ensemble": report.model.ensemble,
         "cases": wording.plural(declaration.row),
         "serious": " or ".join(declaration.classes[declaration.first_ksi :]).replace(
             "KSI", "killed or seriously injured"
         ),
         "scores": scores,
-        "best": scores[results.best],
-        "best_resampler": results.best[1],
+        "best": scores[report.best],
+        "best_resampler": report.best[1],
         "rules": {row["rule"]: row for row in rows["rules"]},
         "balance": balance,
         "balance_notes": dict.fromkeys(filter(None, (row["notes"] for row in rows["balance"]))),

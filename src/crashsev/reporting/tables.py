@@ -1,7 +1,7 @@
 """Tables as CSV, Markdown and JSON. Text from a user's file stays text in each."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -9,12 +9,19 @@ import pandas as pd
 from crashsev.support.files import read_json, spreadsheet_safe, write_json, write_text
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&#!~$@]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = str.maketrans(
+    {mark: "\\" + mark for mark in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "±": r"$\pm$", "<": "$<$", ">": "$>$"}
+)
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     safe = table.map(lambda cell: spreadsheet_safe(cell) if isinstance(cell, str) else cell)
     safe.columns = [spreadsheet_safe(str(name)) for name in table.columns]
-    write_text(path, safe.round(4).to_csv(index=False, lineterminator="\n"))
+    rounded = safe.round(4)
+    floats = rounded.select_dtypes("float").columns
+    rounded[floats] += 0.0  # Or the sign of a rounding error would show, as -0.0.
+    write_text(path, rounded.to_csv(index=False, lineterminator="\n"))
 
 
 def write_csvs(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
@@ -28,15 +35,35 @@ def plain(cell: object) -> str:
     return _MARKUP.sub(lambda mark: "\\" + mark[0], " ".join(str(cell).split()))
 
 
-def markdown(table: pd.DataFrame, decimals: int = 3) -> str:
+def markdown(table: pd.DataFrame, decimals: int = 3, padded: bool = False) -> str:
+    """A `padded` table also reads well in a terminal."""
+    header, *body = _cells(table, decimals, plain)
+    rows = [header, ["---"] * len(header), *body]
+    if padded:
+        widths = [max(map(len, column)) for column in zip(*rows)]
+        rows = [list(map(str.ljust, row, widths)) for row in rows]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def latex(table: pd.DataFrame, decimals: int = 3) -> str:
+    """A `tabular`, with the rules of the booktabs package."""
+
+    def escaped(cell: object) -> str:
+        return " ".join(str(cell).split()).translate(_LATEX)
+
+    header, *body = (" & ".join(row) + r" \\" for row in _cells(table, decimals, escaped))
+    columns = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _cells(table: pd.DataFrame, decimals: int, escape: Callable[[object], str]) -> list[list[str]]:
     def show(cell: object) -> str:
         if pd.isna(cell):
             return ""
-        return f"{cell:.{decimals}f}" if isinstance(cell, float) else plain(cell)
+        return f"{cell:z.{decimals}f}" if isinstance(cell, float) else escape(cell)
 
-    rows = [map(plain, table.columns), ["---"] * table.shape[1]]
-    rows += [map(show, row) for row in table.itertuples(index=False)]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return [list(map(show, row)) for row in (table.columns, *table.itertuples(index=False))]
 
 
 def save_tables(path: Path, tables: Mapping[str, pd.DataFrame]) -> None:

@@ -1,29 +1,12 @@
 """Plain names for the project's terms."""
 
+from collections.abc import Mapping
+
+# The models that have no record of their own.
 MODELS = {
     "majority": "Always the commonest class",
-    "random_tree": "Random tree",
-    "knn": "Nearest neighbours",
-    "logistic": "Logistic regression",
-    "random_forest": "Random forest",
-    "balanced_forest": "Balanced forest",
-    "ordered_logit": "Ordered logit",
-    "ridge": "Penalised ordered logit",
-    "lightgbm": "Boosted trees",
-    "shallow_boost": "Shallow boosted trees",
-    "bilstm": "BiLSTM network",
     "borrowed": "Boosted trees from other areas",
     "best": "Chosen model",
-}
-RESAMPLERS = {
-    "none": "none",
-    "undersample": "undersampling",
-    "smote": "SMOTE",
-    "smote_nc": "SMOTE-NC",
-    "adasyn": "ADASYN",
-    "smote_enn": "SMOTE-ENN",
-    "class_weight": "class weights",
-    "threshold": "moved thresholds",
 }
 RULES = {
     "likeliest": "The likeliest class",
@@ -52,5 +35,10 @@ def field(name: str) -> str:
     return spaced[:1].upper() + spaced[1:]
 
 
-def run(model: str, resampler: str) -> str:
-    return MODELS[model] + ("" if resampler == "none" else f", {RESAMPLERS[resampler]}")
+def run(labels: Mapping[str, str], model: str, resampler: str) -> str:
+    return labels[model] + ("" if resampler == "none" else f", {labels[resampler]}")
+
+
+def mid_sentence(label: str) -> str:
+    """`Boosted trees` loses its capital, and `BiLSTM network` keeps it."""
+    return label[0].lower() + label[1:] if label.split()[0].istitle() else label

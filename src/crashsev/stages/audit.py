@@ -5,11 +5,13 @@ from dataclasses import asdict
 from crashsev.discovery.audit import audit
 from crashsev.discovery.opening import open_declared
 from crashsev.params import Params
+from crashsev.preparation.splitting import visible
 from crashsev.stages.places import Places
 from crashsev.support.files import write_json
 
 
 def run(name: str, params: Params) -> None:
     places = Places(name)
-    findings = audit(open_declared(params.datasets[name], places.raw_files()))
+    source = open_declared(params.datasets[name], places.raw_files())
+    findings = audit(source[visible(source.data, params.split)])
     write_json(places.audit, [asdict(finding) for finding in findings])

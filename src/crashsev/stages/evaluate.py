@@ -14,6 +14,8 @@ def run(name: str, params: Params) -> None:
     places = Places(name)
     tables = summarise(Predictions.load(*places.predictions.values()))
     save_tables(places.evaluation, tables)
-    write_json(places.metrics, headline(tables))
+    write_json(places.metrics, headline(tables, params.split.score))
     write_csvs(places.reports / "plots", {topic: tables.pop(topic) for topic in PLOTTED})
     write_csvs(places.reports / "tables", tables)
+    if params.split.score == "validation":
+        print("These scores are on validation rows. The test rows were not used.")

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from crashsev.datasets.dataset import Dataset
-from crashsev.datasets.sources import Paths
+from crashsev.datasets.declaration import Paths
 
 
 class Places:
@@ -16,12 +16,12 @@ class Places:
         self.encoded = data / "encoded"
         self.split = data / "split.npz"
         self.resampled = data / "resampled"
-        self.evaluation = data / "evaluation.json"
-        self.explanation = data / "explanation.json"
-        self.audit = data / "audit.json"
+        self.evaluation = data / "results" / "evaluation.json"
+        self.explanation = data / "results" / "explanation.json"
+        self.audit = data / "results" / "audit.json"
         self.predictions = {
             kind: data / "predictions" / f"{kind}.parquet"
-            for kind in ("classical", "bilstm", "best")
+            for kind in ("best", "bilstm", "classical")
         }
         self.model = Path("models", name)
         self.metrics = Path("metrics", f"{name}.json")
@@ -32,7 +32,7 @@ class Places:
         tables = sorted((self.raw / whose).glob("*"))
         return {table.name: sorted(table.glob("*/*")) for table in tables}  # type: ignore[misc]
 
-    def sides(self) -> tuple[Dataset, Dataset]:
+    def train_test(self) -> tuple[Dataset, Dataset]:
         """The training rows and the test rows."""
         data = Dataset.load(self.encoded)
         with np.load(self.split) as rows:

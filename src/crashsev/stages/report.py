@@ -1,11 +1,11 @@
 """Write the report."""
 
-from crashsev.datasets.cleaning import Records
+from crashsev.datasets.cleaning import Ledger
 from crashsev.discovery.audit import Finding
 from crashsev.evaluation.predictions import Predictions
 from crashsev.params import Params
 from crashsev.predictor import load_model
-from crashsev.reporting.report import Results, write_report
+from crashsev.reporting.report import Report, write_report
 from crashsev.reporting.tables import load_tables
 from crashsev.stages.places import Places
 from crashsev.support.files import read_json
@@ -13,13 +13,15 @@ from crashsev.support.files import read_json
 
 def run(name: str, params: Params) -> None:
     places = Places(name)
-    results = Results(
+    report = Report(
         load_model(places.model),
-        Records.load(places.clean).ledger,
-        *places.sides(),
-        predictions=Predictions.load(places.predictions["best"]),
+        Ledger.load(places.clean),
+        *places.train_test(),
+        predictions=Predictions.load(*places.predictions.values()),
         tables=load_tables(places.evaluation) | load_tables(places.explanation),
         findings=[Finding(**finding) for finding in read_json(places.audit)],
         command=f"dvc repro report@{name}",
+        labels=params.labels(),
+        scored_on=params.split.score,
     )
-    write_report(places.reports, results)
+    write_report(places.reports, report)

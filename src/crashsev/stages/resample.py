@@ -1,15 +1,15 @@
 """Encode and resample the training rows: all of them, and those left beside a validation set."""
 
-from crashsev.experiment import prepare_run
 from crashsev.models import storage
 from crashsev.params import Params
+from crashsev.preparation.prepared import prepare_run
 from crashsev.stages.places import Places
 
 
 def run(name: str, params: Params) -> None:
     places = Places(name)
-    train, _ = places.sides()
-    for resampler in params.treatments(train.declaration.resampler):
+    train, _ = places.train_test()
+    for resampler in params.treatments(train.declaration.paper):
         for tuning in (True, False):
             prepared = prepare_run(train, params.settings, resampler, tuning)
             storage.save(places.prepared(resampler, tuning), prepared)

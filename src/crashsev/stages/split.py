@@ -12,4 +12,4 @@ def run(name: str, params: Params) -> None:
     places = Places(name)
     train, test = split(Dataset.load(places.encoded), params.split)
     np.savez_compressed(places.split, train=train, test=test)
-    print(f"{len(train):,} training rows, {len(test):,} test rows")
+    print(f"{len(train):,} training rows, {len(test):,} {params.split.score} rows")

@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from crashsev.datasets.loading import load
 from crashsev.evaluation.metrics import per_class
+from crashsev.evaluation.significance import holm, paired
 from crashsev.studies import optimizers, premise
-from crashsev.studies.fits.protocols import Outcome, Protocol, screen
-from crashsev.studies.study import LABELS, Study, long, nested_means, seeded
+from crashsev.studies.fits.outcome import Outcome
+from crashsev.studies.fits.protocols import Protocol, screen
+from crashsev.studies.optimizers import Case
+from crashsev.studies.study import LABELS, Study, long, nested_means
+from crashsev.studies.variant import Variant
 
 PROTOCOLS: tuple[Protocol, ...] = ("as_published", "leak_free")
 METHOD = (
@@ -25,42 +30,26 @@ _SUMMARY = [*_WEIGHTED, "focal_loss", "log_loss", "balanced_accuracy", "ksi_auc"
 # Each experiment's tables: class counts, settings and class report.
 _TABLES = {1: (2, 3, 4), 2: (5, 6, 7), 3: (8, 9, 10), 4: (None, 12, 13)}
 
-Outcomes = Mapping[tuple[str, str, int], Outcome]
+Outcomes = dict[Case, Outcome]
 
 
 def run(study: Study) -> None:
     plan = study.plans.dbs_adam
-    variants = {name: plan.variant(changes) for name, changes in plan.variants.items()}
+    variants = plan.experiments(study.params)
     proposed = variants["experiment_4"]
-    experiments: Outcomes = study.fit(
-        "Experiments and baselines",
-        {
-            (str(protocol), name, seed): (protocol, seeded(variant, seed))
-            for protocol in PROTOCOLS
-            for name, variant in variants.items()
-            for seed in plan.seeds
-        },
-    )
-    bases = {(str(p), seed): (p, seeded(proposed, seed)) for p in PROTOCOLS for seed in plan.seeds}
-    compared = optimizers.compare(study, bases)
-    sweeps: Outcomes = study.fit(
-        "Sweeps",
-        {
-            (setting, f"{name} {value:g}", seed): (protocol, base.changed(plan.swept(name, value)))
-            for (setting, seed), (protocol, base) in bases.items()
-            for name, values in plan.sweeps.items()
-            for value in values
-            if seed in plan.seeds[: plan.sweep_seeds]
-        },
-    )
+    experiments = _fit(study, "Experiments and baselines", _cases(variants, plan.seeds))
+    cases = _cases(plan.compared(study.params), plan.seeds)
+    compared = _fit(study, "Optimisers", cases)
+    compared |= _fit(study, "Adam at matched rates", optimizers.matched_controls(cases, compared))
+    sweeps = _fit(study, "Sweeps", _cases(plan.swept(study.params), plan.seeds[: plan.sweep_seeds]))
     write = partial(study.beside_published, "dbs_adam")
-    four = study.data(variants.get("experiment_1", proposed).run[0])
+    four = study.data(variants.get("experiment_1", proposed).dataset)
     counts = zip(four.declaration.classes, np.bincount(four.y))
     write("table_1", "Table 1: classes", _samples((c, "rows", "leak_free", n) for c, n in counts))
     for number, (of_counts, of_settings, of_report) in _TABLES.items():
         if (name := f"experiment_{number}") in variants:
             variant = variants[name]
-            classes = study.data(variant.run[0]).declaration.classes
+            classes = study.data(variant.dataset).declaration.classes
             own = {key: outcome for key, outcome in experiments.items() if key[1] == name}
             about = f"Experiment {number}"
             if of_counts:
@@ -72,6 +61,7 @@ def run(study: Study) -> None:
             used = {
                 "optimizer": variant.optimizer,
                 "resampler": variant.resamplers[0],
+                "enn": variant.resampling.enn,
                 **dict(variant.bilstm),
             }
             settings = pd.DataFrame([{key: str(value) for key, value in used.items()}])
@@ -94,24 +84,48 @@ def run(study: Study) -> None:
         "Tables 15 and 16: optimisers, with Table 12's settings",
         _summary(compared, _SUMMARY),
     )
-    tests = optimizers.tests(compared, _WEIGHTED[:2]).rename(columns={"setting": "protocol"})
-    tests["row"] = tests.pop("comparison") + ", " + tests.pop("metric")
-    ordered = (
-        tests.set_index(["row", "protocol"]).rename_axis(columns="figure").stack().rename("value")
-    )
-    write("table_17", "Table 17: paired t-tests", ordered.reset_index())
+    write("table_17", "Table 17: paired t-tests", _t_tests(compared, plan.seeds))
     write(
         "table_18",
         "Table 18: sweeps, and dropout",
         _summary(sweeps, [*_WEIGHTED[:3], "balanced_accuracy"]),
     )
-    premise.run(study, compared, proposed)
+    premise.run(study, compared)
     _screening(study)
     scores = {key: outcome.scores for key, outcome in {**experiments, **compared}.items()}
     headline = nested_means(
         long(scores, ["protocol", "variant", "seed"]), ["protocol", "variant", "metric"]
     )
     study.finish("The DBS-Adam paper, table by table", METHOD, headline)
+
+
+def _cases(variants: Mapping[str, Variant], seeds: list[int]) -> dict[Case, Variant]:
+    return {
+        (protocol, name, seed): variant.seeded(seed)
+        for protocol in PROTOCOLS
+        for name, variant in variants.items()
+        for seed in seeds
+    }
+
+
+def _fit(study: Study, title: str, cases: Mapping[Case, Variant]) -> Outcomes:
+    return study.fit(title, {case: (cast(Protocol, case[0]), v) for case, v in cases.items()})
+
+
+def _t_tests(outcomes: Outcomes, seeds: list[int]) -> pd.DataFrame:
+    """The paper's test, over seeds on one split, with Holm's correction within each protocol."""
+
+    def values(protocol: str, name: str, metric: str) -> np.ndarray:
+        return np.array([outcomes[protocol, name, seed].scores[metric] for seed in seeds])
+
+    tests = pd.DataFrame(
+        {"row": f"{ours} vs {other}, {metric}", "protocol": protocol}
+        | paired(values(protocol, ours, metric), values(protocol, other, metric))
+        for protocol, ours, other in optimizers.pairs(outcomes)
+        for metric in _WEIGHTED[:2]
+    )
+    tests["p_holm"] = tests.groupby("protocol")["p"].transform(lambda p: holm(p.to_numpy()))
+    return tests.melt(["row", "protocol"], var_name="figure").sort_values("row", kind="stable")
 
 
 def _samples(rows: Iterator[tuple[str, str, str, object]]) -> pd.DataFrame:
@@ -143,8 +157,8 @@ def _report(outcomes: Outcomes, classes: list[str]) -> Iterator[tuple[str, str, 
 
 def _screening(study: Study) -> None:
     """Screen all the file's inputs, not just those that the experiments use."""
-    variant = study.plans.dbs_adam.variant()
-    declaration = study.params.declaration(variant.run[0])
+    variant = study.plans.dbs_adam.proposed(study.params)
+    declaration = study.params.declaration(variant.dataset)
     if declaration.files == (whole := study.params.declaration("addis")).files:
         declaration = declaration.model_copy(update={"inputs": whole.inputs})
     data = load(declaration, study.mirror)

@@ -1,32 +1,45 @@
-"""DBS-Adam against the other optimisers on targets that hold some signal, without leaks."""
+"""The comparison of DBS-Adam with the other optimisers, on targets that hold some signal."""
 
-from crashsev.studies import optimizers
-from crashsev.studies.fits.protocols import Protocol
-from crashsev.studies.study import Study, long, nested_means, seeded, side_by_side, spread
+from typing import Any
 
-METHOD = (
-    "Means ± standard deviations over the seeds. Each seed has its own split by crash, which all "
-    "optimisers share. Holm's correction is within each data set."
-)
+from crashsev.studies import comparison, differences, optimizers
+from crashsev.studies.plans import Variants
+from crashsev.studies.study import Study, long, nested_means
+
+METHOD = "Each seed has its own split. A matched Adam runs at the mean rate of that DBS-Adam fit."
 _TESTED = ["ksi_auc", "balanced_accuracy", "macro_f1"]
+_DEFAULT = "vote_macro_f1"
 
 
 def run(study: Study) -> None:
     plan = study.plans.fair_trial
-    protocol: Protocol = "leak_free"
-    bases = {
-        (name, seed): (protocol, seeded(plan.common, seed, seed).changed({"run": [name]}))
-        for name in plan.common.run
+    variants = plan.variants(study.params, study.plans.dbs_adam.optimizers)
+    cases = {
+        (dataset, name, seed): variant.seeded(seed, seed)
         for seed in plan.seeds
+        for (dataset, name), variant in variants.items()
     }
-    outcomes = optimizers.compare(study, bases)
-    keys = ["dataset", "optimizer"]
-    shown = [*_TESTED, "log_loss", "best_epoch"]
-    samples = long(
-        {k: {m: o.scores[m] for m in shown} for k, o in outcomes.items()}, [*keys, "seed"]
-    )
-    table = spread(samples.sort_values("dataset", kind="stable"), [*keys, "metric"])
-    study.table("scores", "Scores", table, side_by_side(table, keys, "metric"))
-    tests = optimizers.tests(outcomes, _TESTED).rename(columns={"setting": "dataset"})
-    study.table("tests", "Paired t-tests", tests)
-    study.finish("A fair trial of DBS-Adam", METHOD, nested_means(samples, [*keys, "metric"]))
+    outcomes = comparison.fit(study, "Optimisers", cases)
+    controls = optimizers.matched_controls(cases, outcomes)
+    outcomes |= comparison.fit(study, "Adam at matched rates", controls)
+    outcomes = dict(sorted(outcomes.items(), key=lambda item: item[0][0]))
+    tests = differences.test(outcomes, optimizers.pairs(outcomes), _TESTED)
+    headline = differences.publish(study, outcomes, tests, [*_TESTED, "log_loss", "best_epoch"])
+    if choices := plan.choices(study.params):
+        headline["choices"] = _choose(study, choices, plan.seeds)
+    study.finish("A fair trial of DBS-Adam", f"{METHOD} {differences.METHOD}", headline)
+
+
+def _choose(study: Study, variants: Variants, seeds: list[int]) -> dict[str, Any]:
+    """The evidence for the default ENN rule and monitor, which no test row has a part in."""
+    cases = {(*name, seed): v.seeded(seed, seed) for name, v in variants.items() for seed in seeds}
+    outcomes = comparison.fit(study, "ENN rules and monitors", cases)
+    pairs = [(dataset, name, _DEFAULT) for dataset, name in variants if name != _DEFAULT]
+    tests = differences.test(outcomes, pairs, _TESTED)
+    title = "The ENN rule and the monitor, on validation rows"
+    study.table("choices", title, tests, differences.readable(tests))
+    scores = {
+        case: {m: o.scores[m] for m in (*_TESTED, "best_epoch")} for case, o in outcomes.items()
+    }
+    keys = ["dataset", "variant"]
+    return nested_means(long(scores, [*keys, "seed"]), [*keys, "metric"])

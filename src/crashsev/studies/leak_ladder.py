@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from crashsev.reporting.style import as_png
 from crashsev.studies.fits.protocols import Protocol
-from crashsev.studies.study import LABELS, Study, long, nested_means, seeded, side_by_side, spread
+from crashsev.studies.study import LABELS, Study, long, nested_means, side_by_side, spread
 
 METHOD = "Means ± standard deviations over the splits. Only the order of the steps differs."
 _RUNGS: dict[Protocol, str] = {
@@ -19,12 +19,13 @@ _METRICS = {"macro_f1": "Macro-F1", "ksi_auc": "KSI ROC-AUC", "accuracy": "Accur
 
 def run(study: Study) -> None:
     plan = study.plans.leak_ladder
+    variants = plan.variants(study.params)
     outcomes = study.fit(
         "The leak ladder",
         {
-            (protocol, model, i): (protocol, seeded(plan.common, i, i).changed({"model": model}))
+            (protocol, model, i): (protocol, variant.seeded(i, i))
             for protocol in _RUNGS
-            for model in ("random_forest", "bilstm")
+            for model, variant in variants.items()
             for i in range(plan.splits)
         },
     )
@@ -35,7 +36,7 @@ def run(study: Study) -> None:
     table = spread(samples, [*keys, "metric"])
     study.figure("ladder", "The leak ladder", _plot(table))
     table["protocol"] = table["protocol"].map(LABELS)
-    title = f"{plan.common.run[0]}, with {plan.common.resamplers[0]}"
+    title = f"{variants['bilstm'].dataset}, with {variants['bilstm'].resampler.name}"
     study.table("ladder", title, table, side_by_side(table, keys, "metric"))
     study.finish("The leak ladder", METHOD, nested_means(samples, [*keys, "metric"]))
 

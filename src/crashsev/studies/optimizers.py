@@ -1,35 +1,32 @@
 """Comparing optimisers, each form of DBS-Adam beside Adam at its mean rate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
-import numpy as np
-import pandas as pd
-
-from crashsev.evaluation.significance import holm, paired
-from crashsev.params import Variant
-from crashsev.studies.fits.protocols import Outcome, Protocol
-from crashsev.studies.study import Study
+from crashsev.studies.fits.outcome import Outcome
+from crashsev.studies.variant import Variant
 
 MATCHED = "adam_matched_to_"
 
+# A setting, an optimiser and a seed.
+Case = tuple[str, str, int]
 
-def compare(
-    study: Study, bases: Mapping[tuple[str, int], tuple[Protocol, Variant]]
-) -> dict[tuple[str, str, int], Outcome]:
-    """Fit every optimiser on each (setting, seed). Results are by setting, optimiser and seed."""
-    cases = {
-        (setting, name, seed): (protocol, base.changed(changes))
-        for (setting, seed), (protocol, base) in bases.items()
-        for name, changes in study.plans.dbs_adam.optimizers.items()
-    }
-    outcomes = study.fit("Optimisers", cases)
+
+def matched_controls(
+    cases: Mapping[Case, Variant], outcomes: Mapping[Case, Outcome]
+) -> dict[Case, Variant]:
+    """For each fit with DBS-Adam, the same one with Adam at that fit's mean rate."""
     controls = {}
-    for (setting, name, seed), (protocol, variant) in cases.items():
-        if variant.optimizer == "dbs_adam":
+    for (setting, name, seed), variant in cases.items():
+        if uses_dbs_adam(variant):
             rate = variant.bilstm.lr * mean_difficulty(outcomes[setting, name, seed])
             control = variant.changed({"optimizer": "adam", "bilstm": {"lr": rate}})
-            controls[setting, MATCHED + name, seed] = protocol, control
-    return outcomes | study.fit("Adam at matched rates", controls)
+            controls[setting, MATCHED + name, seed] = control
+    return controls
+
+
+def uses_dbs_adam(variant: Variant) -> bool:
+    custom = variant.custom.get(variant.optimizer)
+    return (custom.base if custom else variant.optimizer) == "dbs_adam"
 
 
 def mean_difficulty(outcome: Outcome) -> float:
@@ -37,23 +34,13 @@ def mean_difficulty(outcome: Outcome) -> float:
     return round(float(outcome.difficulty.mean()), 3)
 
 
-def tests(outcomes: Mapping[tuple[str, str, int], Outcome], metrics: Sequence[str]) -> pd.DataFrame:
-    """Paired t-tests of DBS-Adam against the rest. Holm's correction is within each setting."""
-    settings, names, seeds = (list(dict.fromkeys(part)) for part in zip(*outcomes))
-    forms = [name for name in names if MATCHED + name in names]
-    pairs = [("dbs_adam", name) for name in names if name not in forms and MATCHED not in name]
-    pairs += [(form, MATCHED + form) for form in forms]
-
-    def values(setting: str, name: str, metric: str) -> np.ndarray:
-        return np.array([outcomes[setting, name, seed].scores[metric] for seed in seeds])
-
-    table = pd.DataFrame(
-        {"setting": setting, "comparison": f"{ours} vs {other}", "metric": metric}
-        | paired(values(setting, ours, metric), values(setting, other, metric))
-        for setting in settings
-        for ours, other in pairs
-        for metric in metrics
-    )
-    return table.assign(
-        p_holm=table.groupby("setting")["p"].transform(lambda p: holm(p.to_numpy()))
-    )
+def pairs(cases: Iterable[Case]) -> list[tuple[str, str, str]]:
+    """In each setting: `dbs_adam` against the others, and each form of it against its control."""
+    names = dict.fromkeys(case[:2] for case in cases)
+    found = []
+    for setting, name in names:
+        if name.startswith(MATCHED):
+            found.append((setting, name.removeprefix(MATCHED), name))
+        elif (setting, MATCHED + name) not in names and name != "dbs_adam":
+            found.append((setting, "dbs_adam", name))
+    return found

@@ -6,19 +6,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from crashsev.params import Variant
 from crashsev.reporting.style import GREY, as_png
-from crashsev.studies.fits.protocols import Outcome
-from crashsev.studies.optimizers import mean_difficulty
-from crashsev.studies.study import LABELS, Study, long, seeded, side_by_side, spread
+from crashsev.studies.fits.outcome import Outcome
+from crashsev.studies.optimizers import Case, mean_difficulty, uses_dbs_adam
+from crashsev.studies.study import LABELS, Study, long, side_by_side, spread
 
 _UNRESAMPLED = "leak_free, without resampling"
 
 
-def run(study: Study, compared: Mapping[tuple[str, str, int], Outcome], proposed: Variant) -> None:
+def run(study: Study, compared: Mapping[Case, Outcome]) -> None:
     plan = study.plans.dbs_adam
-    variants = {name: proposed.changed(changes) for name, changes in plan.optimizers.items()}
-    forms = {name: variant for name, variant in variants.items() if variant.optimizer == "dbs_adam"}
+    proposed, variants = plan.proposed(study.params), plan.compared(study.params)
+    forms = {name: variant for name, variant in variants.items() if uses_dbs_adam(variant)}
     outcomes = {
         (LABELS[p], name, seed): o for (p, name, seed), o in compared.items() if name in forms
     }
@@ -27,13 +26,13 @@ def run(study: Study, compared: Mapping[tuple[str, str, int], Outcome], proposed
         {
             (_UNRESAMPLED, name, seed): (
                 "leak_free",
-                seeded(variant, seed).changed({"resamplers": ["none"]}),
+                variant.seeded(seed).changed({"resamplers": ["none"]}),
             )
             for name, variant in forms.items()
             for seed in plan.seeds
         },
     )
-    majority = int(np.bincount(study.data(proposed.run[0]).y).argmax())
+    majority = int(np.bincount(study.data(proposed.dataset).y).argmax())
     measures = {name: _measure(outcome, majority) for name, outcome in outcomes.items()}
     keys = ["protocol", "form"]
     table = spread(long(measures, [*keys, "seed"]), [*keys, "metric"])

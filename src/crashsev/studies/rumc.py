@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 
 from crashsev.datasets.dataset import Categories, Dataset
 from crashsev.evaluation.metrics import HEADLINE, per_class
-from crashsev.params import Variant
 from crashsev.reporting.style import BLUE, VERMILION, as_png
-from crashsev.studies.fits.protocols import Outcome, cross_validate, forest_importance
-from crashsev.studies.study import Study, long, nested_means, seeded, side_by_side, spread
+from crashsev.studies.fits.outcome import Outcome
+from crashsev.studies.fits.protocols import cross_validate, forest_importance
+from crashsev.studies.study import Study, long, nested_means, side_by_side, spread
+from crashsev.studies.variant import Variant
 
 METHOD = (
     'Means ± standard deviations over the splits; the paper made one. Its "F + I" is KSI here, and '
@@ -20,32 +21,18 @@ METHOD = (
     "follow from the counts that the paper's text gives for Table 5."
 )
 _FIRST_TABLE = {"none": 3, "undersample": 6}
-_SEARCHED = {
-    "k": ["knn"],
-    "trees": ["random_forest"],
-    "attributes": ["random_tree", "random_forest"],
-}
 _COLUMNS = ["row", "figure", "value"]
 
 
 def run(study: Study) -> None:
     plan = study.plans.rumc
-    data = study.data(plan.common.run[0])
-    variants = {
-        (str(model), str(resampler)): plan.common.changed(
-            {"model": model, "resamplers": [resampler]}
-        )
-        for model in plan.common.classical.models
-        for resampler in plan.common.resamplers
-    }
+    variants = plan.variants(study.params)
+    forest = plan.variant(study.params, "random_forest", "paper")
+    data = study.data(forest.dataset)
     splits = range(plan.splits)
     outcomes = study.fit(
         "York's models",
-        {
-            (*name, i): ("leak_free", seeded(v, i, i))
-            for name, v in variants.items()
-            for i in splits
-        },
+        {(*name, i): ("leak_free", v.seeded(i, i)) for name, v in variants.items() for i in splits},
     )
 
     def write(name: str, title: str, rows: Iterator[tuple[str, str, object]]) -> None:
@@ -64,10 +51,8 @@ def run(study: Study) -> None:
                 write(f"table_{number}", f"Table {number}: {title}, resampler {resampler}", rows)
     if isinstance(days := data.inputs.get("day_of_week"), Categories):
         write("table_9", "Table 9: crashes by day of the week", _by_day(days, data))
-    _search(study, data)
-    _importance(
-        study, data, plan.common.changed({"resamplers": ["paper"], "model": "random_forest"})
-    )
+    _search(study)
+    _importance(study, forest)
     scores = {key: {name: o.scores[name] for name in HEADLINE} for key, o in outcomes.items()}
     headline = nested_means(
         long(scores, ["model", "resampler", "split"]), ["model", "resampler", "metric"]
@@ -106,19 +91,12 @@ def _by_day(days: Categories, data: Dataset) -> Iterator[tuple[str, str, object]
                 yield day, f"% {name} that day", round(100 * count / today.sum(), 2)
 
 
-def _search(study: Study, data: Dataset) -> None:
-    plan, jobs = study.plans.rumc, {}
-    for setting, values in plan.search.items():
-        for model in _SEARCHED[setting]:
-            for resampler in plan.common.resamplers:
-                for value in values:
-                    changes = {
-                        "model": model,
-                        "resamplers": [resampler],
-                        "classical": {setting: value},
-                    }
-                    job = partial(cross_validate, data, plan.common.changed(changes), plan.folds)
-                    jobs[model, resampler, f"{setting} {value}"] = job
+def _search(study: Study) -> None:
+    plan = study.plans.rumc
+    jobs = {
+        name: partial(cross_validate, *study.rows_for(variant), plan.folds)
+        for name, variant in plan.searched(study.params).items()
+    }
     scores = {
         (*name, index): {metric: fold[metric] for metric in ("accuracy", "balanced_accuracy")}
         for name, folds in study.runner.run("The search", jobs).items()
@@ -130,9 +108,9 @@ def _search(study: Study, data: Dataset) -> None:
     study.table("search", title, table, side_by_side(table, keys, "metric"))
 
 
-def _importance(study: Study, data: Dataset, variant: Variant) -> None:
+def _importance(study: Study, variant: Variant) -> None:
     splits = range(study.plans.rumc.splits)
-    jobs = {i: partial(forest_importance, data, seeded(variant, i, i)) for i in splits}
+    jobs = {i: partial(forest_importance, *study.rows_for(variant.seeded(i, i))) for i in splits}
     found = study.runner.run("Importance", jobs)
     samples = long(
         {(name, i): both for i in splits for name, both in found[i].items()}, ["field", "split"]

@@ -1,9 +1,13 @@
 """Running many fits side by side, and keeping each as it finishes."""
 
+import sys
+import tempfile
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,41 +16,30 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from threadpoolctl import threadpool_limits
 
+from crashsev.fingerprint import digest, fingerprint, imported, modules_of, users_files
+from crashsev.methods import Method
+from crashsev.studies.variant import Variant
 from crashsev.support.errors import InputError
-from crashsev.support.files import replacing, sha256
-from crashsev.support.schema import Schema
+from crashsev.support.files import replacing
 
 Job = partial[Any]
 Name = TypeVar("Name")
 
-_PACKAGE = Path(__file__).parents[1]
-# The code that a fit's result depends on. The data is part of each job's own key.
-_CODE = (
-    "config.py",
-    "experiment.py",
-    "datasets/dataset.py",
-    "datasets/simulated.py",
-    "evaluation/bands.py",
-    "evaluation/effects.py",
-    "evaluation/importance.py",
-    "evaluation/metrics.py",
-    "evaluation/predictions.py",
-    "evaluation/reliability.py",
-    "models",
-    "nn",
-    "preparation",
-    "studies/fits",
-)
-
 
 class Runner:
-    """Finished fits go in `folder`, which DVC does not know, keyed by data, settings and code."""
+    """Finished fits go in `folder`, which DVC does not know, keyed by data, settings and code.
+
+    `warnings` counts the fits that gave each warning, whenever they were made.
+    """
 
     def __init__(self, folder: Path = Path(".fits"), cluster: str | None = None) -> None:
         self.folder, self.cluster = folder, cluster
+        self.warnings: Counter[str] = Counter()
 
     def run(self, title: str, jobs: Mapping[Name, Job]) -> dict[Name, Any]:
         """Each job's result. Equal jobs run once, and finished ones not at all."""
+        if not jobs:
+            return {}
         paths = {name: self.folder / f"{_key(job)}.pkl" for name, job in jobs.items()}
         pending = {paths[name].name: job for name, job in jobs.items() if not paths[name].exists()}
         total = len(set(paths.values()))
@@ -56,7 +49,7 @@ class Runner:
             columns = (*Progress.get_default_columns(), MofNCompleteColumn())
             with (
                 Progress(*columns, console=console, speed_estimate_period=600) as progress,
-                self._workers(),
+                self._workers(list(pending.values())),
             ):
                 # Arguments ride inside the callable. Dask would otherwise place them on one
                 # worker, and lose them with it.
@@ -65,29 +58,61 @@ class Runner:
                 for filename, result in progress.track(finished, len(pending), description=title):
                     with replacing(self.folder / filename) as scratch:
                         joblib.dump(result, scratch)
-        return {name: _load(path) for name, path in paths.items()}
+        loaded = {path: _load(path) for path in paths.values()}
+        warned = Counter(message for _, messages in loaded.values() for message in messages)
+        for message, fits in warned.items():
+            warnings.warn(f"in {fits} of the fits: {message}", stacklevel=2)
+        self.warnings += warned
+        return {name: loaded[path][0] for name, path in paths.items()}
 
     @contextmanager
-    def _workers(self) -> Iterator[None]:
+    def _workers(self, jobs: list[Job]) -> Iterator[None]:
         if self.cluster is None:
-            # loky replaces a worker whose memory has grown, and warns of that routine event.
-            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-            with joblib.parallel_config("loky", inner_max_num_threads=1):
+            with warnings.catch_warnings(), joblib.parallel_config("loky", inner_max_num_threads=1):
+                # loky replaces a worker whose memory has grown, and warns of that routine event.
+                warnings.filterwarnings("ignore", "A worker stopped while some jobs")
                 yield
             return
         try:
             from distributed import Client
         except ImportError as error:
             raise InputError("a cluster needs Dask: install crashsev's `cluster` extra") from error
+        methods = [method for job in jobs for method in _methods(job)]
+        used = [*(job.func.__module__ for job in jobs), *modules_of(methods)]
+        ours = sorted(name for name in imported(used)[0] if name.partition(".")[0] == "crashsev")
         with Client(self.cluster) as client, joblib.parallel_config("dask"):
-            if set(client.run(_code).values()) - {_code()}:
-                raise InputError("the cluster's workers have another version of crashsev's code")
+            if any(found != fingerprint(ours) for found in client.run(fingerprint, ours).values()):
+                raise InputError("the cluster's workers have other code or library versions")
+            _upload(client, users_files(methods))
             yield
 
 
-def _call(filename: str, job: Callable[[], Any]) -> tuple[str, Any]:
-    with threadpool_limits(1):  # The same everywhere, so that results are too.
-        return filename, job()
+def _upload(client: Any, files: Mapping[Path, Path]) -> None:
+    """Put the user's own modules on every worker, in place of any that an earlier run sent."""
+    if not files:
+        return
+    client.run(_forget, {name.parts[0].removesuffix(".py") for name in files})
+    with tempfile.TemporaryDirectory() as folder:
+        content = digest({str(name): path.read_bytes() for name, path in files.items()})
+        archive = Path(folder, f"custom-{content}.zip")
+        with zipfile.ZipFile(archive, "w") as packed:
+            for name, path in files.items():
+                packed.write(path, name)
+        client.upload_file(str(archive))
+
+
+def _forget(packages: set[str]) -> None:
+    sys.path[:] = [entry for entry in sys.path if not Path(entry).match("custom-*.zip")]
+    for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
+        del sys.modules[name]
+
+
+def _call(filename: str, job: Callable[[], Any]) -> tuple[str, tuple[Any, list[str]]]:
+    """The result comes back with its warnings, which a worker has nowhere to show."""
+    # One thread everywhere, so that results are the same too.
+    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+        result = job()
+    return filename, (result, sorted({str(warning.message) for warning in caught}))
 
 
 def _load(path: Path) -> Any:
@@ -100,15 +125,22 @@ def _load(path: Path) -> Any:
 
 def _key(job: Job) -> str:
     def content(value: object) -> object:
-        if isinstance(value, Sequence) and not isinstance(value, str):
+        if isinstance(value, list | tuple):
             return [content(item) for item in value]
-        return value.model_dump_json() if isinstance(value, Schema) else value
+        if isinstance(value, Variant):
+            return digest([value.identity(), fingerprint([], value.used())])
+        return value
 
-    return joblib.hash([_code(), job.func.__name__, content(job.args), job.keywords])
+    code = digest(fingerprint([job.func.__module__]))
+    return joblib.hash([code, job.func.__name__, content(job.args), job.keywords])
 
 
-@cache
-def _code() -> str:
-    paths = [_PACKAGE / name for name in _CODE]
-    files = [file for path in paths for file in (sorted(path.glob("*.py")) or [path])]
-    return joblib.hash([sha256(file) for file in files])
+def _methods(job: Job) -> list[Method]:
+    def variants(values: Iterable[object]) -> Iterator[Variant]:
+        for value in values:
+            if isinstance(value, Variant):
+                yield value
+            elif isinstance(value, list | tuple):
+                yield from variants(value)
+
+    return [method for variant in variants(job.args) for method in variant.used()]

@@ -1,12 +1,14 @@
 """How far each of the main run's metrics moves when only the seed changes."""
 
+from dataclasses import replace
 from functools import partial
 
-from crashsev.config import Settings
 from crashsev.evaluation.metrics import HEADLINE
 from crashsev.evaluation.significance import seed_margin
-from crashsev.studies.fits.ranking import main_run
-from crashsev.studies.study import Study, long, nested_means, seeded
+from crashsev.studies.borrowing import borrowed_model
+from crashsev.studies.fits.blends import fit_main_run
+from crashsev.studies.plans import main_run
+from crashsev.studies.study import Study, long, nested_means
 
 METHOD = (
     "The change that 19 in 20 reseedings stay within, from {} seeds on the main run's test rows, "
@@ -15,17 +17,16 @@ METHOD = (
 
 
 def run(study: Study) -> None:
-    settings = study.params.settings.changed({"optimizer": Settings().optimizer})
-    lenders = {name: study.lender(name, settings) for name in study.params.run}
-    jobs = {
-        (name, seed): partial(main_run, study.data(name), seeded(settings, seed), lender)
-        for name, lender in lenders.items()
-        for seed in range(study.plans.reseeds)
-    }
+    jobs = {}
+    for name in study.params.run:
+        run, data = main_run(study.params, name), replace(study.data(name), borrowed=None)
+        borrowed = borrowed_model(study, run)
+        for seed in range(study.plans.reseeds):
+            jobs[name, seed] = partial(fit_main_run, data, run.seeded(seed), borrowed)
     scores = {
-        (name, *run, seed): {metric: found[metric] for metric in HEADLINE}
+        (name, *key, seed): {metric: found[metric] for metric in HEADLINE}
         for (name, seed), runs in study.runner.run("Reseeding", jobs).items()
-        for run, found in runs.items()
+        for key, found in runs.items()
     }
     keys = ["dataset", "model", "resampler", "metric"]
     values = long(scores, [*keys[:3], "seed"]).groupby(keys, sort=False)["value"]

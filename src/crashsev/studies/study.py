@@ -8,22 +8,22 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from crashsev import experiment
-from crashsev.config import Settings
 from crashsev.datasets.dataset import Dataset
+from crashsev.datasets.deriving import source_column
 from crashsev.datasets.loading import load
-from crashsev.datasets.sources import mirror_folder
-from crashsev.models.ensemble import Fitted
-from crashsev.params import Params, Variant
-from crashsev.preparation.splitting import split
-from crashsev.reporting.tables import markdown, write_csv
-from crashsev.studies.fits.protocols import Outcome, Protocol, fit_variants
+from crashsev.datasets.sources import fetch_pinned, mirror_folder
+from crashsev.params import Params
+from crashsev.preparation.splitting import visible
+from crashsev.reporting.tables import latex, markdown, plain, write_csv
+from crashsev.studies.fits.outcome import Outcome
+from crashsev.studies.fits.protocols import Protocol, fit_variants
+from crashsev.studies.plans import Studies
 from crashsev.studies.runner import Runner
-from crashsev.support.errors import InputError
+from crashsev.studies.variant import Variant
 from crashsev.support.files import write_json, write_text
+from crashsev.support.schema import expanded
 
 Name = TypeVar("Name")
-S = TypeVar("S", bound=Settings)
 
 # How each protocol is named wherever a figure from it is shown.
 LABELS: dict[str, str] = {
@@ -32,57 +32,51 @@ LABELS: dict[str, str] = {
     "leak_free": "leak_free",
 }
 _PUBLISHED = Path(__file__).with_name("published.csv")
-
-
-def seeded(settings: S, seed: int, split_seed: int | None = None) -> S:
-    return settings.changed(
-        {"seed": seed} | ({} if split_seed is None else {"split": {"seed": split_seed}})
-    )
+# Networks that differ in nothing else can train in step.
+_MAY_DIFFER = ("seed", "optimizer", "dbs_adam", "bilstm.lr", "bilstm.dropout")
 
 
 class Study:
     def __init__(self, name: str, params: Params) -> None:
-        if params.studies is None:
-            raise InputError("params.yaml has no studies")
-        self.name, self.params, self.plans = name, params, params.studies
+        self.name, self.params, self.plans = name, params, Studies.of(params)
         self.mirror = mirror_folder(params.mirror)
-        self.runner = Runner(cluster=params.studies.cluster)
+        self.runner = Runner(cluster=self.plans.cluster)
         self.folder = Path("reports", "studies", name)
         self._loaded: dict[str, Dataset] = {}
         self._sections: list[str] = []
 
     def data(self, name: str) -> Dataset:
-        """Without its borrowed rows, which only `lender` needs."""
         if name not in self._loaded:
-            self._loaded[name] = load(self.params.declaration(name), self.mirror)
-        return replace(self._loaded[name], borrowed=None)
+            declaration = self.params.declaration(name)
+            if declaration.files:
+                fetch_pinned(declaration, self.mirror)
+            self._loaded[name] = load(declaration, self.mirror)
+        return self._loaded[name]
 
-    def lender(self, name: str, settings: Settings) -> Fitted | None:
-        """One model of the borrowed rows serves every split by crash: it never sees a local row."""
-        if not self.data(name).declaration.borrow:
-            return None
-        data = self._loaded[name]
-        lent = experiment.borrowable(data[split(data, settings.split)[0]], settings)
-        job = partial(experiment.fit_lender, lent, settings)
-        return self.runner.run(f"{name}'s borrowed model", {name: job})[name]
+    def rows_for(self, variant: Variant, borrowing: bool = False) -> tuple[Dataset, Variant]:
+        """The variant's data, and the variant to fit on it. Only `borrowing` needs borrowed rows.
+
+        A variant that scores validation rows gets the main run's training rows to split.
+        """
+        data = _only(self.data(variant.dataset), variant.inputs)
+        if not borrowing:
+            data = replace(data, borrowed=None)
+        if variant.split.score == "test":
+            return data, variant
+        train = visible(data, self.params.split.changed({"score": "validation"}))
+        return data[train], variant.changed({"split": {"score": "test"}})
 
     def fit(
         self, title: str, cases: Mapping[Name, tuple[Protocol, Variant]]
     ) -> dict[Name, Outcome]:
         """Fit each variant on its data set. On a GPU, networks that share rows train together."""
-        from crashsev.nn.training import resolve_device
-
         batches: dict[object, list[Name]] = {}
         for name, (protocol, variant) in cases.items():
-            together = variant.model == "bilstm" and resolve_device(variant.device).type == "cuda"
-            own = {"seed": True, "optimizer": True, "dbs_adam": True, "bilstm": {"lr", "dropout"}}
-            shared = variant.model_dump_json(exclude=own) if together else name  # type: ignore[arg-type]
-            batches.setdefault((protocol, shared), []).append(name)
+            batches.setdefault((protocol, _batch(variant) or name), []).append(name)
         jobs = {}
         for names in batches.values():
-            protocol, first = cases[names[0]]
-            variants = [cases[name][1] for name in names]
-            jobs[tuple(names)] = partial(fit_variants, self.data(first.run[0]), protocol, variants)
+            data, variants = zip(*(self.rows_for(cases[name][1]) for name in names))
+            jobs[tuple(names)] = partial(fit_variants, data[0], cases[names[0]][0], variants)
         results = self.runner.run(title, jobs)
         outcomes = {name: one for names, all in results.items() for name, one in zip(names, all)}
         return {name: outcomes[name] for name in cases}
@@ -93,6 +87,11 @@ class Study:
         """Write a table as CSV, and add it, or its `shown` form, to the study's page."""
         write_csv(self.folder / f"{name}.csv", table)
         self._sections.append(f"## {title}\n\n{markdown(table if shown is None else shown)}")
+
+    def typeset(self, name: str, title: str, table: pd.DataFrame, shown: pd.DataFrame) -> None:
+        """As `table`, and write the `shown` form in LaTeX too."""
+        self.table(name, title, table, shown)
+        write_text(self.folder / f"{name}.tex", latex(shown))
 
     def beside_published(self, paper: str, name: str, title: str, samples: pd.DataFrame) -> None:
         """`samples` has a row, a figure, a protocol and a value for each seed or split."""
@@ -117,10 +116,28 @@ class Study:
         self._sections.append(f"![{title}]({name}.png)\n")
 
     def finish(self, title: str, method: str, headline: Mapping[str, Any]) -> None:
+        if warned := self.runner.warnings:
+            lines = (f"- In {fits} of the fits: {plain(said)}\n" for said, fits in warned.items())
+            self._sections.append(f"## Warnings\n\n{''.join(lines)}")
         write_text(
             self.folder / "README.md", "\n".join([f"# {title}\n\n{method}\n", *self._sections])
         )
         write_json(Path("metrics", "studies", f"{self.name}.json"), headline)
+
+
+def _only(data: Dataset, columns: list[str] | None) -> Dataset:
+    if columns is None:
+        return data
+    inputs = {n: v for n, v in data.inputs.items() if source_column(n, data.declaration) in columns}
+    return replace(data, inputs=inputs, borrowed=data.borrowed and _only(data.borrowed, columns))
+
+
+def _batch(variant: Variant) -> str | None:
+    """What a network must share with others to train in step, if that pays."""
+    if not (variant.estimator.can("network") and variant.estimator.build().trains_in_step()):
+        return None
+    shared = variant.identity().items()
+    return repr([item for item in shared if not item[0].startswith(_MAY_DIFFER)])
 
 
 def spread(samples: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -142,13 +159,8 @@ def side_by_side(table: pd.DataFrame, keys: list[str], across: str) -> pd.DataFr
 
 def nested_means(samples: pd.DataFrame, keys: list[str]) -> dict[str, Any]:
     """`{key: {key: ... mean}}`, as a metrics file holds it."""
-    nested: dict[str, Any] = {}
-    for *path, last, mean, _ in spread(samples, keys).dropna(subset="ours").itertuples(index=False):
-        level = nested
-        for step in path:
-            level = level.setdefault(step, {})
-        level[last] = round(mean, 4)
-    return nested
+    means = spread(samples, keys).dropna(subset="ours").itertuples(index=False)
+    return expanded({".".join(path): round(mean, 4) + 0.0 for *path, mean, _ in means})
 
 
 def long(scores: Mapping[tuple, Mapping[str, float]], keys: list[str]) -> pd.DataFrame:

@@ -1,7 +1,8 @@
-"""Errors that a user can put right, and how commands show them."""
+"""Errors that a user can put right, warnings, and how commands show them."""
 
 import difflib
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -10,11 +11,32 @@ class InputError(ValueError):
     """A fault in a file, a parameter or an argument. Its message says what to do."""
 
 
+def require(name: str, value: object, holds: object, rule: str) -> None:
+    """Refuse an argument, unless its rule `holds`."""
+    if not holds:
+        raise InputError(f"{name} must be {rule}, got {value!r}")
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Name the method whose arguments or rows a library has objected to."""
+    try:
+        yield
+    except (ValueError, TypeError, RuntimeError, FloatingPointError) as error:
+        raise InputError(f"{name}: {error}") from error
+
+
 def quoted(names: Iterable[object], most: int = 12) -> str:
     """List names for a message, cutting a long list short."""
     shown = [repr(str(name)[:80]) for name in names]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
+
+
+def listed(names: Iterable[object]) -> str:
+    """`'a', 'b' or 'c'`"""
+    *others, last = (repr(str(name)) for name in names)
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
@@ -26,10 +48,36 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f"Choose from {quoted(by_case.values(), 40)}."
 
 
+def warn_unconverged(message: str) -> None:
+    from sklearn.exceptions import ConvergenceWarning
+
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+@contextmanager
+def noting_warnings(about: str = "") -> Iterator[list[str]]:
+    """Yield a list that gains each distinct warning. They are then issued again, after `about`."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)  # Or a second fit's would be dropped.
+        yield notes
+    distinct = {about + " ".join(str(one.message).split()): one.category for one in caught}
+    notes += distinct
+    for message, category in distinct.items():
+        warnings.warn(message, category, stacklevel=3)
+
+
 @contextmanager
 def one_line_errors() -> Iterator[None]:
-    """End the process with one line, not a traceback, on faults outside the code."""
+    """End the process with one line, not a traceback, on faults outside the code.
+
+    A warning takes one line too.
+    """
+    usual = warnings.formatwarning
+    warnings.formatwarning = lambda message, *_: f"warning: {message}\n"
     try:
         yield
     except (InputError, OSError) as error:
         sys.exit(f"error: {' '.join(str(error).splitlines())}")
+    finally:
+        warnings.formatwarning = usual

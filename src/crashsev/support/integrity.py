@@ -9,6 +9,8 @@ from pathlib import Path
 from crashsev.support.errors import InputError
 from crashsev.support.files import read_yaml
 
+_SHARED = ("predictions", "results")
+
 
 def md5(path: Path) -> str:
     """A file's or folder's checksum, as DVC works it out."""
@@ -26,7 +28,9 @@ def check_inputs(stage: str, name: str) -> None:
         read_yaml(Path("dvc.yaml"))["stages"].get(stage) if "DVC_ROOT" in os.environ else None
     )
     needs = declared["do"]["deps"] if declared else []
-    for path in (Path(need.replace("${item}", name)) for need in needs if "${item}" in need):
+    paths = [Path(need.replace("${item}", name)) for need in needs if "${item}" in need]
+    # Each file in these folders is an output of its own.
+    for path in (one for p in paths for one in (p.iterdir() if p.name in _SHARED else [p])):
         if md5(path) not in Path("dvc.lock").read_text():
             cached = Path(os.environ["DVC_ROOT"], ".dvc/cache/files/md5").glob("*/*")
             bad = [str(file) for file in cached if md5(file) != file.parent.name + file.stem]

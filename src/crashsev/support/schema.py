@@ -9,10 +9,7 @@ from crashsev.support.errors import InputError
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 SplitBy = Literal["crash", "date"]
-# Ways to treat imbalance. The last two leave the rows alone.
-Resampler = Literal[
-    "none", "undersample", "smote", "smote_nc", "adasyn", "smote_enn", "class_weight", "threshold"
-]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")]
 
 
 class Schema(BaseModel):
@@ -27,31 +24,56 @@ class Schema(BaseModel):
     )
 
     @classmethod
-    def parse(cls, content: Any, origin: str) -> Self:
-        """Validate `content`; the error names `origin`, the key and the valid values."""
+    def parse(cls, content: Any, origin: str, within: str = "") -> Self:
+        """Validate `content`; the error names `origin`, the key and the valid values.
+
+        `within` is the key under which `origin` holds this content.
+        """
         try:
             return cls.model_validate(content)
         except ValidationError as error:
-            faults = "; ".join(_describe(fault) for fault in error.errors())
+            faults = "; ".join(_describe(fault, within) for fault in error.errors())
             raise InputError(f"{origin}: {faults}") from None
 
     def changed(self, changes: Mapping[str, Any], origin: str = "settings") -> Self:
         """A validated copy with `changes` laid over it, nested keys included."""
-        return self.parse(overlay(self.model_dump(), changes), origin)
+        return self.parse(overlay(self.model_dump(by_alias=True), changes), origin)
 
 
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for name, value in changes.items():
-        nested = isinstance(value, Mapping) and isinstance(base.get(name), Mapping)
-        merged[name] = overlay(base[name], value) if nested else value
+        both = isinstance(value, Mapping) and isinstance(base.get(name), Mapping)
+        merged[name] = overlay(base[name], value) if both else value
     return merged
 
 
-def _describe(fault: Mapping[str, Any]) -> str:
-    where = ".".join(map(str, fault["loc"]))
+def dotted(content: Mapping[str, Any]) -> dict[str, Any]:
+    """`{"a": {"b": 1}}` as `{"a.b": 1}`."""
+    flat: dict[str, Any] = {}
+    for name, value in content.items():
+        if isinstance(value, Mapping):
+            flat |= {f"{name}.{key}": inner for key, inner in dotted(value).items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+def expanded(content: Mapping[str, Any]) -> dict[str, Any]:
+    """`{"a.b": 1}` as `{"a": {"b": 1}}`."""
+    merged: dict[str, Any] = {}
+    for key, value in content.items():
+        first, _, rest = key.partition(".")
+        merged = overlay(merged, {first: expanded({rest: value}) if rest else value})
+    return merged
+
+
+def _describe(fault: Mapping[str, Any], within: str) -> str:
+    where = ".".join(map(str, [within, *fault["loc"]])).strip(".")
     if fault["type"] == "extra_forbidden":
-        return f"{where} is not a known key"
+        content = fault["input"]
+        keys = dotted({where: content}) if content and isinstance(content, Mapping) else [where]
+        return f"{next(iter(keys))} is not a known key"
     problem = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if isinstance(fault["input"], Mapping) or not where:
         return f"{where}: {problem}" if where else problem

@@ -1,1 +1,1 @@
-"""What the workers run. A change here discards the finished fits; one to the tables does not."""
+"""What the workers run. A change to the tables, outside this folder, discards no finished fit."""

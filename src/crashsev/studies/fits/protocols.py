@@ -1,4 +1,4 @@
-"""The papers' models under each order of splitting and resampling.
+"""A model as it comes, under each order of splitting and resampling.
 
 `as_published` and `by_row` leak. They exist to measure the leak, and only the studies have them.
 """
@@ -10,140 +10,133 @@ from typing import Any, Literal
 import joblib
 import numpy as np
 
-from crashsev import experiment
 from crashsev.datasets.dataset import Dataset
 from crashsev.evaluation import metrics
 from crashsev.evaluation.importance import permutation_importance
-from crashsev.evaluation.predictions import Predictions, Run
-from crashsev.models.ensemble import Fitted, probabilities
-from crashsev.models.registry import SELF_TUNING
-from crashsev.params import Variant
+from crashsev.evaluation.predictions import Predictions
+from crashsev.models.ensemble import Members, probabilities
 from crashsev.preparation import selection, splitting
-from crashsev.preparation.prepared import Prepared, prepare
+from crashsev.preparation.prepared import Prepared, prepare, prepare_run
+from crashsev.studies.fits.outcome import Outcome, Scores
+from crashsev.studies.variant import Variant
+from crashsev.training import fitting
+from crashsev.training.side_by_side import as_run
 
 Protocol = Literal["as_published", "by_row", "leak_free"]
 
-_latest: dict[str, tuple[Prepared, np.ndarray, np.ndarray]] = {}
-
 
 @dataclass
-class Outcome:
-    """One fit's test scores. `counts` has the rows per class on each side, after resampling."""
+class _Arranged:
+    """The rows to fit on, and the test rows with their matrix."""
 
-    scores: dict[str, float]
-    confusion: np.ndarray
-    counts: dict[str, np.ndarray]
-    difficulty: np.ndarray | None = None
-    batch_counts: np.ndarray | None = None
+    prepared: Prepared
+    training_rows: int
+    test: Predictions
+    X: np.ndarray
+
+
+_latest: dict[str, _Arranged] = {}
 
 
 def fit_variants(data: Dataset, protocol: Protocol, variants: Sequence[Variant]) -> list[Outcome]:
-    """Fit variants that share their rows. Several BiLSTMs train as one batched model."""
+    """Fit variants that share their rows. Several networks train as one batched model."""
     first = variants[0]
     # Neighbouring jobs differ only in the model, so a worker keeps the rows that it last made.
-    of_the_model = {"seed", "optimizer", "dbs_adam", "bilstm", "classical"}
-    key = joblib.hash((data, protocol, first.model_dump_json(exclude=of_the_model)))
-    prepared, X, y = arranged = _latest.get(key) or _arrange(data, protocol, first)
+    of_the_rows = first.split, first.select, first.max_rows, first.resampler
+    key = joblib.hash((data, protocol, repr(of_the_rows), fitting.tunes(first.estimator)))
+    rows = _latest.get(key) or _arrange(data, protocol, first)
     _latest.clear()
-    _latest[key] = arranged
+    _latest[key], prepared = rows, rows.prepared
     if len(variants) == 1:
-        models = [experiment.fit(first.model, prepared, first)]
+        models = [_fit(first, prepared)]
     else:
-        from crashsev.models.bilstm import fit_together
+        models = [fitting.build(v.estimator, prepared, v.resampler, v.seed) for v in variants]
+        models[0].fit_together(models, *prepared.rows, prepared.validation)
+    by_date = first.split.by_date(data.declaration)
+    return [_outcome(model, rows, first, by_date) for model in models]
 
-        models = [experiment.build("bilstm", prepared, variant) for variant in variants]
-        fit_together(models, *prepared.rows, prepared.validation)
-    return [_outcome(model, prepared, X, y, data, first) for model in models]
 
-
-def cross_validate(data: Dataset, variant: Variant, n_folds: int) -> list[dict[str, float]]:
+def cross_validate(data: Dataset, variant: Variant, n_folds: int) -> list[Scores]:
     """Scores on stratified folds of the training rows, resampled inside each fold."""
-    train = data[splitting.split(data, variant.split)[0]]
+    train, _ = splitting.train_test(data, variant.split)
     scores = []
     for kept, held in splitting.folds(train.y, train.groups, n_folds, variant.seed):
-        prepared = _prepare(train[kept], variant)
-        run = experiment.predict_raw(
-            experiment.fit(variant.model, prepared, variant), prepared, train[held]
-        )
-        scores.append(metrics.score(Predictions.on(train[held], {}), run))
+        rows = _leak_free(train[kept], train[held], variant)
+        model = _fit(variant, rows.prepared)
+        scores.append(_outcome(model, rows, variant, by_date=False).scores)
     return scores
 
 
-def forest_importance(data: Dataset, variant: Variant) -> dict[str, dict[str, float]]:
-    train, test = (data[rows] for rows in splitting.split(data, variant.split))
-    prepared = _prepare(train, variant)
-    forest = experiment.fit("random_forest", prepared, variant)
-    fitted = Fitted(prepared.encoder, {"forest": forest}, data.n_classes)
+def forest_importance(data: Dataset, variant: Variant) -> dict[str, Scores]:
+    train, test = splitting.train_test(data, variant.split)
+    prepared = _prepare(train, variant, tuning=False)
+    forest = _fit(variant, prepared)
+    fitted = Members(prepared.encoding, {"forest": forest}, data.n_classes)
     lost = permutation_importance(
         lambda inputs: fitted.predict_proba(inputs)[0], test, 1, variant.seed
     )
-    gini = prepared.encoder.by_field(forest.feature_importances_)
+    gini = prepared.encoding.by_field(forest.feature_importances_)
     return {
         name: {"gini": share / gini.max(), "permutation": lost[name].mean()}
-        for name, share in zip(prepared.encoder.fields, gini)
+        for name, share in zip(prepared.encoding.fields, gini)
     }
 
 
 def screen(data: Dataset, protocol: Protocol, variant: Variant) -> tuple[dict, np.ndarray]:
     """Each screening method's scores, and the fields' correlations. The paper screens all rows."""
-    rows = data[splitting.split(data, variant.split)[0]] if protocol == "leak_free" else data
-    prepared = prepare(rows, None, variant, "none")
-    encoder, (X, y) = prepared.encoder, prepared.rows
-    scores = {m: selection.scores(m, encoder, X, y, variant.seed) for m in selection.METHODS}
-    return scores, selection.field_correlations(encoder, X)
+    rows = splitting.train_test(data, variant.split)[0] if protocol == "leak_free" else data
+    prepared = prepare(rows, None, variant, variant.method("none", "resampler"))
+    encoding, (X, y) = prepared.encoding, prepared.rows
+    scores = {m: selection.scores(m, encoding, X, y, variant.seed) for m in selection.METHODS}
+    return scores, selection.field_correlations(encoding, X)
 
 
-def _prepare(train: Dataset, variant: Variant) -> Prepared:
+def _fit(variant: Variant, prepared: Prepared) -> Any:
+    return fitting.fit(variant.estimator, prepared, variant.resampler, variant.seed)
+
+
+def _prepare(train: Dataset, variant: Variant, tuning: bool) -> Prepared:
     """Resampling follows the split's seed, so that `seed` varies the model alone."""
-    resampler = variant.treatments(train.declaration.resampler)[0]
     settings = variant.model_copy(update={"seed": variant.split.seed})
-    return experiment.prepare_run(train, settings, resampler, variant.model in SELF_TUNING)
+    return prepare_run(train, settings, variant.resampler.name, tuning)
 
 
-def _arrange(
-    data: Dataset, protocol: Protocol, variant: Variant
-) -> tuple[Prepared, np.ndarray, np.ndarray]:
-    """The rows to fit on, and the test rows' matrix and classes."""
+def _leak_free(train: Dataset, test: Dataset, variant: Variant) -> _Arranged:
+    prepared = _prepare(train, variant, fitting.tunes(variant.estimator))
+    X = prepared.encoding.transform(test.inputs)
+    return _Arranged(prepared, len(train), Predictions.on(test, {}), X)
+
+
+def _arrange(data: Dataset, protocol: Protocol, variant: Variant) -> _Arranged:
+    if protocol == "by_row":
+        data = replace(data, groups=np.arange(len(data)))
     if protocol != "as_published":
-        data = replace(data, groups=np.arange(len(data))) if protocol == "by_row" else data
-        train, test = (data[rows] for rows in splitting.split(data, variant.split))
-        prepared = _prepare(train, variant)
-        return prepared, prepared.encoder.transform(test.inputs), test.y
+        return _leak_free(*splitting.train_test(data, variant.split), variant)
 
     def cut(X: np.ndarray, y: np.ndarray, share: float) -> list[tuple[np.ndarray, np.ndarray]]:
-        sides = splitting.stratified(y, np.arange(len(y)), share, variant.split.seed)
-        return [(X[rows], y[rows]) for rows in sides]
+        fold = splitting.stratified(y, np.arange(len(y)), share, variant.split.seed)
+        return [(X[rows], y[rows]) for rows in fold]
 
-    prepared = _prepare(data, variant.model_copy(update={"model": "logistic"}))  # Every row.
-    share = variant.split.test_size or data.declaration.test_size
-    prepared.rows, test_rows = cut(*prepared.rows, share)
-    if variant.model in SELF_TUNING:
+    d, prepared = data.declaration, _prepare(data, variant, tuning=False)
+    prepared.rows, (X, y) = cut(*prepared.rows, variant.split.test_size or d.test_size)
+    training_rows, each = len(prepared.rows[1]), np.arange(len(y))
+    if fitting.tunes(variant.estimator):
         prepared.rows, prepared.validation = cut(*prepared.rows, variant.split.validation_size)
-    return prepared, *test_rows
+    test = Predictions(d.classes, d.first_ksi, each, y, each, {})
+    return _Arranged(prepared, training_rows, test, X)
 
 
-def _outcome(
-    model: Any, prepared: Prepared, X: np.ndarray, y: np.ndarray, data: Dataset, variant: Variant
-) -> Outcome:
-    k, d = data.n_classes, data.declaration
-    run = experiment.raw_run(probabilities(model, X, k), model, prepared)
-    rows = np.arange(len(y))
-    scores = metrics.score(Predictions(d.classes, d.first_ksi, rows, y, rows, {}), run)
-    confusion = metrics.confusion(y, run.predicted, k)[0]
-    weighted = metrics.per_class(confusion, d.classes)[-1]
-    scores |= {f"weighted_{name}": float(weighted[name]) for name in ("precision", "recall", "f1")}
+def _outcome(model: Any, rows: _Arranged, variant: Variant, by_date: bool) -> Outcome:
+    prepared, test, k = rows.prepared, rows.test, len(rows.test.classes)
+    run = as_run(probabilities(model, rows.X, k), model, prepared, variant.resampler)
+    outcome = Outcome.of(test, run, rows.training_rows, by_date)
+    weighted = metrics.per_class(outcome.confusion, test.classes)[-1]
+    outcome.scores |= {f"weighted_{m}": float(weighted[m]) for m in ("precision", "recall", "f1")}
     trained_on = np.concatenate([side[1] for side in (prepared.rows, prepared.validation) if side])
-    counts = {"train": np.bincount(trained_on, minlength=k), "test": np.bincount(y, minlength=k)}
-    if variant.model != "bilstm":
-        return Outcome(scores, confusion, counts)
-    scores |= {"focal_loss": _focal_loss(run, y, variant), "best_epoch": model.best_epoch_}
-    return Outcome(scores, confusion, counts, model.difficulty_, model.batch_counts_)
-
-
-def _focal_loss(run: Run, y: np.ndarray, variant: Variant) -> float:
-    import torch
-
-    from crashsev.nn.losses import FocalLoss
-
-    loss = FocalLoss(variant.bilstm.focal_gamma, variant.bilstm.focal_alpha)
-    return loss(torch.tensor(run.probabilities.clip(1e-15)).log(), torch.tensor(y).long()).item()
+    outcome.counts["train"] = np.bincount(trained_on, minlength=k)
+    outcome.counts["test"] = np.bincount(test.y, minlength=k)
+    if variant.estimator.can("network"):
+        outcome.scores["focal_loss"] = model.focal_loss(run.probabilities, test.y)
+        outcome.scores["best_epoch"] = model.best_epoch_
+        outcome.difficulty, outcome.batch_counts = model.difficulty_, model.batch_counts_
+    return outcome

@@ -1,0 +1,210 @@
+"""Write the figures in metrics/ into the README and the manual: `make docs`.
+
+A page marks each table with `<!-- figures: NAME -->` and `<!-- end -->`. NAME is a function here.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from crashsev.params import Params
+from crashsev.reporting.headline import headline_table
+from crashsev.support.files import parse_yaml
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+REAL = ("addis", "york", "york_linked", "gb_linked")
+
+Reader = Callable[[str], str]
+
+
+def filled(page: str, read: Reader) -> str:
+    """`read` gives the text of one of the project's files."""
+
+    def fill(found: re.Match[str]) -> str:
+        return f"{found[1]}\n{globals()[found[2]](read)}{found[3]}"
+
+    return re.sub(r"(<!-- figures: (\w+) -->).*?(<!-- end -->)", fill, page, flags=re.S)
+
+
+def study(read: Reader, name: str) -> dict:
+    return json.loads(read(f"metrics/studies/{name}.json"))
+
+
+def table(header: list[str], rows: list[list]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    cells = ([f"{c:.3f}" if isinstance(c, float) else str(c) for c in line] for line in lines)
+    return "".join(f"| {' | '.join(line)} |\n" for line in cells)
+
+
+def gain(found: dict, dataset: str, variant: str, baseline: str, metric: str = "ksi_auc") -> str:
+    one = found["differences"][dataset][variant][baseline][metric]
+    return "{difference:+z.3f} ({low:+z.3f} to {high:+z.3f})".format(**one).replace("-", "−")
+
+
+def paper_model(dataset: str) -> str:
+    return "bilstm" if dataset == "addis" else "logistic"
+
+
+def unborrowed(dataset: str) -> str:
+    return "best_local" if dataset == "york_linked" else "best"
+
+
+def headline(read: Reader) -> str:
+    found, rows = study(read, "leaderboard"), []
+    for name in REAL:
+        paper, best = f"{paper_model(name)}_raw", unborrowed(name)
+        scores = [found[name][model]["ksi_auc"] for model in (paper, "lightgbm", best)]
+        rows.append([f"`{name}`", *scores, gain(found, name, best, paper)])
+    models = ["The paper's method", "One LightGBM", "`best`"]
+    return table(["KSI ROC-AUC", *models, "`best` less the paper's (95% interval)"], rows)
+
+
+def more_data(read: Reader) -> str:
+    found, rows = study(read, "leaderboard"), []
+    for step, name, after, before in (
+        ("Linking vehicles and casualties", "york_linked", "best_local", "best_unjoined"),
+        ("Linking vehicles and casualties", "gb_linked", "best", "best_unjoined"),
+        ("Then borrowing from Great Britain", "york_linked", "best", "best_local"),
+    ):
+        scores = [found[name][model]["ksi_auc"] for model in (before, after)]
+        rows.append([step, f"`{name}`", *scores, gain(found, name, after, before)])
+    return table(["Step", "Data", "`best` before", "After", "Gain (95% interval)"], rows)
+
+
+def make(read: Reader) -> str:
+    params = Params.parse(parse_yaml(read("params.yaml"), "params.yaml"), "params.yaml")
+    metrics = {name: json.loads(read(f"metrics/{name}.json")) for name in params.run}
+    return headline_table(metrics, params)
+
+
+def steps(read: Reader) -> str:
+    found, rows = study(read, "leaderboard"), []
+    for name, metric, goal in (
+        ("addis", "macro_f1", 0.465),
+        ("york", "balanced_accuracy", 0.61),
+        ("york_linked", "balanced_accuracy", 0.71),
+        ("york_linked", "ksi_auc", 0.78),
+        ("gb_linked", "ksi_auc", 0.79),
+    ):
+        paper, best = paper_model(name), unborrowed(name)
+        scores = [found[name][model][metric] for model in (f"{paper}_raw", paper, best)]
+        borrowing = found[name]["best"][metric] if best != "best" else ""
+        blend = gain(found, name, best, paper, metric)
+        rows.append([f"`{name}`", f"`{metric}`", *scores, blend, borrowing, f"{goal:g}"])
+    models = ["The paper's method", "+ calibration and rule", "`best`", "The blend's gain"]
+    return table(["Data", "Metric", *models, "+ borrowing", "Goal"], rows)
+
+
+def reliability(read: Reader) -> str:
+    found = study(read, "leaderboard")
+    rows = [
+        [
+            f"`{name}`",
+            found[name][f"{paper_model(name)}_raw"]["ksi_calibration_error"],
+            found[name]["best"]["ksi_calibration_error"],
+            f"{found[name]['best']['ksi_recall']:.0%}",
+            f"{found[name]['best']['false_alarm_rate']:.0%}",
+        ]
+        for name in (*REAL, "simulated")
+    ]
+    errors = ["Calibration error, the paper's method", "`best`"]
+    return table(["Data", *errors, "KSI found at the 95% floor", "False alarms there"], rows)
+
+
+def checks(read: Reader) -> str:
+    found = study(read, "leaderboard")
+    gb, simulated = found["gb_linked"]["best"], found["simulated"]
+    sequence = found["york_linked"]["sequence"]
+    rows = [
+        [
+            "Great Britain's recorded KSI share, 2015 and 2017",
+            "{ksi_share_train:.1%} and {ksi_share_test:.1%}".format(**gb),
+        ],
+        [
+            "Calibration error on April to December 2017, before and after recalibrating on the "
+            "first quarter",
+            "{calibration_error_before:.3f} and {calibration_error_after:.3f}".format(**gb),
+        ],
+        [
+            "KSI ROC-AUC on `simulated`, of `best` and of the true model",
+            f"{simulated['best']['ksi_auc']:.3f} and {simulated['truth']['ksi_auc']:.3f}",
+        ],
+        [
+            "Planted effects within the ordered logit's 95% intervals, in 200 simulations",
+            f"{simulated['truth']['coverage']:.1%}",
+        ],
+    ]
+    for inputs in ("the 17 inputs", "the joined inputs"):
+        what = f"The BiLSTM's gain in KSI ROC-AUC from a step per vehicle, given {inputs}"
+        rows.append([what, gain(sequence, inputs, "a step per vehicle", "one step")])
+    return table(["Check", "Result"], rows)
+
+
+def experiments(read: Reader) -> str:
+    found = study(read, "dbs_adam")
+    published = pd.read_csv(ROOT / "src/crashsev/studies/published.csv")
+    accuracy = published.query("table == 'table_11' and figure == 'accuracy'").set_index("row")
+    rows = []
+    for name in (name for name in found["leak_free"] if name.startswith("experiment")):
+        leaky, fair = found["as_published"][name], found["leak_free"][name]
+        paper = float(accuracy["published"][name]) if name in accuracy.index else ""
+        rows.append([f"`{name}`", paper, leaky["accuracy"], fair["accuracy"], fair["ksi_auc"]])
+    protocols = ["`as_published` (scores synthetic rows)", "`leak_free`", "`leak_free` KSI ROC-AUC"]
+    return table(["Accuracy, five seeds", "Paper", *protocols], rows)
+
+
+def trial(read: Reader) -> str:
+    found, metrics = study(read, "fair_trial"), ("ksi_auc", "balanced_accuracy", "macro_f1")
+    rows = [
+        [
+            f"`{name}`",
+            f"`{form}`",
+            f"{found[name][form]['best_epoch']:.0f}",
+            *(gain(found, name, form, f"adam_matched_to_{form}", metric) for metric in metrics),
+        ]
+        for name in found["differences"]
+        for form in ("dbs_adam", "dbs_adam_algorithm")
+    ]
+    return table(
+        ["Data", "Form", "Epoch kept", "KSI ROC-AUC", "Balanced accuracy", "Macro-F1"], rows
+    )
+
+
+def choices(read: Reader) -> str:
+    rows = [
+        [
+            *(f"`{part}`" for part in name.split("_", 1)),
+            f"{scores['best_epoch']:.0f}",
+            *(scores[metric] for metric in ("macro_f1", "balanced_accuracy", "ksi_auc")),
+        ]
+        for name, scores in study(read, "fair_trial")["choices"]["addis"].items()
+    ]
+    keys = ["`resampling.enn`", "`bilstm.monitor`"]
+    return table([*keys, "Epoch kept", "Macro-F1", "Balanced accuracy", "KSI ROC-AUC"], rows)
+
+
+def york(read: Reader) -> str:
+    found = study(read, "rumc")
+    published = pd.read_csv(ROOT / "src/crashsev/studies/published.csv")
+    published = published.query("paper == 'rumc' and figure == 'balanced_accuracy'")
+    paper = published.set_index(["table", "row"])["published"]
+    rows = [
+        [
+            f"`{model}`",
+            float(paper["table_5", model]),
+            found[model]["none"]["balanced_accuracy"],
+            float(paper["table_8", model]),
+            found[model]["undersample"]["balanced_accuracy"],
+        ]
+        for model in found
+    ]
+    return table(["Balanced accuracy", "Paper", "Ours", "Paper, undersampled", "Ours"], rows)
+
+
+if __name__ == "__main__":
+    for path in PAGES:
+        path.write_text(filled(path.read_text(), lambda name: (ROOT / name).read_text()))

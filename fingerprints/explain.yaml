@@ -1,0 +1,38 @@
+code: c3ca537c1e2612cd
+libraries:
+  charset-normalizer: 3.5.3
+  lightgbm: 4.7.0
+  numpy: 2.4.6
+  pandas: 3.1.2
+  pyarrow: 27.0.0
+  pydantic: 2.14.4
+  python-calamine: 0.12.0
+  python-dateutil: 2.9.0.post0
+  ruamel-yaml: 0.19.1
+  scikit-learn: 1.9.1
+  scipy: 1.17.1
+  skops: 0.16.0
+methods:
+  lightgbm:
+    class: crashsev.models.boosting.Boosting
+    abilities:
+    - float32
+    - scalable
+    - tunes
+  none: {}
+  ridge:
+    class: crashsev.models.ordered_logit.OrderedLogit
+    params:
+      penalty:
+    abilities:
+    - float32
+    - scalable
+    - tunes
+  shallow_boost:
+    class: crashsev.models.boosting.Boosting
+    params:
+      shallow: true
+    abilities:
+    - float32
+    - scalable
+    - tunes

@@ -1,0 +1,18 @@
+code: 5868fdd31d5757a9
+libraries:
+  charset-normalizer: 3.5.3
+  jinja2: 3.1.6
+  matplotlib: 3.11.2
+  numpy: 2.4.6
+  pandas: 3.1.2
+  platformdirs: 4.16.0
+  pyarrow: 27.0.0
+  pydantic: 2.14.4
+  python-calamine: 0.12.0
+  python-dateutil: 2.9.0.post0
+  requests: 2.34.2
+  ruamel-yaml: 0.19.1
+  scikit-learn: 1.9.1
+  scipy: 1.17.1
+  skops: 0.16.0
+labels: 980866e5312ca8b7

@@ -1,0 +1,22 @@
+code: 748dc1fe248af8ec
+libraries:
+  imbalanced-learn: 0.14.2
+  joblib: 1.6.0
+  numpy: 2.4.6
+  pyarrow: 27.0.0
+  pydantic: 2.14.4
+  ruamel-yaml: 0.19.1
+  scikit-learn: 1.9.1
+  scipy: 1.17.1
+  skops: 0.16.0
+  threadpoolctl: 3.8.0
+methods:
+  none: {}
+  smote_enn:
+    class: crashsev.preparation.oversampling.SmoteENN
+    params:
+      neighbours: 5
+      grow: all
+      enn: vote
+  undersample:
+    class: imblearn.under_sampling.RandomUnderSampler

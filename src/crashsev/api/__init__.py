@@ -1,0 +1,1 @@
+"""The notebook interface. The commands call it too."""

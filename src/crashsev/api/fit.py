@@ -1,0 +1,146 @@
+"""The pipeline's steps on one source, in memory."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from crashsev.config import Settings
+from crashsev.discovery.drafting import Choices
+from crashsev.discovery.leaks import find_leaks, find_outcomes
+from crashsev.discovery.opening import Origin, SourceData, open_source
+from crashsev.params import check_fit
+from crashsev.preparation.splitting import Fold, split, visible
+from crashsev.support.errors import quoted
+from crashsev.support.schema import expanded, overlay
+from crashsev.training.checking import check_run
+
+if TYPE_CHECKING:
+    from crashsev.api.result import Result
+
+# `fit` sets two quick models beside `best`. The papers' are a setting away.
+DEFAULTS = {"resamplers": ["none"], "classical": {"models": ["ordered_logit", "lightgbm"]}}
+
+
+def fit(
+    source: Origin,
+    *,
+    target: str | None = None,
+    order: Sequence[Any] = (),
+    ksi: Any = None,
+    group: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
+    day_first: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    verbose: bool = False,
+) -> "Result":
+    """Train and test a model, as `crashsev fit` does.
+
+    Each crash stays on one side of the split, and columns that give the target away are left out.
+
+    Parameters
+    ----------
+    source : DataFrame, path or str
+        Raw records, a data file, a YAML declaration, or a built-in data set's name.
+    target : str, optional
+        The severity column, if its name and labels do not show it.
+    order : sequence, optional
+        The classes, least severe first, if they are neither an ordered categorical nor a usual
+        scale. "a|b" merges two labels.
+    ksi : label, optional
+        The least severe class that counts as killed or seriously injured.
+    group : str or sequence of str, optional
+        The columns that together identify a crash.
+    exclude : str or sequence of str, optional
+        Columns that are not to be inputs.
+    day_first : bool, optional
+        How to read 01/02/2024, if its column does not show it.
+    decimal : {".", ","}, optional
+        The decimal mark, if a column does not show it.
+    settings : mapping, optional
+        Keys of params.yaml, nested or dotted, such as ``{"split.by": "date"}``. Under `custom`,
+        a `class` may be the class itself.
+    verbose : bool, default=False
+        Whether to print what was decided about the data, before training.
+
+    Returns
+    -------
+    Result
+        The scores, the tables and the model. Nothing is written until its `save`.
+
+    Examples
+    --------
+    >>> result = fit("simulated", settings={"best.candidates": ["ridge"]})
+    >>> result.metrics["best"]["none"]["ksi_auc"] > 0.6
+    True
+    """
+    chosen = Settings.parse(overlay(DEFAULTS, expanded(settings or {})), "settings")
+    choices = Choices.of(target, order, ksi, group, exclude, day_first, decimal)
+    source_data = open_source(source, choices)
+    declaration = source_data.data.declaration
+    check_fit(chosen, declaration, declaration.title)
+    check_run(chosen, [declaration.paper])
+    rows = split(source_data.data, chosen.split)
+    if source_data.drafted:  # Only training rows have a say in which columns are used.
+        train = source_data.data[rows[0]]
+        source_data = source_data.without(find_outcomes(train) | find_leaks(train))
+    if verbose:
+        print(*_describe(source_data), sep="\n", flush=True)
+    return _train(source_data, rows, chosen, verbose, _call(choices, settings))
+
+
+def _describe(source: SourceData) -> Iterator[str]:
+    """What was decided about the data."""
+    data, d = source.data, source.data.declaration
+    yield from source.records.ledger.lines()
+    keys = " or ".join(quoted(key, 5) for key in (d.group, d.moment) if key)
+    together = f"Rows that share {keys} stay together" if keys else "Nothing ties rows together"
+    yield f"A row is one {d.row}. {together}: {data.groups.max() + 1:,} groups."
+    counts = (f"{name!r} ({(data.y == label).sum():,})" for label, name in enumerate(d.classes))
+    yield f"Target {d.target!r}: {' < '.join(counts)}"
+    yield f"KSI: {quoted(d.classes[d.first_ksi :])}"
+    for kind in dict.fromkeys(d.inputs.values()):
+        columns = [name for name in d.inputs if d.inputs[name] == kind]
+        yield f"Inputs ({kind}): {quoted(columns, 100)}"
+    yield from (f"Left out {name!r}: {reason}" for name, reason in d.left_out.items())
+
+
+def _call(choices: Choices, settings: Mapping[str, Any] | None) -> str:
+    """The call that would rebuild the result."""
+    options = vars(choices) | {"settings": settings}
+    given = [f"{name}={value!r}" for name, value in options.items() if value or value is False]
+    return f"crashsev.fit({', '.join(['source', *given])})"
+
+
+def _train(
+    source: SourceData, rows: Fold, settings: Settings, verbose: bool, call: str
+) -> "Result":
+    # Imported late, so that a fault in the file or the options is reported at once.
+    from crashsev.api.result import Result
+    from crashsev.discovery.audit import audit
+    from crashsev.evaluation.explanation import explain
+    from crashsev.evaluation.predictions import Predictions
+    from crashsev.evaluation.summary import summarise
+    from crashsev.predictor import Model
+    from crashsev.training.best import borrowable, fit_borrowed
+    from crashsev.training.whole_run import run_all
+
+    train, test = source.data[rows[0]], source.data[rows[1]]
+    findings = audit(source[visible(source.data, settings.split)], measure=False)
+    for finding in findings:
+        if verbose and finding.is_pressing:
+            print(f"warning: {finding}")
+    borrowed = fit_borrowed(borrowable(train, settings), settings)
+    best, runs = run_all(train, test, settings.classical.models, settings, borrowed)
+    predictions = Predictions.on(test, runs)
+    return Result(
+        model=Model(source.data.declaration, best, source.sha256),
+        ledger=source.records.ledger,
+        train=train,
+        test=test,
+        predictions=predictions,
+        tables=summarise(predictions) | explain(best, train, test),
+        findings=findings,
+        command=call,
+        labels=settings.labels(),
+        scored_on=settings.split.score,
+    )

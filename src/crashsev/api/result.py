@@ -1,0 +1,76 @@
+"""What `fit` gives."""
+
+import os
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from crashsev.api.output import publishing
+from crashsev.evaluation.summary import headline
+from crashsev.reporting import wording
+from crashsev.reporting.report import Report, answer, write_report
+from crashsev.support.files import write_json, write_yaml
+
+
+class Result(Report):
+    """A tested model, with its scores and tables. `crashsev.fit` makes one.
+
+    Attributes
+    ----------
+    metrics : dict
+        ``{model: {resampler: {metric: value}}}``, as in metrics.json.
+    tables : dict of DataFrame
+        By name: "scores" with intervals, "per_class", "confusion", "rules", "odds_ratios",
+        "importance" and the rest of the report's.
+    model : Model
+        `best`, which has not seen the test rows.
+    findings : list
+        The audit's.
+
+    Examples
+    --------
+    >>> import crashsev
+    >>> result = crashsev.fit("simulated", settings={"best.candidates": ["ridge"]})
+    >>> result.summary().index[0], result.model.classes
+    ('Chosen model', ['Slight', 'Serious', 'Fatal'])
+    """
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The content of metrics.json."""
+        return headline(self.tables, self.scored_on)
+
+    def summary(self) -> pd.DataFrame:
+        """Each model's leading scores with their 95% intervals, to print, or for `to_latex`."""
+        cells: dict[str, dict[str, str]] = {}
+        for row in self.tables["scores"].itertuples():
+            if row.metric in wording.METRICS:
+                scores = cells.setdefault(self.label(row.model, row.resampler), {})
+                shown = f"{row.value:.3f} ({row.low:.3f}–{row.high:.3f})"
+                scores[wording.METRICS[row.metric]] = shown
+        return pd.DataFrame(cells).T[list(wording.METRICS.values())]
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write what `crashsev fit --out` does: the model, its declaration, metrics and report."""
+        with publishing(Path(folder)) as scratch:
+            self.model.save(scratch)
+            write_json(scratch / "metrics.json", self.metrics)
+            write_yaml(scratch / "dataset.yaml", self.model.declaration.as_written())
+            write_report(scratch, self, markdown_name="report.md")
+
+    def __repr__(self) -> str:
+        return "\n\n".join([answer(self), self.summary().to_string(), *self._notes()])
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<li>{escape(note)}</li>" for note in self._notes())
+        return f"<p>{escape(answer(self))}</p>{self.summary().to_html()}<ul>{notes}</ul>"
+
+    def _notes(self) -> list[str]:
+        d = self.model.declaration
+        ksi = " or ".join(d.classes[d.first_ksi :])
+        notes = [f"The target is {d.target!r}: {' < '.join(d.classes)}. KSI is {ksi}."]
+        notes += [f"{line}." for line in self.ledger.lines()]
+        notes += [f"Left out {name!r}: {reason}." for name, reason in d.left_out.items()]
+        return notes + [f"Warning: {finding}" for finding in self.findings if finding.is_pressing]

@@ -1,0 +1,100 @@
+"""Check all of params.yaml, then write each stage's fingerprint, on which that stage depends.
+
+DVC deletes a stage's outputs before it runs the stage. Every stage waits on this one, so a
+misspelt value costs none of them.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from crashsev.datasets.declaration import builtin_contents
+from crashsev.fingerprint import digest, fingerprint, users_files
+from crashsev.methods import Method
+from crashsev.params import Params, advising_on_params
+from crashsev.studies.plans import Studies
+from crashsev.support.errors import InputError
+from crashsev.support.files import write_yaml
+from crashsev.training.checking import check_run
+
+FOLDER = Path("fingerprints")
+
+
+def run(params: Params) -> None:
+    with advising_on_params():
+        _check_users_files(params)
+        check_run(params.settings, [params.datasets[name].paper for name in params.run])
+        studies = Studies.of(params) if params.studies else None
+    stages = _of_stages(params) | (_of_studies(studies, params) if studies else {})
+    pins = _pins()
+    for name, found in stages.items():
+        # DVC cannot watch what is installed. It watches the pins, so a new one has to show here.
+        for library, installed in found["libraries"].items():
+            if pins.get(library, installed) != installed:
+                found["libraries"][library] = f"{installed}, pinned as {pins[library]}"
+        write_yaml(FOLDER / f"{name}.yaml", {key: value for key, value in found.items() if value})
+
+
+def _of_stages(params: Params) -> dict[str, dict[str, Any]]:
+    def of(*stages: str, methods: Iterable[Method] = (), **values: Any) -> dict[str, Any]:
+        modules = ["stage", *(f"crashsev.stages.{stage}" for stage in stages)]
+        return fingerprint(modules, methods) | values
+
+    declared = [params.datasets[name] for name in params.run]
+    names = {name for declaration in declared for name in params.treatments(declaration.paper)}
+    resamplers = [params.method(name, "resampler") for name in names]
+    classical = [params.method(name, "model") for name in params.classical.models]
+    best = [*params.blended(), *params.for_borrowing()]
+    # Their code has done its work in `resample`, but a model may have to weight its classes.
+    treatments = {m.name: m.abilities for m in sorted(resamplers, key=str) if m.abilities}
+    bases = digest(builtin_contents())
+    audited = params.split.model_dump() if params.split.score == "validation" else None
+    return {
+        "data": of("fetch", "clean", "encode", declarations=bases),
+        "split": of("split"),
+        "resample": of("resample", methods=resamplers),
+        "train_classical": of("train_classical", methods=classical, resamplers=treatments),
+        "train_bilstm": of(
+            "train_bilstm", methods=[params.method("bilstm", "model")], resamplers=treatments
+        ),
+        "train_best": of("train_best", methods=best),
+        "evaluate": of("evaluate"),
+        "audit": of("audit", declarations=bases, split=audited),
+        "explain": of("explain", methods=best),
+        "report": of("report", labels=digest(params.labels())),
+    }
+
+
+def _of_studies(studies: Studies, params: Params) -> dict[str, dict[str, Any]]:
+    found = {}
+    for name, fits in studies.fits(params).items():
+        methods = [method for fit in fits for method in fit.used()]
+        own = fingerprint(["stage", "crashsev.stages.study", f"crashsev.studies.{name}"], methods)
+        # Variants give one method several sets of params, so each counts on its own.
+        own["methods"] = digest([fingerprint([], fit.used()) for fit in fits])
+        own["settings"] = digest([fit.identity() for fit in fits])
+        if any(fit.split.score == "validation" for fit in fits):
+            own["split"] = params.split.model_dump(include={"by", "test_size", "seed"})
+        declared = {fit.dataset: params.declaration(fit.dataset).model_dump() for fit in fits}
+        found[f"studies/{name}"] = own | {"declarations": digest(declared)}
+    return found
+
+
+def _check_users_files(params: Params) -> None:
+    """A queued experiment has its own copy of src/, but could still import the workspace's."""
+    source, root = Path(__file__).parents[2], Path(os.environ.get("DVC_ROOT", ".")).resolve()
+    records = [custom.record(name) for name, custom in params.custom.items()]
+    for path in users_files(records).values():
+        if path.is_relative_to(root) and not path.is_relative_to(source):
+            raise InputError(
+                f"DVC cannot follow {path.relative_to(root)} into this run. Keep it in src/, and "
+                "`git add` it, as a queued experiment copies only the files that git knows."
+            )
+
+
+def _pins() -> dict[str, str]:
+    path = Path("constraints.txt")
+    lines = re.findall(r"^(\S+)==(\S+)", path.read_text(), re.M) if path.is_file() else []
+    return {re.sub(r"[_.]", "-", name.lower()): version for name, version in lines}

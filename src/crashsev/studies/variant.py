@@ -1,0 +1,81 @@
+"""One kind of fit in a study."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from crashsev.config import Settings
+from crashsev.methods import Method
+from crashsev.support.schema import Name, dotted
+
+_ALWAYS_READ = ("run", "model", "inputs", "seed", "max_rows", "split", "select")
+
+
+class Variant(Settings):
+    """A model on a data set, with the settings of a run.
+
+    It starts from their defaults, not from the main run's. `model` may be `best`, and `inputs`
+    limits the data set to some of its own.
+    """
+
+    run: list[Name] = Field(default=["addis_casualty"], min_length=1)
+    model: str = "bilstm"
+    resamplers: list[str] = Field(default=["none"], min_length=1)
+    inputs: list[str] | None = Field(default=None, min_length=1)
+    borrow: bool = True
+
+    @property
+    def dataset(self) -> str:
+        return self.run[0]
+
+    @property
+    def estimator(self) -> Method:
+        return self.method(self.model, "model")
+
+    @property
+    def resampler(self) -> Method:
+        return self.method(self.resamplers[0], "resampler")
+
+    def seeded(self, seed: int, split_seed: int | None = None) -> Self:
+        split = {} if split_seed is None else {"seed": split_seed}
+        return self.changed({"seed": seed, "split": split})
+
+    def used(self) -> list[Method]:
+        if self.model == "best":
+            return [*self.blended(), *self.for_borrowing()]
+        return [self.estimator, self.resampler]
+
+    def reads(self, key: str) -> bool:
+        """Whether this dotted key has any bearing on the fit."""
+        parts = [part for method in self.used() for part in method.with_parts()]
+        keys = {*_ALWAYS_READ, *(at for part in parts for at in part.settings.values())}
+        if self.model == "best":
+            keys |= {"borrow", "best.candidates", "best.resampler", "best.folds", "best.rule"}
+            keys |= {"best.recall_floor", "best.optimizer" if "optimizer" in keys else ""}
+            keys -= {"optimizer"}
+        else:
+            keys |= {"resamplers"}
+        return key in keys or key.partition(".")[0] in keys
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that bear on the fit."""
+        settings = dotted(self.model_dump(exclude={"custom"}))
+        return {key: value for key, value in settings.items() if self.reads(key)}
+
+    @model_validator(mode="after")
+    def _model_is_known(self) -> Self:
+        if self.model != "best":
+            self.method(self.model, "model")
+        return self
+
+
+class MainRun(Variant):
+    """Every model of the main run, as one fit."""
+
+    def used(self) -> list[Method]:
+        models = [self.method(name, "model") for name in (*self.classical.models, "bilstm")]
+        resamplers = [self.method(name, "resampler") for name in self.resamplers]
+        return [*models, *resamplers, *self.blended(), *self.for_borrowing()]
+
+    def reads(self, key: str) -> bool:
+        return key.startswith("best.") or key == "classical.models" or super().reads(key)

@@ -1,0 +1,1 @@
+"""The steps that fit models. The stages, `fit` and the studies all call these."""

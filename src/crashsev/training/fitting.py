@@ -1,0 +1,51 @@
+"""Fitting one model, whichever record it comes from."""
+
+from typing import Any
+
+from crashsev.methods import Method
+from crashsev.preparation.prepared import Prepared
+from crashsev.support.errors import InputError, blaming, noting_warnings
+
+
+def tunes(model: Method) -> bool:
+    """Whether it wants validation rows. A user's class asks for them by an argument of `fit`."""
+    return model.can("tunes") if model.abilities else model.fit_takes("validation")
+
+
+def weighting(model: Method) -> str:
+    """The argument by which this model weights its classes."""
+    if model.takes("class_weight"):
+        return "class_weight"
+    if model.fit_takes("sample_weight"):
+        return "sample_weight"
+    raise InputError(
+        f"{model.name} cannot weight its classes: it takes neither class_weight nor sample_weight"
+    )
+
+
+def build(model: Method, prepared: Prepared, resampler: Method, seed: int) -> Any:
+    """An unfitted estimator for these rows."""
+    if resampler.can("weights_classes") and weighting(model) == "class_weight":
+        model = model.with_params({"class_weight": "balanced"})
+    if model.can("network") and model.params["monitor"] == "auto":
+        # After oversampling, the loss on real rows is lowest before the network has learned.
+        model = model.with_params({"monitor": "macro_f1" if prepared.balance.grew else "loss"})
+    encoding = prepared.encoding
+    return model.build(encoding=encoding, one_hot=encoding.one_hot, random_state=seed)
+
+
+def fit(model: Method, prepared: Prepared, resampler: Method, seed: int) -> Any:
+    """Its errors and warnings, such as a failure to converge, name the model."""
+    (X, y), balanced = prepared.rows, resampler.can("weights_classes")
+    extra: dict[str, Any] = {"validation": prepared.validation} if tunes(model) else {}
+    if balanced and weighting(model) == "sample_weight":
+        from sklearn.utils.class_weight import compute_sample_weight
+
+        extra["sample_weight"] = compute_sample_weight("balanced", y)
+    with blaming(model.name), noting_warnings(f"{model.name}: "):
+        estimator = build(model, prepared, resampler, seed)
+        # Solvers stall in float32, at a point that depends on the processor.
+        estimator.fit(X if model.can("float32") else X.astype(float), y, **extra)
+    if not hasattr(estimator, "classes_"):
+        raise InputError(f"{model.name} sets no classes_ in fit, as a classifier must")
+    return estimator

@@ -1,0 +1,26 @@
+"""What the training stages do between them, in memory."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from crashsev.config import Settings
+from crashsev.datasets.dataset import Dataset
+from crashsev.evaluation.predictions import Run, RunName
+from crashsev.models.ensemble import Ensemble, Members
+from crashsev.preparation.prepared import prepare_run
+from crashsev.training.best import run_best
+from crashsev.training.side_by_side import predict_majority, run_models
+
+
+def run_all(
+    train: Dataset,
+    test: Dataset,
+    names: Sequence[str],
+    settings: Settings,
+    borrowed: Members | None,
+) -> tuple[Ensemble, dict[RunName, Run]]:
+    """`best`, these models under each resampler, and the baseline."""
+    best, runs = run_best(train, test, settings, borrowed)
+    for resampler in settings.treatments(train.declaration.paper):
+        runs |= run_models(names, partial(prepare_run, train, settings, resampler), test, settings)
+    return best, runs | predict_majority(train, test)

@@ -1,0 +1,36 @@
+"""docs/your-methods.md, as a reader would follow it."""
+
+import re
+
+from crashsev.config import Settings
+from crashsev.support.files import parse_yaml, read_yaml, write_yaml
+from crashsev.training.checking import check_custom
+from helpers import Project, code_blocks
+
+PAGE = "docs/your-methods.md"
+
+
+def test_all_four_kinds_come_from_one_file_and_end_in_a_significance_table(tmp_path):
+    added = parse_yaml(code_blocks(PAGE, "yaml")[0], PAGE)
+    york = {"datasets": {"york": {"base": "simulated", "simulate": {"rows": 3000}}}}
+    project = Project.create(tmp_path, Project.QUICK | york)
+    (tmp_path / "src/mine.py").write_text(code_blocks(PAGE, "python")[0])
+    params = read_yaml(tmp_path / "params.yaml")
+    params["studies"] |= added["studies"]
+    write_yaml(tmp_path / "params.yaml", params | {"custom": added["custom"]})
+    project.run("git add src/mine.py")
+
+    _, ranking, table = map(project.run, code_blocks(PAGE, "sh")[0].splitlines())
+    assert "| lasso | halve | ksi_auc |" in ranking
+    assert "Lasso logit, halve" in (tmp_path / "reports/york/report.html").read_text()
+    fingerprint = (tmp_path / "fingerprints/train_bilstm.yaml").read_text()
+    assert {"mine.SignSGD", "mine.Brier"} <= set(fingerprint.split())
+    for variant in ("lasso", "halved", "signed", "brier"):
+        row = rf"\| {variant} +\| lightgbm \| ksi_auc .* to .*(better|worse|no detectable)"
+        assert re.search(row, table)
+
+
+def test_the_examples_from_libraries_are_valid():
+    settings = Settings.parse(parse_yaml(code_blocks(PAGE, "yaml")[1], PAGE), PAGE)
+    check_custom(settings)
+    assert len(settings.custom) == 6
