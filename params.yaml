@@ -91,8 +91,8 @@ studies:
   dbs_adam:
     seeds: [42, 123, 456, 789, 1024]
     sweep_seeds: 2
-    # On the paper's own 63 inputs, the unanimous rule is the one that gives its class counts.
-    common: {run: [addis_casualty], resamplers: [smote_enn], resampling: {enn: unanimous}}
+    # On addis_casualty, the paper's own 63 inputs, the unanimous rule comes nearest its counts.
+    common: {resamplers: [smote_enn], resampling: {enn: unanimous}}
     variants:
       experiment_1:
         run: [addis_casualty_4]
@@ -134,7 +134,7 @@ studies:
 
   fair_trial:
     seeds: [42, 123, 456, 789, 1024]
-    common: {run: [addis, york, simulated], resamplers: [paper]}
+    common: {run: [addis, york, simulated]} # each with its paper's resampler
 
   rumc:
     splits: 20
