@@ -127,8 +127,8 @@ MUTATIONS = [
     Mutation(
         "a convex model is fitted in float32",
         "training/fitting.py",
-        "X.astype(float)",
-        "X",
+        "else X.astype(float)",
+        "else X",
         "training/test_contract.py -k order_of_its_rows",
     ),
     Mutation(

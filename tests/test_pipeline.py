@@ -165,8 +165,8 @@ def test_in_a_fresh_clone_a_broken_model_fails_the_review(project, tmp_path):
     clone = Project(tmp_path)
     clone.edit(
         "src/crashsev/models/ensemble.py",
-        "= estimator.predict_proba(X)",
-        "= estimator.predict_proba(X)[::-1]",
+        "estimator.predict_proba(X))",
+        "estimator.predict_proba(X))[::-1]",
     )
     review = clone.run("crashsev compare --fail-if-worse ksi_auc --model logistic", code=1)
     assert "Rebuilding the predictions of HEAD" in review

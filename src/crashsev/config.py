@@ -43,14 +43,19 @@ class Custom(Schema):
         return self
 
     def record(self, name: str) -> Method:
-        start = built_in()[self.base] if self.base else Method(builder=self.builder)
+        def with_records(value: Any, where: str) -> Any:
+            if isinstance(value, list):
+                return [with_records(item, f"{where}.{i}") for i, item in enumerate(value)]
+            if isinstance(value, dict) and "class" in value:
+                return Custom.parse(value, f"custom.{where}").record(where)
+            return value
+
+        own = Method(builder=self.builder, abilities=["users_own"])
+        start = built_in()[self.base] if self.base else own
         named = start.model_copy(update={"name": name, "label": self.label or name})
-        inner = {
-            argument: Custom.parse(value, f"custom.{name}").record(f"{name}.{argument}")
-            for argument, value in self.params.items()
-            if isinstance(value, dict) and "class" in value
-        }
-        return named.with_params(self.params | inner)
+        return named.with_params(
+            {k: with_records(v, f"{name}.{k}") for k, v in self.params.items()}
+        )
 
 
 class Split(Schema):

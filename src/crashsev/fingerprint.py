@@ -180,6 +180,11 @@ def _version(library: str) -> str:
 
 
 def _describe(method: Method) -> dict[str, Any]:
-    params = {k: v.name if isinstance(v, Method) else v for k, v in method.params.items()}
+    def by_name(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(by_name, value))
+        return value.name if isinstance(value, Method) else value
+
+    params = {argument: by_name(value) for argument, value in method.params.items()}
     described = {"class": method.builder, "params": params, "abilities": method.abilities}
     return {key: value for key, value in described.items() if value}

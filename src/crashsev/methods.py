@@ -17,6 +17,7 @@ from crashsev.support.schema import Schema
 
 Kind = Literal["model", "resampler", "optimizer", "loss"]
 Ability = Literal[
+    "users_own",  # A class of the user's: its `predict` decides, and its `fit` may ask for rows.
     "float32",  # A model that loses nothing on the float32 matrix. Others get float64.
     "scalable",  # A model that copes with millions of rows.
     "tunes",  # A model that takes validation rows, and records in `tuned_` what it chose on them.
@@ -47,7 +48,9 @@ class Method(Schema):
         if params.get("random_state", 0) is None:
             del params["random_state"]  # The run's seed takes its place.
         name = type(estimator).__name__
-        return cls(name=name, label=name, builder=type(estimator), params=params)
+        return cls(
+            name=name, label=name, builder=type(estimator), params=params, abilities=["users_own"]
+        )
 
     def with_params(self, params: Mapping[str, Any]) -> Self:
         """A copy in which these arguments are fixed, whatever the settings say."""
@@ -72,17 +75,29 @@ class Method(Schema):
     def build(self, *arguments: Any, **offered: Any) -> Any:
         """A new instance. It gets each `offered` argument that it takes and `params` leaves out."""
         params = {name: value for name, value in offered.items() if self.takes(name)}
-        for name, value in self.params.items():
-            is_inner = isinstance(value, Method) and value.kind is None
-            params[name] = value.build(**offered) if is_inner else copy.deepcopy(value)
+        params |= {name: _built(value, offered) for name, value in self.params.items()}
         return self.load()(*arguments, **params)
 
     def with_parts(self) -> Iterator["Method"]:
         """This method, then those among its arguments, such as a network's optimiser."""
         yield self
-        for value in self.params.values():
-            if isinstance(value, Method):
+        pending = list(self.params.values())
+        while pending:
+            if isinstance(value := pending.pop(0), Method):
                 yield from value.with_parts()
+            elif isinstance(value, list):
+                pending += value
+
+
+def _built(value: Any, offered: Mapping[str, Any]) -> Any:
+    """A fresh copy of an argument, with any estimators in it built."""
+    if isinstance(value, Method) and value.kind is None:
+        return value.build(**offered)
+    if not isinstance(value, list):
+        return copy.deepcopy(value)
+    items = [_built(item, offered) for item in value]
+    is_step = len(value) > 1 and isinstance(value[0], str) and isinstance(value[1], Method)
+    return tuple(items) if is_step else items
 
 
 @cache

@@ -133,6 +133,8 @@ def test_the_encoder_types_columns_by_their_dtype_in_fit():
     }
     with pytest.raises(InputError, match="'age' held a number in fit"):
         encoder.transform(X.assign(age="old"))
+    with pytest.raises(InputError, match="'when' holds dates as text"):
+        encoder.fit(X.astype({"when": str}))
 
 
 @pytest.mark.parametrize("steps", [(), (2,)])

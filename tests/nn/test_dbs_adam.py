@@ -206,6 +206,15 @@ def test_torch_s_checkpoint_tools_save_and_restore_it(steps):
     assert optimizer.difficulty != 0.5
 
 
+def test_it_carries_on_from_adam_s_state():
+    net = network()
+    train(net, adam := torch.optim.Adam(net.parameters()), range(3))
+    optimizer = DBSAdam(net.parameters())
+    optimizer.load_state_dict(adam.state_dict())
+    train(net, optimizer, [3])
+    assert optimizer.state[net[0].weight]["step"] == 4
+
+
 def test_it_calls_nothing_private_in_torch():
     assert not re.findall(r"torch\.(?:\w+\.)*_\w+", inspect.getsource(inspect.getmodule(DBSAdam)))
 

@@ -177,3 +177,5 @@ def test_a_comparison_on_validation_rows_never_gets_the_main_run_s_test_rows(run
     assert len(given) == 8
     assert all(rows.tolist() == train.tolist() for rows in given)
     assert found["scored_on"] == "validation"
+    for name in ("differences.tex", "scores.csv", "splits.csv"):
+        assert "validation rows" in Path("reports/studies/comparison", name).read_text()

@@ -16,6 +16,21 @@ class Mine(GaussianNB):
     pass
 
 
+class Boastful(GaussianNB):
+    def predict_proba(self, X):
+        return 2 * super().predict_proba(X)
+
+
+class Broken(GaussianNB):
+    def fit(self, X, y):
+        return 1 / 0
+
+
+class Wide(GaussianNB):
+    def fit(self, X, y):
+        return super().fit(X[:, [40]], y)
+
+
 def check(entry, **settings):
     check_run(Settings.parse(expanded(settings) | {"custom": {"x": entry}}, "params"), ["none"])
 
@@ -32,6 +47,12 @@ def check(entry, **settings):
         ({"class": "sklearn.svm.SVZ"}, "cannot import sklearn.svm.SVZ"),
         ({"class": "Model"}, "named as module.Class"),
         ({"class": "sklearn.svm.SVR"}, "is none of these"),
+        ({"class": "sklearn.mixture.GaussianMixture"}, "sets no classes_"),
+        ({"class": "lightgbm.LGBMClassifier", "params": {"num_leaves": -3}}, "num_leaves"),
+        ({"base": "logistic", "params": {"l1_ratio": 1}}, "newton-cholesky"),
+        ({"class": Boastful}, "sum to 1"),
+        ({"class": Broken}, r"ZeroDivisionError.*\(test_checking.py, line \d+\)"),
+        ({"class": "torch.nn.NLLLoss"}, "Use CrossEntropyLoss"),
         ({"class": "math.sqrt"}, "is none of these"),
         ({"class": MLP, "params": {"layers": 3}}, "unexpected keyword argument 'layers'"),
         ({"class": MLP, "params": {"activation": "rellu"}}, "'activation' parameter"),
@@ -79,6 +100,7 @@ def test_a_method_in_the_wrong_place_is_refused(entry, settings, message):
 
 def test_a_library_s_model_may_join_best_and_the_user_s_own_may_run_beside_it():
     assert check({"class": MLP}, **{"best.candidates": ["x"]}) is None
+    assert check({"class": Wide}, **{"classical.models": ["x"]}) is None
     assert check({"class": Mine}, **{"classical.models": ["x"]}) is None
 
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.naive_bayes import GaussianNB
 
 from crashsev.config import Settings
 from crashsev.evaluation.metrics import auc
@@ -30,8 +31,17 @@ CUSTOM = {
             "class": "sklearn.ensemble.BaggingClassifier",
             "params": {"estimator": {"class": "sklearn.linear_model.RidgeClassifier"}},
         },
+        "piped": {
+            "class": "sklearn.pipeline.Pipeline",
+            "params": {
+                "steps": [
+                    ["scale", {"class": "sklearn.preprocessing.StandardScaler"}],
+                    ["bayes", {"class": "sklearn.naive_bayes.GaussianNB"}],
+                ]
+            },
+        },
         "deep_boost": {"base": "lightgbm", "params": {"num_leaves": 15, "min_child_samples": 40}},
-        "small_network": {"base": "bilstm", "params": {"units": [8], "optimizer": "radam"}},
+        "small_network": {"base": "bilstm", "params": {"patience": None, "optimizer": "radam"}},
     },
     "resampler": {
         "borderline": {"class": "imblearn.over_sampling.BorderlineSMOTE"},
@@ -145,6 +155,23 @@ def test_torch_s_own_adam_and_cross_entropy_train_as_the_written_out_ones_do():
         )
         np.testing.assert_allclose(theirs.probabilities, ours.probabilities, atol=1e-3)
         np.testing.assert_allclose(*(r.about["losses"]["validation"] for r in (ours, theirs)), 1e-3)
+
+
+def test_a_user_s_model_cannot_harm_the_next_and_its_own_predict_decides():
+    class Unruly(GaussianNB):
+        def fit(self, X, y):
+            super().fit(X, y)
+            X[:], y[:] = 0, 0
+            return self
+
+        def predict(self, X):
+            return np.full(len(X), 2)
+
+    settings = SETTINGS.changed({"custom": {"unruly": {"class": Unruly}}})
+    rows = partial(prepare_run, TRAIN, settings, "none")
+    runs = run_models(["unruly", "ordered_logit"], rows, TEST, settings)
+    assert set(runs["unruly", "none"].predicted) == {2}
+    assert skill(runs["ordered_logit", "none"]) == skill(run("ordered_logit")) > 0.6
 
 
 def test_a_base_s_params_replace_ours_under_any_alias():

@@ -11,7 +11,7 @@ from crashsev.commands.revisions import Revision
 from crashsev.evaluation import metrics
 from crashsev.evaluation.comparison import Change, against, changes, same_rows
 from crashsev.evaluation.predictions import Predictions, RunName
-from crashsev.reporting.tables import markdown, plain
+from crashsev.reporting.tables import markdown, p_value, plain
 from crashsev.support.errors import InputError, nearest
 from crashsev.support.schema import dotted
 
@@ -22,13 +22,18 @@ def compare(old: str, new: str, gate: str | None, model: str | None) -> bool:
     """Print the review in Markdown. False if the metric `gate` got worse."""
     _check_gate(gate)
     a, b = Revision(old), Revision(new)
+    if a.scored_on != b.scored_on:
+        raise InputError(
+            f"{old} is scored on {a.scored_on} rows and {new} on {b.scored_on} rows, so they "
+            "cannot be compared. Name an experiment with the same split.score, or use --against."
+        )
     if not (shared := [name for name in a.datasets if name in b.datasets]):
         raise InputError(f"{old} and {new} run no data set in common")
     # The older revision's margins come first, so that a change cannot loosen its own gate.
     margins = b.margins() | a.margins()
     before, after = a.predictions(shared), b.predictions(shared)
     _check_model(model, after, new)
-    print(f"## {plain(old)} → {plain(new)}", *_validating(a), *_validating(b), sep="\n\n")
+    print(f"## {plain(old)} → {plain(new)}", *_validating(b), sep="\n\n")
     everything = []
     for name in shared:
         found = list(changes(before[name], after[name], margins.get(name, {})))
@@ -116,7 +121,7 @@ def _table(found: list[Change]) -> pd.DataFrame:
             "after": change.after,
             "change": f"{change.after - change.before:+.4f}",
             "95% interval": f"{change.low:+.4f} to {change.high:+.4f}",
-            **({} if change.p_holm is None else {"p (Holm)": change.p_holm}),
+            **({} if change.p_holm is None else {"p (Holm)": p_value(change.p_holm)}),
             "seed margin": change.margin,
             "verdict": change.verdict,
         }

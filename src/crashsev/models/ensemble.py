@@ -13,6 +13,7 @@ from crashsev.datasets.dataset import Dataset, Inputs, n_rows
 from crashsev.models import decisions
 from crashsev.models.calibration import Calibrator
 from crashsev.preparation.encoding import Encoding
+from crashsev.support.errors import InputError
 from crashsev.support.schema import Share
 from crashsev.support.state import Counts, Matrix, State
 
@@ -22,8 +23,15 @@ def probabilities(estimator: Any, X: np.ndarray, n_classes: int) -> np.ndarray:
 
     Without probabilities of its own, it gives the softmax of its scores, or else 0 and 1.
     """
+    if not hasattr(estimator, "Saved"):  # Not one of ours, so it may alter what it is given.
+        X = X.astype(float)
     if hasattr(estimator, "predict_proba"):
-        known = estimator.predict_proba(X)
+        known = np.asarray(estimator.predict_proba(X))
+        if not ((known >= -1e-9).all() and np.allclose(known.sum(1), 1, atol=1e-3)):
+            raise InputError(
+                f"{type(estimator).__name__}.predict_proba should give each row probabilities of 0 "
+                "or more that sum to 1"
+            )
     elif hasattr(estimator, "decision_function"):
         scores = estimator.decision_function(X)
         known = softmax(scores if scores.ndim == 2 else np.outer(scores, [0, 1]), axis=1)

@@ -109,6 +109,8 @@ class DBSAdam(Optimizer):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """torch casts all state to the weights' type, which would round the statistics."""
         super().load_state_dict(state_dict)
+        for group in self.param_groups:  # Adam's own state lacks our settings.
+            group |= self.defaults | group
         for saved in (one for one in state_dict["state"].values() if "statistics" in one):
             state = self._batch_state()
             device, dtype = state["statistics"].device, _precise(state["statistics"].dtype)
@@ -137,6 +139,8 @@ class DBSAdam(Optimizer):
         # torch's checkpoint tools make the state by a step with no loss, at a rate of 0.
         if loss is None and any(group["lr"] for group in self.param_groups):
             raise ValueError(_NO_LOSS)
+        if isinstance(loss, Tensor) and loss.numel() != 1:
+            raise ValueError("DBSAdam needs one loss for the batch: give it loss.mean()")
         state = self._batch_state() or self._start(next(p for params in live for p in params))
         if loss is not None:
             self._rate_batch(state, gradients, loss)

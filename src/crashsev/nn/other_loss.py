@@ -16,6 +16,8 @@ class OtherLoss(nn.Module):
 
     def __init__(self, loss: Callable[[Tensor, Tensor], Tensor], weights: np.ndarray) -> None:
         super().__init__()
+        if isinstance(loss, nn.NLLLoss):
+            raise ValueError("NLLLoss takes log-probabilities, not logits. Use CrossEntropyLoss.")
         self.loss, self.weights = copy.deepcopy(loss), weights
 
     def with_gradient(self, logits: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:

@@ -13,12 +13,14 @@ from crashsev.preparation.encoding import Encoding, OneHot
 from crashsev.reading.frames import from_series
 from crashsev.support.errors import InputError
 
+_DATE = r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}"
+
 
 class Encoder(TransformerMixin, BaseEstimator):
     """Crash records as the matrix that the pipeline's models see.
 
     A column of numbers is z-scored and held to the range seen, with a second column to mark the
-    missing ones. A column of dates and times gives its month, weekday and hour. Any other is
+    missing ones. A column of `datetime64` gives its month, weekday and hour. Any other is
     one-hot: its 100 commonest levels, if they have 3 rows each, and one column for the rest.
     Spellings of a level that differ in case or spacing are merged, and a new level counts as
     unknown. Give integer codes the `category` dtype, or they count as numbers.
@@ -79,7 +81,7 @@ def read_inputs(estimator: Any, X: Any, reset: bool) -> Inputs:
         X = pd.DataFrame(validate_data(estimator, X, reset=reset, ensure_all_finite="allow-nan"))
     names = getattr(estimator, "feature_names_in_", [f"x{i}" for i in range(X.shape[1])])
     if reset:
-        estimator.kinds_ = [_kind(dtype) for dtype in X.infer_objects().dtypes]
+        estimator.kinds_ = [_kind(name, column) for name, column in X.infer_objects().items()]
     inputs: Inputs = {}
     for name, kind, (_, column) in zip(names, estimator.kinds_, X.items()):
         try:
@@ -98,5 +100,13 @@ def read_inputs(estimator: Any, X: Any, reset: bool) -> Inputs:
     return inputs
 
 
-def _kind(dtype: Any) -> str:
-    return "number" if dtype.kind in "iuf" else "date" if dtype.kind == "M" else "category"
+def _kind(name: object, column: Any) -> str:
+    if column.dtype.kind in "iufM":
+        return "date" if column.dtype.kind == "M" else "number"
+    sample = column.dropna().head(200).astype(str)
+    if column.dtype != "category" and len(sample) and sample.str.match(_DATE).mean() > 0.9:
+        raise InputError(
+            f"column {name!r} holds dates as text. Convert it with pandas.to_datetime, or use "
+            "crashsev.fit, which reads them."
+        )
+    return "category"

@@ -45,7 +45,7 @@ def resample(
         sampler = method.build(
             encoding=encoding, classes=classes, one_hot=encoding.one_hot, random_state=seed
         )
-        X, y = sampler.fit_resample(X, y)
+        X, y = sampler.fit_resample(X, y.copy())
         X, y = np.asarray(X, np.float32), np.asarray(y, rows[1].dtype)
     after = np.bincount(y, minlength=len(classes)).tolist()
     for name, had, left in zip(classes, before, after):

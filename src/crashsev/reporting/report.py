@@ -112,6 +112,11 @@ def _content(report: Report) -> dict[str, Any]:
         **vars(report),
         "d": declaration,
         "label": report.label,
+        "networks": {
+            name[0]: run.about["trained_with"]
+            for name, run in report.predictions.runs.items()
+            if "trained_with" in run.about
+        },
         "fit_warnings": [
             f"{report.label(*name)}: {message}"
             for name, run in report.predictions.runs.items()

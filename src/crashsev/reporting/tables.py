@@ -35,6 +35,10 @@ def plain(cell: object) -> str:
     return _MARKUP.sub(lambda mark: "\\" + mark[0], " ".join(str(cell).split()))
 
 
+def p_value(p: float) -> str:
+    return "under 0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def markdown(table: pd.DataFrame, decimals: int = 3, padded: bool = False) -> str:
     """A `padded` table also reads well in a terminal."""
     header, *body = _cells(table, decimals, plain)
@@ -51,7 +55,8 @@ def latex(table: pd.DataFrame, decimals: int = 3) -> str:
     def escaped(cell: object) -> str:
         return " ".join(str(cell).split()).translate(_LATEX)
 
-    header, *body = (" & ".join(row) + r" \\" for row in _cells(table, decimals, escaped))
+    rows = (" & ".join(row) + r" \\" for row in _cells(table, decimals, escaped))
+    header, *body = (re.sub(r"(?<!\S)-(?=\d)", "$-$", row) for row in rows)
     columns = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])

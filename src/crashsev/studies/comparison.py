@@ -25,7 +25,10 @@ _VALIDATING = (
 def run(study: Study) -> None:
     if (plan := study.plans.comparison) is None:
         raise InputError("params.yaml has no studies.comparison")
-    variants = plan.compared(study.params)
+    variants = {
+        (dataset + " (validation rows)" * (variant.split.score == "validation"), name): variant
+        for (dataset, name), variant in plan.compared(study.params).items()
+    }
     cases = {(*name, i): v.seeded(i, i) for name, v in variants.items() for i in range(plan.splits)}
     outcomes = fit(study, "The comparison", cases)
     pairs = [(dataset, name, plan.baseline) for dataset, name in variants if name != plan.baseline]

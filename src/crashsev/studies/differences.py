@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from crashsev.evaluation import significance
 from crashsev.reporting.style import BLUE, GREY, as_png
-from crashsev.reporting.tables import write_csv
+from crashsev.reporting.tables import p_value, write_csv
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.study import Study, long, nested_means, side_by_side, spread
 
@@ -58,6 +58,7 @@ def _difference(ours: list[Outcome], theirs: list[Outcome], metric: str) -> sign
 
 def readable(tests: pd.DataFrame) -> pd.DataFrame:
     table = tests.drop(columns=["low", "high", "p"]).rename(columns={"p_holm": "p (Holm)"})
+    table["p (Holm)"] = table["p (Holm)"].map(p_value)
     bounds = [f"{low:+z.3f} to {high:+z.3f}" for low, high in zip(tests["low"], tests["high"])]
     table.insert(table.columns.get_loc("difference") + 1, "95% interval", bounds)
     return table
@@ -74,7 +75,7 @@ def publish(
     study.figure("differences", "Differences, with 95% intervals", _plot(tests))
     study.typeset("differences", "Differences", tests, readable(tests))
     scores = spread(samples, [*keys, "metric"])
-    leading = side_by_side(scores[scores["metric"].isin(shown)], keys, "metric")
+    leading = side_by_side(scores[scores["metric"].isin(shown)], keys, "metric", decimals=3)
     study.typeset("scores", "Scores", scores, leading[[*keys, *dict.fromkeys(shown)]])
     return nested_means(samples, [*keys, "metric"]) | as_metrics(tests)
 

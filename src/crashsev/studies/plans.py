@@ -340,7 +340,8 @@ class Studies(Schema):
             raise InputError("params.yaml has no studies")
         studies = cls.parse(params.studies, "params.yaml", within="studies")
         for fit in (fit for fits in studies.fits(params).values() for fit in fits):
-            check_uses(fit.used(), fit)
+            if not isinstance(fit, MainRun):  # That has been checked as the main run.
+                check_uses(fit.used(), fit)
         return studies
 
     def fits(self, params: Params) -> dict[str, Sequence[Variant]]:

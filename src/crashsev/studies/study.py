@@ -145,12 +145,19 @@ def spread(samples: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return samples.groupby(keys, sort=False)["value"].agg(ours="mean", sd="std").reset_index()
 
 
-def side_by_side(table: pd.DataFrame, keys: list[str], across: str) -> pd.DataFrame:
-    """`spread`'s table for reading: a column of "mean ± sd" for each value of `across`."""
+def side_by_side(
+    table: pd.DataFrame, keys: list[str], across: str, decimals: int | None = None
+) -> pd.DataFrame:
+    """`spread`'s table for reading: a column of "mean ± sd" for each value of `across`.
+
+    Without `decimals`, each cell has as many as suit its size.
+    """
 
     def show(mean: float, sd: float) -> str:
-        decimals = 0 if mean >= 100 or (mean % 1 == 0 and not sd > 0) else 2 if mean >= 2 else 4
-        return f"{mean:.{decimals}f}" + (f" ± {sd:.{decimals}f}" if sd > 1e-12 else "")
+        is_count = mean >= 100 or (mean % 1 == 0 and not sd > 0)
+        places = decimals or (0 if is_count else 2 if mean >= 2 else 4)
+        varies = sd > 1e-12 or (decimals and sd == 0)
+        return f"{mean:z.{places}f}" + (f" ± {sd:.{places}f}" if varies else "")
 
     cells = table.assign(cell=list(map(show, table["ours"], table["sd"])))
     wide = cells.pivot(index=keys, columns=across, values="cell")[table[across].unique()]

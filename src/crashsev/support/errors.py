@@ -2,9 +2,11 @@
 
 import difflib
 import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -19,11 +21,24 @@ def require(name: str, value: object, holds: object, rule: str) -> None:
 
 @contextmanager
 def blaming(name: str) -> Iterator[None]:
-    """Name the method whose arguments or rows a library has objected to."""
+    """Name the method that has failed, and the line, if that is in a file of the user's."""
     try:
         yield
-    except (ValueError, TypeError, RuntimeError, FloatingPointError) as error:
-        raise InputError(f"{name}: {error}") from error
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:
+        said = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+        frames = traceback.extract_tb(error.__traceback__)[1:]
+        own = [frame for frame in frames if not _is_a_library(Path(frame.filename))]
+        where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        raise InputError(f"{name}: {said}{where}") from error
+
+
+def _is_a_library(file: Path) -> bool:
+    homes = (Path(__file__).parents[1], Path(sys.prefix), Path(sys.base_prefix))
+    return (
+        not file.is_file() or "site-packages" in file.parts or any(map(file.is_relative_to, homes))
+    )
 
 
 def quoted(names: Iterable[object], most: int = 12) -> str:

@@ -1,5 +1,6 @@
 """Refusing a user's method before any training: its path, its kind and its arguments."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -16,6 +17,7 @@ _NEEDS: dict[Kind, str] = {
     "loss": "a torch loss",
 }
 _TRIAL_ROWS = 300
+_ABOUT_THE_ROWS = re.compile(r"(?i)index|shape|dimension|length|n_features|n_samples|\d features")
 
 
 def check_custom(settings: Settings) -> None:
@@ -57,11 +59,12 @@ def check_run(settings: Settings, papers: Iterable[str]) -> None:
         from crashsev.models.storage import check_storable
 
         try:
-            check_storable(_fit_on_trial(model))
+            check_storable(_try(model))
         except InputError as error:
             raise InputError(
                 f"best.candidates: {model.name} cannot be saved safely, as {error}. Put it in "
-                "classical.models, or blend it in the comparison study, which saves no model."
+                "classical.models, tune a built-in with `base`, or blend it in the comparison "
+                "study, which saves no model."
             ) from error
 
 
@@ -94,50 +97,47 @@ def _imported(method: Method) -> Any:
         ) from error
 
 
-def _try(method: Method) -> None:
+def _try(method: Method) -> Any:
+    """Build it, and fit it on made-up rows. Returns a model as far as it could be fitted."""
     if method.builder is None:
-        return
+        return None
     if method.kind in ("optimizer", "loss"):
-        _try_in_a_network(method)
-    elif str(method.builder).startswith("crashsev.") and method.kind == "model":
-        _fit_on_trial(method)
-    else:
-        _build(method)
-
-
-def _build(method: Method) -> Any:
+        small = {"units": [2], "dense": 0, "max_epochs": 1, "batch_size": _TRIAL_ROWS}
+        method = built_in()["bilstm"].with_params(
+            small | {str(method.kind): method, "device": "cpu"}
+        )
+    elif method.can("network"):
+        method = method.with_params({"max_epochs": 1, "device": "cpu"})
+        if method.params["monitor"] == "auto":
+            method = method.with_params({"monitor": "loss"})
     encoding, _, _ = _trial_rows()
-    if method.can("network") and method.params["monitor"] == "auto":
-        method = method.with_params({"monitor": "loss"})
     built = method.build(encoding=encoding, one_hot=encoding.one_hot, classes=["a", "b"])
     if hasattr(built, "_parameter_constraints"):  # scikit-learn checks values only in `fit`.
         built._validate_params()
-    return built
-
-
-def _fit_on_trial(model: Method) -> Any:
-    """Fitted to made-up rows, or unfitted if another library's model may just dislike those."""
-    estimator, (_, X, y) = _build(model), _trial_rows()
-    with warnings.catch_warnings(record=True):  # They would speak of the made-up rows.
-        try:
-            estimator.fit(X, y)
-        except (ValueError, IndexError):
-            if type(estimator).__module__.startswith("crashsev."):
-                raise
-    return estimator
-
-
-def _try_in_a_network(part: Method) -> None:
-    small = {"units": [2], "dense": 0, "max_epochs": 1, "batch_size": _TRIAL_ROWS, "device": "cpu"}
-    network = built_in()["bilstm"].with_params(small | {str(part.kind): part}).build()
+    if method.kind == "resampler":
+        return None
     failures = []
-    for n_classes in range(2, MAX_CLASSES + 1):  # A loss may hold a weight for each class.
+    # A loss or a model may hold a weight for each class.
+    for n_classes in range(2, (MAX_CLASSES if method.can("network") else 3) + 1):
         try:
-            network.fit(*_trial_rows(n_classes)[1:])
-            return
-        except (RuntimeError, IndexError, ValueError) as error:
+            return _fit(built, n_classes)
+        except Exception as error:
             failures.append(error)
-    raise InputError(str(failures[0]))
+    if method.can("users_own") and _ABOUT_THE_ROWS.search(repr(failures[0])):
+        return built  # It may need the real ones.
+    raise failures[0]
+
+
+def _fit(estimator: Any, n_classes: int) -> Any:
+    from crashsev.models.ensemble import probabilities
+
+    _, X, y = _trial_rows(n_classes)
+    with warnings.catch_warnings(record=True):  # They would speak of the made-up rows.
+        estimator.fit(X, y)
+        if not hasattr(estimator, "classes_"):
+            raise InputError("it sets no classes_ in fit, as a classifier must")
+        probabilities(estimator, X, n_classes)
+    return estimator
 
 
 def _trial_rows(n_classes: int = 2) -> tuple[Any, Any, Any]:

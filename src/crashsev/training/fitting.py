@@ -9,7 +9,7 @@ from crashsev.support.errors import InputError, blaming, noting_warnings
 
 def tunes(model: Method) -> bool:
     """Whether it wants validation rows. A user's class asks for them by an argument of `fit`."""
-    return model.can("tunes") if model.abilities else model.fit_takes("validation")
+    return model.can("tunes") or (model.can("users_own") and model.fit_takes("validation"))
 
 
 def weighting(model: Method) -> str:
@@ -37,15 +37,22 @@ def build(model: Method, prepared: Prepared, resampler: Method, seed: int) -> An
 def fit(model: Method, prepared: Prepared, resampler: Method, seed: int) -> Any:
     """Its errors and warnings, such as a failure to converge, name the model."""
     (X, y), balanced = prepared.rows, resampler.can("weights_classes")
-    extra: dict[str, Any] = {"validation": prepared.validation} if tunes(model) else {}
+    # Solvers stall in float32, at a point that depends on the processor. These are also copies,
+    # which a model may alter without harm to the next.
+    as_given = model.can("float32")
+    extra: dict[str, Any] = {}
+    if tunes(model):
+        held = prepared.validation
+        extra["validation"] = (
+            held if as_given or not held else (held[0].astype(float), held[1].copy())
+        )
     if balanced and weighting(model) == "sample_weight":
         from sklearn.utils.class_weight import compute_sample_weight
 
         extra["sample_weight"] = compute_sample_weight("balanced", y)
     with blaming(model.name), noting_warnings(f"{model.name}: "):
         estimator = build(model, prepared, resampler, seed)
-        # Solvers stall in float32, at a point that depends on the processor.
-        estimator.fit(X if model.can("float32") else X.astype(float), y, **extra)
-    if not hasattr(estimator, "classes_"):
-        raise InputError(f"{model.name} sets no classes_ in fit, as a classifier must")
+        estimator.fit(X if as_given else X.astype(float), y.copy(), **extra)
+        if not hasattr(estimator, "classes_"):
+            raise InputError("it sets no classes_ in fit, as a classifier must")
     return estimator

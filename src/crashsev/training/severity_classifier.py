@@ -118,7 +118,9 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
         """The fit itself, on rows that are typed and ordered already."""
         settings = self._settings()
         candidates: dict[str, Method] = {}
-        for place, entry in enumerate(self.candidates, 1):
+        entries = [self.candidates] if isinstance(self.candidates, str) else self.candidates
+        for place, entry in enumerate(entries, 1):
+            require("a candidate", entry, not isinstance(entry, type), "a name or an instance")
             model = settings.candidate(entry) if isinstance(entry, str) else Method.of(entry)
             name = f"{model.name}_{place}" if model.name in candidates else model.name
             candidates[name] = model.model_copy(update={"name": name})

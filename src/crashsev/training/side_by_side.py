@@ -1,6 +1,6 @@
 """The models that run as they come, as in the papers: no calibration, and no tuned rule."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -13,9 +13,9 @@ from crashsev.datasets.dataset import Sample
 from crashsev.evaluation.predictions import Run, RunName
 from crashsev.methods import Method
 from crashsev.models.decisions import decide, moved_thresholds
-from crashsev.models.ensemble import Members
+from crashsev.models.ensemble import probabilities
 from crashsev.preparation.prepared import Prepared
-from crashsev.support.errors import blaming, noting_warnings
+from crashsev.support.errors import InputError, blaming, noting_warnings
 from crashsev.training import fitting
 
 
@@ -33,22 +33,43 @@ def run_models(
         # A forest grows its trees on every core.
         with parallel_config("threading", n_jobs=-1), noting_warnings() as warned:
             estimator = fitting.fit(model, prepared, resampler, settings.seed)
-        with blaming(name):
-            members = Members(prepared.encoding, {name: estimator}, test.n_classes)
-            p = members.predict_proba(test.inputs)[0]
-        runs[name, resampler.name] = as_run(p, estimator, prepared, resampler)
-        runs[name, resampler.name].about["warnings"] = warned
+        pieces = prepared.encoding.transform_in_pieces(test.inputs)
+        run = predict(model, estimator, pieces, prepared, resampler)
+        run.about["warnings"] = warned
+        runs[name, resampler.name] = run
     return runs
 
 
-def as_run(p: np.ndarray, estimator: Any, prepared: Prepared, resampler: Method) -> Run:
-    """The likeliest class wins, unless the resampler moves the thresholds."""
+def predict(
+    model: Method,
+    estimator: Any,
+    pieces: Iterable[np.ndarray],
+    prepared: Prepared,
+    resampler: Method,
+) -> Run:
+    """The likeliest class wins, unless the resampler moves the thresholds or the user's class
+    decides for itself.
+    """
     shares = np.array(prepared.balance.after, float)
     gains = moved_thresholds(shares) if resampler.can("moves_thresholds") else None
-    about = {"balance": asdict(prepared.balance), "inputs": list(prepared.encoding.fields)}
-    if hasattr(estimator, "train_loss_"):
+    found, called = [], []
+    with blaming(model.name):
+        for X in pieces:
+            found.append(p := probabilities(estimator, X, len(shares)))
+            decides = model.can("users_own") and gains is None
+            called.append(
+                np.ravel(estimator.predict(X.astype(float))) if decides else decide(p, gains)
+            )
+        if not np.isin(predicted := np.concatenate(called), range(len(shares))).all():
+            raise InputError("predict should give one of classes_ for each row")
+    about: dict[str, Any] = {
+        "balance": asdict(prepared.balance),
+        "inputs": list(prepared.encoding.fields),
+    }
+    if model.can("network"):
         about["losses"] = {"train": estimator.train_loss_, "validation": estimator.validation_loss_}
-    return Run(p, decide(p, gains), about=about)
+        about["trained_with"] = [model.params[part].name for part in ("optimizer", "loss")]
+    return Run(np.concatenate(found), predicted.astype(int), about=about)
 
 
 def predict_majority(train: Sample, test: Sample) -> dict[RunName, Run]:

@@ -14,13 +14,13 @@ from crashsev.datasets.dataset import Dataset
 from crashsev.evaluation import metrics
 from crashsev.evaluation.importance import permutation_importance
 from crashsev.evaluation.predictions import Predictions
-from crashsev.models.ensemble import Members, probabilities
+from crashsev.models.ensemble import Members
 from crashsev.preparation import selection, splitting
 from crashsev.preparation.prepared import Prepared, prepare, prepare_run
 from crashsev.studies.fits.outcome import Outcome, Scores
 from crashsev.studies.variant import Variant
 from crashsev.training import fitting
-from crashsev.training.side_by_side import as_run
+from crashsev.training.side_by_side import predict
 
 Protocol = Literal["as_published", "by_row", "leak_free"]
 
@@ -128,7 +128,7 @@ def _arrange(data: Dataset, protocol: Protocol, variant: Variant) -> _Arranged:
 
 def _outcome(model: Any, rows: _Arranged, variant: Variant, by_date: bool) -> Outcome:
     prepared, test, k = rows.prepared, rows.test, len(rows.test.classes)
-    run = as_run(probabilities(model, rows.X, k), model, prepared, variant.resampler)
+    run = predict(variant.estimator, model, [rows.X], prepared, variant.resampler)
     outcome = Outcome.of(test, run, rows.training_rows, by_date)
     weighted = metrics.per_class(outcome.confusion, test.classes)[-1]
     outcome.scores |= {f"weighted_{m}": float(weighted[m]) for m in ("precision", "recall", "f1")}
