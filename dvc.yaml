@@ -46,7 +46,7 @@ stages:
     do:
       cmd: python src/stage.py resample ${item}
       deps: [fingerprints/resample.yaml, *encoded, *split]
-      params: [seed, split, resamplers, select, max_rows]
+      params: [seed, split, resamplers, max_rows]
       outs: ["data/${item}/resampled"]
 
   train_classical:
@@ -70,7 +70,7 @@ stages:
     do:
       cmd: python src/stage.py train_best ${item}
       deps: [fingerprints/train_best.yaml, *encoded, *split, "data/${item}/raw"]
-      params: [seed, split, best, select, max_rows]
+      params: [seed, split, max_rows]
       outs: ["data/${item}/predictions/best.parquet", "models/${item}"]
 
   evaluate:

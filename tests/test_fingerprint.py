@@ -1,12 +1,13 @@
 """Which stages an edit reruns, as the `code` stage's files show it."""
 
+import ast
 import re
 import sys
 
 import pytest
 
 from crashsev.fingerprint import imported
-from helpers import Project
+from helpers import ROOT, Project
 
 NETWORKS = {"train_bilstm", "dbs_adam", "fair_trial", "leak_ladder", "leaderboard", "seed_margins"}
 BLENDS = {"train_best", "explain", "leaderboard", "comparison", "seed_margins"}
@@ -88,6 +89,9 @@ def test_an_edit_reruns_its_users_alone(file, old, new, stages, project):
         ({"classical": {"k": 5}}, {"train_classical", "seed_margins"}),
         ({"optimizer": "dbs_adam"}, {"train_bilstm"}),
         ({"dbs_adam": {"alpha": 0.1}}, set()),
+        ({"select": {"keep": 5}, "best": {"optimizer": "sgd"}}, set()),
+        ({"select": {"method": "anova"}}, {"resample", "train_best", "seed_margins"}),
+        ({"best": {"folds": 3}}, {"train_best", "seed_margins"}),
         ({"resampling": {"enn": "unanimous"}}, {"resample", "seed_margins"}),
         ({"custom": {"spare": {"base": "knn"}}}, {"report"}),
     ],
@@ -152,3 +156,10 @@ def test_every_module_that_a_stage_loads_is_in_its_fingerprint(stage, project):
     packages = {name.rpartition(".")[0] for name in loaded}
     ours = {name for name in loaded - packages if name.startswith("crashsev.")}
     assert ours <= imported([f"crashsev.stages.{stage}"])[0].keys()
+
+
+def test_our_packages_hold_no_code_that_a_fingerprint_would_miss():
+    packages = list((ROOT / "src/crashsev").glob("*/**/__init__.py"))
+    assert packages
+    for path in packages:
+        assert [type(line) for line in ast.parse(path.read_text()).body] == [ast.Expr], path

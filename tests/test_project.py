@@ -36,6 +36,7 @@ def test_every_setting_reaches_a_stage_through_its_params_or_a_method():
     }
     for kind in ("model", "resampler", "optimizer", "loss"):
         followed |= {key for m in Settings().methods(kind).values() for key in m.settings.values()}
+    followed |= {"select", "best"}  # In fingerprints, as test_fingerprint.py shows.
     keys = dotted(Settings().model_dump())
     assert [key for key in keys if not {key, key.partition(".")[0]} & followed] == []
 
@@ -87,6 +88,13 @@ def test_bad_params_are_explained(change, message):
         ("dbs_adam.variants.experiment_3.dbs_adam.alpha", 0.1, "would have no effect"),
         ("dbs_adam.common.best.folds", 3, "would have no effect"),
         ("dbs_adam.common.split.score", "validation", "the study sets it"),
+        ("rumc.common.select.keep", 3, "would have no effect"),
+        ("rumc.common.split.validation_size", 0.3, "would have no effect"),
+        ("rumc.common.split.by", "date", "only one by date"),
+        ("leak_ladder.common.run", ["gb_linked"], "only one by date"),
+        ("fair_trial.seeds", [1, 1], "listed twice"),
+        ("comparison.common.model", "knn", "every variant sets it"),
+        ("comparison.variants.best.borrow", False, "would have no effect"),
         ("dbs_adam.sweep_seeds", 9, "more than there are seeds"),
         ("fair_trial.common.optimizer", "sgd", "the study sets it"),
         ("fair_trial.common.run", ["adis"], "Did you mean 'addis'"),

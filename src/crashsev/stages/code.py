@@ -51,15 +51,17 @@ def _of_stages(params: Params) -> dict[str, dict[str, Any]]:
     treatments = {m.name: m.abilities for m in sorted(resamplers, key=str) if m.abilities}
     bases = digest(builtin_contents())
     audited = params.split.model_dump() if params.split.score == "validation" else None
+    select = params.select.model_dump() if params.select.method != "none" else None
+    blend = params.best.model_dump(exclude={"optimizer"})  # That counts among the methods.
     return {
         "data": of("fetch", "clean", "encode", declarations=bases),
         "split": of("split"),
-        "resample": of("resample", methods=resamplers),
+        "resample": of("resample", methods=resamplers, select=select),
         "train_classical": of("train_classical", methods=classical, resamplers=treatments),
         "train_bilstm": of(
             "train_bilstm", methods=[params.method("bilstm", "model")], resamplers=treatments
         ),
-        "train_best": of("train_best", methods=best),
+        "train_best": of("train_best", methods=best, select=select, best=blend),
         "evaluate": of("evaluate"),
         "audit": of("audit", declarations=bases, split=audited),
         "explain": of("explain", methods=best),

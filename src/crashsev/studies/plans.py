@@ -5,7 +5,7 @@ and refuses any key that would have no effect on them.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt
 
 from crashsev.config import Seed, Settings
 from crashsev.datasets.declaration import Declaration, builtin
@@ -15,7 +15,14 @@ from crashsev.support.errors import InputError, listed, nearest
 from crashsev.support.schema import Name, Schema, dotted, overlay
 from crashsev.training.checking import check_uses
 
-Seeds = Annotated[list[Seed], Field(min_length=2)]
+
+def _distinct(seeds: list[int]) -> list[int]:
+    if len(set(seeds)) < len(seeds):
+        raise ValueError("a seed that is listed twice would count one fit twice")
+    return seeds
+
+
+Seeds = Annotated[list[Seed], Field(min_length=2), AfterValidator(_distinct)]
 Splits = Annotated[int, Field(ge=2)]
 Changes = dict[str, Any]
 # By data set and name.
@@ -69,6 +76,13 @@ def honour(where: str, changes: Changes, fits: Iterable[Variant], fixed: Sequenc
             raise InputError(f"studies.{where}.{key} would have no effect on {models}")
 
 
+def _check_not_overridden(where: str, common: Changes, variants: Iterable[Changes]) -> None:
+    own = [dotted(changes) for changes in variants]
+    for key in dotted(common):
+        if all(key in keys for keys in own):
+            raise InputError(f"studies.{where}.{key} would have no effect: every variant sets it")
+
+
 def _listed(common: Changes, key: str, default: list[str], where: str) -> list[str]:
     names = common.get(key, default)
     if not (isinstance(names, list) and names):
@@ -119,6 +133,7 @@ class DBSAdamStudy(Schema):
         fits = [*experiments.values(), *compared.values(), *self.swept(params).values()]
         fixed = ("seed", "split.score", "model")
         honour("dbs_adam.common", self.common, fits, fixed)
+        _check_not_overridden("dbs_adam.common", self.common, self.variants.values())
         for name, changes in self.variants.items():
             honour(f"dbs_adam.variants.{name}", changes, [experiments[name]], fixed)
         for name, changes in self.optimizers.items():
@@ -195,6 +210,7 @@ class RUMCStudy(Schema):
         fits = list(self.variants(params).values())
         asked = {k: v for k, v in dotted(self.common).items() if k != "classical.models"}
         honour("rumc.common", asked, fits, _PROTOCOL)
+        _check_splits(fits[0], params, self.splits, "rumc.splits")
         for setting in self.search:
             if not any(fit.reads(f"classical.{setting}") for fit in fits):
                 raise InputError(
@@ -216,6 +232,7 @@ class Ladder(Schema):
     def fits(self, params: Params) -> list[Variant]:
         fits = list(self.variants(params).values())
         honour("leak_ladder.common", self.common, fits, _PROTOCOL)
+        _check_splits(fits[0], params, self.splits, "leak_ladder.splits")
         return fits
 
 
@@ -304,6 +321,10 @@ class Comparison(Schema):
             raise InputError(f"studies.comparison.baseline is not one of its variants. {advice}")
         compared = self.compared(params)
         honour("comparison.common", self.common, compared.values(), (*_SEEDS, "run"))
+        _check_not_overridden("comparison.common", self.common, self.variants.values())
+        borrows = any(params.declaration(dataset).borrow for dataset in self.run)
+        if not borrows and any("borrow" in one for one in (self.common, *self.variants.values())):
+            raise InputError("studies.comparison: borrow would have no effect on its data sets")
         for name, changes in self.variants.items():
             own = [compared[dataset, name] for dataset in self.run]
             honour(f"comparison.variants.{name}", changes, own, (*_SEEDS, *_TEST_ROWS))
@@ -317,7 +338,7 @@ def _check_splits(fit: Variant, params: Params, splits: int, key: str) -> None:
     if by_date and splits > 1:
         raise InputError(
             f"studies.{key} asks for {splits} splits of {fit.dataset}, but there is only one by "
-            "date. Ask for 1, or set the study's common.split.by to crash."
+            "date. Set the study's common.split.by to crash, or ask for 1 if it allows that."
         )
     if splits == 1 and not by_date:
         raise InputError(f"studies.{key} should be 2 or more: an interval needs repeated splits")

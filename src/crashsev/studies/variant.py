@@ -8,7 +8,7 @@ from crashsev.config import Settings
 from crashsev.methods import Method
 from crashsev.support.schema import Name, dotted
 
-_ALWAYS_READ = ("run", "model", "inputs", "seed", "max_rows", "split", "select")
+_ALWAYS_READ = ("run", "model", "inputs", "seed", "max_rows", "split", "select.method")
 
 
 class Variant(Settings):
@@ -45,8 +45,16 @@ class Variant(Settings):
             return [*self.blended(), *self.for_borrowing()]
         return [self.estimator, self.resampler]
 
+    def may_stop_early(self) -> bool:
+        """On validation rows, that is. `best` has its folds for that."""
+        return self.model != "best" and any(map(self.estimator.can, ("tunes", "users_own")))
+
     def reads(self, key: str) -> bool:
         """Whether this dotted key has any bearing on the fit."""
+        if key == "select.keep":
+            return self.select.method != "none"
+        if key == "split.validation_size":
+            return self.split.score == "validation" or self.may_stop_early()
         parts = [part for method in self.used() for part in method.with_parts()]
         keys = {*_ALWAYS_READ, *(at for part in parts for at in part.settings.values())}
         if self.model == "best":
@@ -78,4 +86,6 @@ class MainRun(Variant):
         return [*models, *resamplers, *self.blended(), *self.for_borrowing()]
 
     def reads(self, key: str) -> bool:
+        if key == "best.optimizer":
+            return any(method.can("network") for method in self.blended())
         return key.startswith("best.") or key == "classical.models" or super().reads(key)
