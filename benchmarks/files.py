@@ -7,7 +7,7 @@ import pandas as pd
 
 from common import main, seconds
 from crashsev import load_model
-from crashsev.datasets import cleaning, stats19
+from crashsev.datasets import cleaning, national
 from crashsev.datasets.dataset import Categories
 from crashsev.datasets.declaration import Source, builtin
 from crashsev.datasets.loading import read_records
@@ -16,15 +16,15 @@ from crashsev.datasets.sources import fetch
 
 def read_and_clean(side, path):
     """The columns that `york` declares, with labels for codes."""
-    declaration = builtin("york")
-    wanted = stats19.among([*cleaning.columns(declaration), stats19.ID, *stats19.AREAS])
+    declaration, stats19 = builtin("york"), national.named("stats19")
+    wanted = stats19.among([*cleaning.columns(declaration), stats19.crash_id, *stats19.areas])
 
     def with_pandas():
         frame = pd.read_csv(path, usecols=wanted, dtype={"Accident_Index": str}).rename(
-            columns=stats19.field_name
+            columns=stats19.field
         )
-        for name in frame.columns.intersection(list(stats19.code_book())):
-            labels = {int(code): label for code, label in stats19.code_book()[name].items()}
+        for name in frame.columns.intersection(list(stats19.book)):
+            labels = {int(code): label for code, label in stats19.book[name].items()}
             frame[name] = frame[name].map(labels)
         frame["speed_limit"] = frame["speed_limit"].mask(frame["speed_limit"].isin([-1, 99]))
         return frame.dropna(subset="accident_severity")

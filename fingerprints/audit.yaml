@@ -1,4 +1,4 @@
-code: fb2b80dbe469e5fd
+code: 6a729e7f5b8074d3
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6
@@ -12,4 +12,5 @@ libraries:
   ruamel-yaml: 0.19.1
   scikit-learn: 1.9.1
   scipy: 1.17.1
+  urllib3: 2.8.1
 declarations: eb58232b4682596b

@@ -1,4 +1,4 @@
-code: dbc979883824695b
+code: 985a09ddc83bf51a
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6
@@ -11,4 +11,5 @@ libraries:
   ruamel-yaml: 0.19.1
   scikit-learn: 1.9.1
   scipy: 1.17.1
+  urllib3: 2.8.1
 declarations: eb58232b4682596b

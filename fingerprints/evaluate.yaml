@@ -1,4 +1,4 @@
-code: 366773e5463bf1e3
+code: 622e2c2e9870eb4c
 libraries:
   numpy: 2.4.6
   pandas: 3.1.2

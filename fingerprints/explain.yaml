@@ -1,4 +1,4 @@
-code: c3ca537c1e2612cd
+code: 369063c676d6352a
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0

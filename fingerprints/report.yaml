@@ -1,4 +1,4 @@
-code: 5868fdd31d5757a9
+code: 7489ee3d872ce7c5
 libraries:
   charset-normalizer: 3.5.3
   jinja2: 3.1.6
@@ -15,4 +15,5 @@ libraries:
   scikit-learn: 1.9.1
   scipy: 1.17.1
   skops: 0.16.0
+  urllib3: 2.8.1
 labels: 980866e5312ca8b7

@@ -1,4 +1,4 @@
-code: 748dc1fe248af8ec
+code: 9ec367d573464517
 libraries:
   imbalanced-learn: 0.14.2
   joblib: 1.6.0

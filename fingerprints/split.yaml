@@ -1,4 +1,4 @@
-code: 2de8e9256f073119
+code: ea2b2e74cbf5c38e
 libraries:
   numpy: 2.4.6
   pyarrow: 27.0.0

@@ -1,4 +1,4 @@
-code: b5b6913004310c08
+code: cb5a1164f433d5bb
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0
@@ -14,6 +14,7 @@ libraries:
   scikit-learn: 1.9.1
   scipy: 1.17.1
   skops: 0.16.0
+  urllib3: 2.8.1
 methods:
   lightgbm:
     class: crashsev.models.boosting.Boosting
@@ -38,3 +39,12 @@ methods:
     - float32
     - scalable
     - tunes
+best:
+  candidates:
+  - ridge
+  - lightgbm
+  - shallow_boost
+  resampler: none
+  folds: 5
+  rule: macro_f1
+  recall_floor: 0.95

@@ -1,4 +1,4 @@
-code: 38c61d08cbf9fb10
+code: f19b60b5eda3705d
 libraries:
   joblib: 1.6.0
   numpy: 2.4.6

@@ -1,4 +1,4 @@
-code: 5b38c8ff42115d18
+code: 3f3c5af8eedd626d
 libraries:
   imbalanced-learn: 0.14.2
   joblib: 1.6.0

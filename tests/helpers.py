@@ -31,7 +31,7 @@ SMALL_NETWORK = {"bilstm": {"units": [16, 8], "dense": 8, "max_epochs": 4, "lr":
 
 def simulate(rows, seed=0):
     declaration, table = builtin("simulated"), simulated.generate(Simulation(rows=rows, seed=seed))
-    return encode(clean(declaration, {"crashes": table}), declaration)
+    return encode(clean(declaration, {"crashes": [table]}), declaration)
 
 
 def frame(rows, seed=0):

@@ -175,9 +175,9 @@ MUTATIONS = [
     ),
     Mutation(
         "`fit` replaces other people's files",
-        "api/output.py",
-        "if foreign :=",
-        "if foreign := [] and",
+        "support/ownership.py",
+        "if theirs :=",
+        "if theirs := [] and",
         "commands/test_fit.py -k never_replaced",
     ),
     Mutation(

@@ -16,7 +16,7 @@ from crashsev.methods import built_in
 from crashsev.params import Params
 from crashsev.preparation.splitting import split
 from crashsev.stages.places import Places
-from crashsev.support.files import sha256
+from crashsev.support.archives import sha256
 from helpers import SMALL_NETWORK, frame, simulate
 
 ROWS = 2000

@@ -1,4 +1,4 @@
-code: 12d015bf60764dc1
+code: 1cb9eb7f2937b483
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -19,6 +19,7 @@ libraries:
   scipy: 1.17.1
   skops: 0.16.0
   threadpoolctl: 3.8.0
-methods: e5b08f9ec7f10e06
-settings: bdc110fddd576985
-declarations: 0bda41e6f3361401
+  urllib3: 2.8.1
+methods: e261f3bc4629d6de
+settings: c8bff359f906e62e
+declarations: 580f61005f9f4910

@@ -1,4 +1,4 @@
-code: ec42190b0d72eacf
+code: 3b5c85cfb5fb390d
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -20,6 +20,7 @@ libraries:
   skops: 0.16.0
   threadpoolctl: 3.8.0
   torch: 2.13.0
-methods: f8292389d3a1d8e4
-settings: 5d21c2b3d462948e
-declarations: 1f6e4c7c8ed59fd0
+  urllib3: 2.8.1
+methods: 1ec39946bc6b2f3f
+settings: f62ada2a3189eca7
+declarations: b72858981b791c2d

@@ -1,4 +1,4 @@
-code: 94bda86b15574756
+code: 3761a348afa0ea5a
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -20,10 +20,11 @@ libraries:
   skops: 0.16.0
   threadpoolctl: 3.8.0
   torch: 2.13.0
-methods: 0a1c92a2f88c8c5e
-settings: 868ffa19e9a1c510
+  urllib3: 2.8.1
+methods: 1439bc34ce15db35
+settings: be05c235fddacaad
 split:
   by:
   test_size:
   seed: 0
-declarations: a3890ebea62cb732
+declarations: cc3bcce87b1d9fc1

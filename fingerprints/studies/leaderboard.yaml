@@ -1,4 +1,4 @@
-code: 79c263decb971c23
+code: 3f27c08949d85b55
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -21,6 +21,7 @@ libraries:
   skops: 0.16.0
   threadpoolctl: 3.8.0
   torch: 2.13.0
-methods: e4af6ca3b8daaa8b
-settings: 7d9cc1c18d85de6f
-declarations: b1d976faf3109b88
+  urllib3: 2.8.1
+methods: ac3dc65401264a15
+settings: cead8a104d8527bd
+declarations: 88126d91ac4cfcbe

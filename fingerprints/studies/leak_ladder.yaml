@@ -1,4 +1,4 @@
-code: 932096d54a865f72
+code: d3592f8ce7ed1dd6
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -20,6 +20,7 @@ libraries:
   skops: 0.16.0
   threadpoolctl: 3.8.0
   torch: 2.13.0
-methods: 327a05edc9e69485
-settings: 42bdb35b7eea9e70
-declarations: cffddb00ca9fece1
+  urllib3: 2.8.1
+methods: b220e967aa5e182f
+settings: f521342d5950f6c1
+declarations: 71d5c9033742494d

@@ -1,4 +1,4 @@
-code: fde01ca0bfa211c2
+code: 05eea05e25564d2f
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -19,6 +19,7 @@ libraries:
   scipy: 1.17.1
   skops: 0.16.0
   threadpoolctl: 3.8.0
-methods: 67af066efbe41b6a
-settings: b3209348f7e8d752
-declarations: 0bda41e6f3361401
+  urllib3: 2.8.1
+methods: 001f05dd89fdd75e
+settings: 861faba8897dd12d
+declarations: 580f61005f9f4910

@@ -1,4 +1,4 @@
-code: 1ca6ba3a1449595c
+code: 77334914fa6f723e
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -20,6 +20,7 @@ libraries:
   skops: 0.16.0
   threadpoolctl: 3.8.0
   torch: 2.13.0
-methods: 95078f9ed98b2007
-settings: 217675c80e83669a
-declarations: 2752903cac6a6a86
+  urllib3: 2.8.1
+methods: 113193a6e9c1128e
+settings: 14e20770c6f69327
+declarations: 7ab17d8943d4bbbe

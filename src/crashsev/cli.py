@@ -1,14 +1,16 @@
 """The command line: arguments in, one call out. Commands import their libraries when they run."""
 
 import json
-from dataclasses import asdict
+import shlex
+import sys
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
-from crashsev.support.errors import InputError, one_line_errors
+from crashsev.support.errors import InputError, Question, one_line_errors
 from crashsev.support.threads import spin_only_briefly
 
 app = typer.Typer(
@@ -19,79 +21,139 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Source = Annotated[str, Argument(help="A data file, a YAML declaration or a built-in data set.")]
+Sources = Annotated[
+    list[str],
+    Argument(
+        metavar="SOURCE...",
+        help="Files, a folder or a zip of tables; a YAML declaration; or a built-in data set.",
+    ),
+]
 Target = Annotated[str | None, Option(metavar="COLUMN", help="The severity column.")]
 Order = Annotated[
     list[str] | None,
     Option(metavar="CLASS", help="Once per class, least severe first. 'a|b' merges two labels."),
 ]
 Ksi = Annotated[str | None, Option(metavar="CLASS", help="The least severe class that is KSI.")]
+Count = Annotated[
+    list[str] | None,
+    Option(metavar="CLASS=COLUMN", help="Build the target from counts, least severe first."),
+]
+Weight = Annotated[str | None, Option(metavar="COLUMN", help="A survey's sampling weights.")]
+Only = Annotated[
+    list[str] | None, Option(metavar="COLUMN=VALUE|VALUE", help="Keep only these rows.")
+]
 Group = Annotated[list[str] | None, Option(metavar="COLUMN", help="Identifies a crash.")]
 Exclude = Annotated[list[str] | None, Option(metavar="COLUMN", help="Is not to be an input.")]
 DayFirst = Annotated[
-    bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024, if unclear.")
+    bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
 ]
-Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if unclear.")]
-Party = Annotated[Path | None, Option(help="That STATS19 table, for a model of linked tables.")]
+Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, as in 1,234.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files, such as cp1251.")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="A folder that `fit` wrote.")]
+Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files, a folder or a zip.")]
+Unknown = Annotated[list[str] | None, Option(metavar="COLUMN", help="Score without this column.")]
+Party = Annotated[Path | None, Option(help="That linked table. It can also be one of the files.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace files that crashsev did not write, or that were edited.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 @app.command()
 def fit(
-    source: Source,
+    sources: Sources,
     out: Annotated[Path, Option(metavar="DIR", help="Where the model and its report go.")],
     target: Target = None,
     order: Order = None,
     ksi: Ksi = None,
+    count: Count = None,
+    weight: Weight = None,
+    only: Only = None,
     group: Group = None,
     exclude: Exclude = None,
+    borrow: Annotated[
+        str | None, Option(metavar="NAME", help="A built-in data set to borrow from.")
+    ] = None,
     day_first: DayFirst = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", "-S", metavar="KEY=VALUE", help="A setting, such as split.by=date."),
     ] = None,
+    force: Force = False,
 ) -> None:
     """Train and test a model, and write its report."""
+    options = _for_the_data(locals())
     from crashsev.commands.fit import fit
 
-    options = _options(target, order, ksi, group, exclude, day_first, decimal)
-    fit(source, out, options, settings or ())
+    fit(sources, out, options, settings or (), force)
 
 
 @app.command()
 def predict(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that `fit` wrote.")],
-    file: Annotated[Path, Argument(help="Raw rows, with or without the target.")],
-    out: Annotated[Path, Option(help="The CSV to write.")],
+    folder: Folder,
+    files: Files,
+    out: Annotated[Path, Option(help="A .csv, .csv.gz, .xlsx, .parquet or .geojson file.")],
+    keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy this column.")] = None,
+    unknown: Unknown = None,
     explain: Annotated[bool, Option("--explain", help="Add each row's three reasons.")] = False,
     vehicles: Party = None,
     casualties: Party = None,
     day_first: DayFirst = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
+    force: Force = False,
 ) -> None:
-    """Score each row of a file."""
+    """Score each row of some files."""
+    given = _for_new_rows(locals())
     from crashsev.commands.predict import predict
 
-    parties = {"vehicles": vehicles, "casualties": casualties}
-    predict(folder, file, out, parties, {"day_first": day_first, "decimal": decimal}, explain)
+    predict(folder, given, out, keep or (), explain, force)
+
+
+@app.command()
+def evaluate(
+    folder: Folder,
+    files: Files,
+    as_json: Json = False,
+    recalibrate: Annotated[
+        Path | None, Option(metavar="NEW_DIR", help="Save a copy, recalibrated on these rows.")
+    ] = None,
+    unknown: Unknown = None,
+    day_first: DayFirst = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    force: Force = False,
+) -> None:
+    """Check a saved model on later, labelled files."""
+    given = _for_new_rows(locals())
+    from crashsev.commands.evaluate import evaluate
+
+    evaluate(folder, given, as_json, recalibrate, force)
 
 
 @app.command()
 def audit(
-    source: Source,
+    sources: Sources,
     target: Target = None,
     order: Order = None,
     ksi: Ksi = None,
+    count: Count = None,
+    weight: Weight = None,
+    only: Only = None,
     group: Group = None,
     exclude: Exclude = None,
     day_first: DayFirst = None,
     decimal: Decimal = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    encoding: Encoding = None,
+    as_json: Json = False,
 ) -> None:
     """Say why a score on this data may be too good."""
+    options = _for_the_data(locals())
     from crashsev.api.audit import audit
 
-    found = audit(source, **_options(target, order, ksi, group, exclude, day_first, decimal))
+    found = audit(sources, **options)
     print(json.dumps(asdict(found), indent=2) if as_json else found)
 
 
@@ -126,13 +188,45 @@ def compare(
         raise typer.Exit(1)
 
 
-def _options(*values: Any) -> dict[str, Any]:
-    """The options for the data that were given, as `crashsev.fit` and `audit` take them."""
-    names = ("target", "order", "ksi", "group", "exclude", "day_first", "decimal")
-    return {name: value for name, value in zip(names, values) if value is not None}
+def _for_the_data(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, as `crashsev.fit` and `audit` take them."""
+    from crashsev.discovery.choices import Choices
+
+    options = {
+        f.name: arguments[f.name] for f in fields(Choices) if arguments.get(f.name) is not None
+    }
+    for name in options.keys() & {"count", "only"}:
+        assignments, options[name] = options[name], {}
+        for assignment in assignments:
+            key, equals, values = assignment.partition("=")
+            if not equals:
+                example = "CLASS=COLUMN" if name == "count" else "COLUMN=VALUE"
+                raise InputError(f"--{name} takes {example}, not {assignment!r}")
+            options[name].setdefault(key, []).extend(values.split("|"))
+    return options
+
+
+def _for_new_rows(arguments: dict[str, Any]) -> dict[str, Any]:
+    """As `Model.new_rows` takes them."""
+    from crashsev.discovery.choices import Choices
+
+    choices = Choices.among(arguments)
+    return {
+        "rows": arguments["files"],
+        "parties": {n: arguments[n] for n in ("vehicles", "casualties") if arguments.get(n)},
+        "unknown": arguments["unknown"] or (),
+        "options": choices.spelling,
+        "encoding": choices.encoding,
+    }
 
 
 def main() -> None:
     spin_only_briefly()
     with one_line_errors():
-        app(prog_name="crashsev")
+        try:
+            app(prog_name="crashsev")
+        except Question as question:
+            if not question.options:
+                raise
+            command = shlex.join(["crashsev", *sys.argv[1:], *question.options])
+            raise InputError(f"{question} If this guess is right, run: {command}") from None

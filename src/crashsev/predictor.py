@@ -2,63 +2,52 @@
 
 import os
 import warnings
-from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
 from crashsev.config import Rule
-from crashsev.datasets import cleaning, deriving, linking
-from crashsev.datasets.dataset import Categories, Inputs
-from crashsev.datasets.declaration import Declaration, TableName
+from crashsev.datasets import cleaning, deriving
+from crashsev.datasets.assembling import conform
+from crashsev.datasets.dataset import Dataset, Inputs
+from crashsev.datasets.declaration import Declaration
+from crashsev.datasets.headers import find_header, headers_of
+from crashsev.datasets.linking import origin
 from crashsev.models import storage
 from crashsev.models.ensemble import Ensemble
-from crashsev.preparation.encoding import OneHot
 from crashsev.reading import text
-from crashsev.reading.frames import from_frame
-from crashsev.reading.headers import Wanted
-from crashsev.reading.tables import read_table
+from crashsev.reading.text import Table
+from crashsev.scoring.new_rows import NewRows, Rows
+from crashsev.scoring.recalibration import recalibrated
+from crashsev.scoring.screening import Screen, unknown_shares
 from crashsev.support.errors import InputError, quoted
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Rows: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
+from crashsev.support.files import replacing
 
 MODEL_FILE = "model.zip"
 _LIBRARIES = ("crashsev", "lightgbm", "numpy", "scikit-learn")
 
 
 @dataclass
-class Unknowns:
-    """Values that were scored as unknown, and notes, gathered over any number of batches."""
+class Scored:
+    """A batch as it was in its file, and assembled. The rest is of the rows that are `scored`."""
 
-    values: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    notes: dict[str, None] = field(default_factory=dict)
-
-    def add(self, name: str, counts: dict[str, int]) -> None:
-        for value, count in counts.items():
-            seen = self.values[name]
-            seen[value if value in seen or len(seen) < 5 else "…"] += count
-
-    def messages(self) -> list[str]:
-        counted = [
-            f"{name}: {seen.total():,} rows have a value that is new or unreadable, and were "
-            f"scored as unknown ({quoted(seen)})"
-            for name, seen in self.values.items()
-        ]
-        return [*self.notes, *counted]
+    raw: Table
+    assembled: Table
+    scored: np.ndarray
+    inputs: Inputs
+    probabilities: np.ndarray
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
     """`best`, with the declaration that turns raw rows into its inputs.
 
-    Its methods take a raw data frame or a file's path. A model of linked STATS19 tables also needs
-    `vehicles` and `casualties`.
+    Its methods take a raw data frame, or the paths of files, folders or zips. A linked table can
+    also be given by its name, as in ``vehicles=frame``. `unknown` lists columns to score without.
 
     Attributes
     ----------
@@ -77,7 +66,12 @@ class Model:
     declaration: Declaration
     ensemble: Ensemble
     data_sha256: dict[str, str]
+    unknown_shares: dict[str, float]
     libraries: dict[str, str] = field(default_factory=lambda: {n: version(n) for n in _LIBRARIES})
+
+    @classmethod
+    def of(cls, ensemble: Ensemble, train: Dataset, data_sha256: dict[str, str]) -> Self:
+        return cls(train.declaration, ensemble, data_sha256, unknown_shares(train.inputs))
 
     @property
     def classes(self) -> list[str]:
@@ -95,81 +89,109 @@ class Model:
             f"{len(self.inputs)} columns: {', '.join(self.ensemble.members)}>"
         )
 
-    def predict_proba(self, rows: Rows, **parties: Rows) -> np.ndarray:
-        """Each row's calibrated probabilities. A warning counts the values scored as unknown."""
-        unknowns = Unknowns()
-        table = self.conform(self.read(rows, parties, self.inputs), unknowns)
-        inputs = self.derive(table, unknowns)
-        for message in unknowns.messages():
-            warnings.warn(message, stacklevel=2)
-        return self.ensemble.predict_proba(inputs)
+    def predict_proba(
+        self, rows: Rows, *, unknown: Sequence[str] = (), **parties: Rows
+    ) -> np.ndarray:
+        """Each row's calibrated probabilities, or NaN for a row that is not one of the model's.
 
-    def predict(self, rows: Rows, rule: Rule | None = None, **parties: Rows) -> np.ndarray:
+        A warning counts the values that were scored as unknown.
+        """
+        pieces, notes = [], list[str]()
+        for batch in self.score(self.new_rows(rows, parties, unknown), notes):
+            pieces.append(np.full((len(batch.scored), len(self.classes)), np.nan))
+            pieces[-1][batch.scored] = batch.probabilities
+        _warn(notes)
+        return np.concatenate(pieces)
+
+    def predict(
+        self, rows: Rows, rule: Rule | None = None, *, unknown: Sequence[str] = (), **parties: Rows
+    ) -> np.ndarray:
         """Each row's class, under the model's own decision rule or this one."""
         if rule is not None and rule not in self.ensemble.rules:
             raise InputError(f"rule should be one of {quoted(self.ensemble.rules)}, not {rule!r}")
-        return np.array(self.classes)[
-            self.ensemble.decide(self.predict_proba(rows, **parties), rule)
-        ]
-
-    def recalibrate(self, rows: Rows, **parties: Rows) -> Self:
-        """A copy whose calibration and rules are refitted on newer rows, with their target."""
-        d = self.declaration.model_copy(update={"borrow": None})
-        recent = deriving.encode(
-            cleaning.clean(d, self.read(rows, parties, cleaning.columns(d))), d
+        p = self.predict_proba(rows, unknown=unknown, **parties)
+        return np.where(
+            np.isnan(p[:, 0]), "", np.array(self.classes)[self.ensemble.decide(p, rule)]
         )
-        raw = self.ensemble.raw_probabilities(recent.inputs)
-        return replace(self, ensemble=self.ensemble.recalibrated(raw, recent))
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write model.zip in this folder."""
+    def recalibrate(self, rows: Rows, *, unknown: Sequence[str] = (), **parties: Rows) -> Self:
+        """A copy whose calibration and rules are refitted on newer rows, with their target."""
+        notes: list[str] = []
+        recent = self.labelled(self.new_rows(rows, parties, unknown), notes)
+        _warn(notes)
+        return replace(self, ensemble=recalibrated(self.ensemble, recent))
+
+    def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
+        """Write model.zip in this folder. Only `force` replaces another model."""
         about = {
             "classes": self.classes,
             "inputs": self.inputs,
             "data_sha256": self.data_sha256,
+            "unknown_shares": self.unknown_shares,
             "libraries": self.libraries,
             "declaration": self.declaration.without_paths().model_dump(mode="json"),
         }
-        storage.save(Path(folder, MODEL_FILE), self.ensemble, about)
-
-    def wanted(self, table: TableName, columns: list[str]) -> Wanted:
-        return cleaning.wanted_from(table, columns, self.declaration)
-
-    def read(
-        self, rows: "Rows | None", parties: dict[str, Any], columns: list[str]
-    ) -> cleaning.Tables:
-        if unknown := parties.keys() - linking.FIELDS.keys():
-            raise TypeError(f"expected vehicles and casualties, got {quoted(unknown)}")
-        tables: cleaning.Tables = {}
-        for name in ("crashes", *cleaning.PARTIES):
-            source = rows if name == "crashes" else parties.get(name)
-            if source is not None:
-                wanted = self.wanted(name, columns)
-                is_path = isinstance(source, str | os.PathLike)
-                tables[name] = (
-                    read_table(Path(source), wanted) if is_path else from_frame(source, wanted)
+        path = Path(folder, MODEL_FILE)
+        with replacing(path) as scratch:
+            storage.save(scratch, self.ensemble, about)
+            if path.exists() and not force and path.read_bytes() != scratch.read_bytes():
+                raise InputError(
+                    f"{folder} holds another model. Choose another folder, or force it."
                 )
-        return tables
 
-    def conform(self, tables: cleaning.Tables, unknowns: Unknowns) -> text.Table:
-        table, notes = cleaning.conform(self.declaration, tables, self.inputs)
-        unknowns.notes |= dict.fromkeys(notes)
-        return table
+    def new_rows(self, rows: Rows, parties: Any, unknown: Sequence[str], **options: Any) -> NewRows:
+        """A column in `unknown` also stands for every summary of it."""
+        d, waived = self.declaration, list[str]()
+        for name in [unknown] if isinstance(unknown, str) else unknown:
+            made = {one: origin(one, d.links) for one in d.inputs}
+            summaries = [
+                one
+                for one, o in made.items()
+                if o.table and find_header([f"{o.table}: {o.column}"], name)
+            ]
+            waived += summaries or headers_of(d.inputs, [name])
+        return NewRows(d, rows, parties, waived, **options)
 
-    def derive(self, table: text.Table, unknowns: Unknowns) -> Inputs:
-        """With `conform`, the same path that the training rows took."""
-        inputs = deriving.derive(table, self.declaration)
-        known = {
-            name: kind
-            for part in self.ensemble.parts
-            for name, kind in part.encoding.fields.items()
-        }
-        for name, values in inputs.items():
-            if isinstance(kind := known.get(name), OneHot) and isinstance(values, Categories):
-                unknowns.add(name, kind.unseen(values))
-        for name, counts in deriving.unreadable(table, inputs, self.declaration).items():
-            unknowns.add(name, counts)
-        return inputs
+    def score(self, rows: NewRows, notes: list[str], extra: Iterable[str] = ()) -> Iterator[Scored]:
+        """By the training rows' own path. It refuses, or adds to `notes`, only at the end."""
+        d, screen = self.declaration, self._screen(rows)
+        skipped = dict.fromkeys(["are totals, or have no inputs", "are left out by --only"], 0)
+        for raw, assembled in rows.batches(extra):
+            table = conform(d, assembled, d.inputs, d.only)
+            outside = np.zeros(text.n_rows(table), bool)
+            for name in d.only.keys() & table.keys():
+                outside |= ~text.is_among(table[name], d.only[name])
+            empty = cleaning.holds_no_crash(table, d) & ~outside
+            for reason, these in zip(skipped, (empty, outside)):
+                skipped[reason] += int(these.sum())
+            table = text.take(table, scored := ~(empty | outside))
+            inputs = deriving.derive(table, d)
+            screen.see(table, inputs)
+            yield Scored(raw, assembled, scored, inputs, self.ensemble.predict_proba(inputs))
+        if not screen.rows:
+            raise InputError(
+                f"no row can be scored: they all {max(skipped, key=skipped.__getitem__)}"
+            )
+        notes += [*rows.assembler.notes(), *screen.conclude(rows.assembler.forms)]
+        notes += [f"{n:,} rows {reason}, and have no score" for reason, n in skipped.items() if n]
+
+    def labelled(self, rows: NewRows, notes: list[str]) -> Dataset:
+        """New rows with their classes, checked as those to score are."""
+        declaration, records = rows.labelled()
+        if not records.ledger.kept:
+            raise InputError(f"no row has a class: {'; '.join(records.ledger.lines())}")
+        data, screen = deriving.encode(records, declaration), self._screen(rows)
+        screen.see(records.table, data.inputs)
+        notes += [*records.ledger.lines()[1:], *screen.conclude(rows.assembler.forms)]
+        return data
+
+    def _screen(self, rows: NewRows) -> Screen:
+        return Screen(self.declaration, self.ensemble, self.unknown_shares, rows.unknown)
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
 
 
 def load_model(folder: str | os.PathLike[str]) -> Model:
@@ -202,4 +224,10 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
     ):
         raise InputError(f"{path} is not a crashsev model")
     declaration = Declaration.parse(about["declaration"], str(path))
-    return Model(declaration, ensemble, about["data_sha256"], about["libraries"])
+    return Model(
+        declaration,
+        ensemble,
+        about["data_sha256"],
+        about.get("unknown_shares", {}),
+        about["libraries"],
+    )

@@ -1,15 +1,19 @@
 import errno
 import json
+import re
+import shlex
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
+import crashsev
 from crashsev.evaluation.metrics import HEADLINE
 from crashsev.reporting import report
 from crashsev.support.files import read_yaml, write_yaml
-from helpers import cli, frame
+from helpers import ROOT, cli, frame
 
 
 def metrics(folder):
@@ -70,7 +74,8 @@ def test_a_file_saved_another_way_gives_the_same_result(suffix, fitted, tmp_path
     assert metrics(tmp_path / "model") == metrics(folder)
     for name, file in (("clean", source), ("other", path)):
         cli("predict", folder, file, "--out", tmp_path / name)
-    assert (tmp_path / "clean").read_bytes() == (tmp_path / "other").read_bytes()
+    clean, other = ((tmp_path / name).read_text().splitlines() for name in ("clean", "other"))
+    assert clean[1:] == other[1:]
 
 
 def test_leaks_are_left_out_without_a_flag_and_bare_numbers_need_an_order(tmp_path):
@@ -99,7 +104,7 @@ def test_leaks_are_left_out_without_a_flag_and_bare_numbers_need_an_order(tmp_pa
             [],
             "need both KSI and other",
         ),
-        (lambda rows: rows.assign(severity="Slight"), ["--target", "severity"], "only one class"),
+        (lambda rows: rows.assign(severity="Slight"), [], "only one class"),
         (lambda rows: rows.drop(columns="severity"), [], "--target"),
         (lambda rows: rows.assign(date=["01/02/2020", "03/04/2020"] * 250), [], "--day-first"),
         (None, ["--target", "severty"], "Did you mean 'severity'"),
@@ -140,17 +145,72 @@ def test_other_people_s_files_are_never_replaced_or_removed(fitted, tmp_path):
     assert snapshot(tmp_path).items() > before.items()
 
 
-@pytest.mark.parametrize(
-    ("name", "low", "high"),
-    [
-        ("other/leeds_2009.csv", 0.65, 0.8),
-        ("other/montgomery_non_motorists.csv", 0.65, 0.8),
-        ("other/brazil_prf_datatran2020.zip", 0.8, 0.9),
-        ("stats19/headers/collision_2025_header.csv", 0.55, 0.75),
-    ],
-)
-def test_other_publishers_files_fit_and_predict_without_a_leak(name, low, high, mirror, tmp_path):
-    printed = cli("fit", mirror / name, "--out", tmp_path)
-    assert low < metrics(tmp_path)["best"]["none"]["ksi_auc"] < high
-    cli("predict", tmp_path, mirror / name, "--out", tmp_path / "p.csv")
+def test_an_edited_declaration_is_kept_unless_forced(fitted, tmp_path):
+    folder = shutil.copytree(fitted[1], tmp_path / "model")
+    edited = folder / "dataset.yaml"
+    edited.write_text(content := f"# My notes.\n{edited.read_text()}test_size: 0.3\n")
+    assert "has been edited" in cli("fit", fitted[0], "--out", folder, code=1)
+    cli("fit", edited, "--out", folder)
+    assert edited.read_text() == content
+    assert metrics(folder) != metrics(fitted[1])
+    cli("fit", fitted[0], "--out", folder, "--force")
+    assert "My notes" not in edited.read_text()
+
+
+def test_all_that_is_unclear_is_asked_at_once_with_a_command_that_runs(tmp_path):
+    rows = frame(1000).assign(date=["01/02/2020", "03/04/2020"] * 500)
+    rows["gravedad"] = rows.pop("severity").map({"Slight": 3, "Serious": 2, "Fatal": 1})
+    rows.to_csv(tmp_path / "a b.csv", index=False)
+    message = cli("fit", tmp_path / "a b.csv", "--out", tmp_path / "model", code=1)
+    _, *arguments = shlex.split(message.partition("run: ")[2])
+    assert (
+        " ".join(arguments[4:])
+        == "--target gravedad --order 3 --order 2 --order 1 --ksi 2 --day-first"
+    )
+    assert "KSI: '2', '1'" in cli(*arguments)
+
+
+def test_survey_weights_undo_the_oversampling_of_severe_crashes():
+    population = frame(40_000)
+    is_ksi = population["severity"] != "Slight"
+    # Slight crashes by day are sampled most thinly, which hides darkness's effect.
+    chance = np.where(is_ksi, 1, np.where(population["light"] == "Daylight", 0.1, 0.4))
+    luck = np.random.default_rng(99).random(40_000)[pd.factorize(population["crash_id"])[0]]
+    sample = population.assign(weight=1.0123 / chance)[luck < chance]
+    settings = {"classical.models": ["ordered_logit", "knn"], "resamplers": ["none", "threshold"]}
+    weighted = crashsev.fit(sample, weight="weight", settings=settings)
+    plain = crashsev.fit(sample)
+    assert "weight" not in (*weighted.model.inputs, *plain.model.inputs)
+    risk = [1 - one.model.predict_proba(population)[:, 0].mean() for one in (weighted, plain)]
+    assert risk[0] == pytest.approx(is_ksi.mean(), abs=0.015)
+    assert risk[1] > 0.4
+    dark = [
+        one.tables["odds_ratios"].set_index("level").loc["Dark, unlit"] for one in (weighted, plain)
+    ]
+    assert dark[1]["high"] < 1 < dark[0]["low"] < np.exp(0.8) < dark[0]["high"]
+    test, run = weighted.predictions, weighted.predictions.runs["best", "none"]
+    expected = roc_auc_score(test.is_ksi, test.p_ksi(run), sample_weight=test.weight)
+    assert weighted.metrics["best"]["none"]["ksi_auc"] == pytest.approx(expected, abs=1e-4)
+    assert weighted.metrics["majority"]["none"]["accuracy"] == pytest.approx(
+        1 - is_ksi.mean(), abs=0.03
+    )
+
+
+def real_sources():
+    """The rows of the manual's table of real files."""
+    page = (ROOT / "docs/your-data.md").read_text()
+    return re.findall(r"^\| `(\w+\.(?:csv|zip)\S*)` \| (?:`(.*?)`|none) \| ([\d.]+) \|", page, re.M)
+
+
+@pytest.mark.parametrize(("name", "options", "auc"), real_sources())
+def test_each_real_source_fits_and_predicts_as_the_manual_says(
+    name, options, auc, mirror, tmp_path
+):
+    printed = cli("fit", mirror / "other" / name, "--out", tmp_path, *shlex.split(options))
+    assert metrics(tmp_path)["best"]["none"]["ksi_auc"] == pytest.approx(float(auc), abs=0.0051)
+    cli("predict", tmp_path, mirror / "other" / name, "--out", tmp_path / "p.csv")
     assert f"{len(pd.read_csv(tmp_path / 'p.csv')):,} rows read" in printed
+
+
+def test_the_manual_covers_every_real_source(mirror):
+    assert {row[0] for row in real_sources()} == {path.name for path in mirror.glob("other/*")}

@@ -136,6 +136,34 @@ def test_dft_s_files_are_cut_to_the_area_and_years(year, span, ids, area, server
     assert cells(read_table(paths["vehicles"][0]))["collision_index"] == ids
 
 
+def test_a_year_without_crashes_is_an_error_even_beside_one_with_them(server, tmp_path):
+    routes = (f"/dft-road-casualty-statistics-collision-{year}.csv" for year in (2022, 2023))
+    server.routes = dict.fromkeys(routes, COLLISIONS)
+    source = Source(dft={"years": [2022, 2023], "areas": ["York"], "address": server.url})
+    with pytest.raises(InputError, match=r"no crashes for 'York' in 2023$"):
+        fetch(source, tmp_path, tmp_path)
+
+
+def test_a_web_page_is_not_kept_and_a_busy_server_is_asked_again(server, tmp_path):
+    route = "/dft-road-casualty-statistics-collision-2022.csv"
+    source = Source(dft={"years": [2022], "address": server.url})
+    server.routes = {route: b"\n<!DOCTYPE html><html>Down for maintenance</html>"}
+    with pytest.raises(InputError, match="a web page"):
+        fetch(source, tmp_path, tmp_path)
+
+    def busy(handler):
+        server.routes[route] = COLLISIONS
+        handler.send_response(429)
+        handler.send_header("Retry-After", "1")
+        handler.send_header("Content-Length", "0")
+        handler.end_headers()
+
+    server.routes = {route: busy}
+    assert cells(read_table(fetch(source, tmp_path, tmp_path)["crashes"][0]))[
+        "collision_index"
+    ] == ["B1"]
+
+
 @pytest.mark.parametrize(
     ("area", "message"), [("Yrok", "Did you mean 'York'"), ("Leeds", "DfT has no crashes")]
 )

@@ -1,10 +1,13 @@
+import numpy as np
+import pandas as pd
 import pytest
 
-from crashsev.datasets.scales import default_ksi, usual_order
-from crashsev.discovery.drafting import Choices
+from crashsev.datasets.scales import recognised_ksi, usual_order
+from crashsev.discovery.choices import Choices
 from crashsev.discovery.kinds import kind_of
 from crashsev.discovery.opening import open_source
 from crashsev.reading.text import from_cells
+from crashsev.support.errors import InputError
 from helpers import frame
 
 N = range(400)
@@ -27,6 +30,19 @@ N = range(400)
         ("key", ["2.01E+12", "2.02E+12"], "identifier"),
         ("plate", [f"AB{i}C" for i in N], "identifier"),
         ("story", [f"the driver hit post {i}" for i in N], "free text"),
+        ("catu", [1, 1, 2, 3], "category"),
+        ("Junction", ["01", "02", "10"], "category"),
+        ("Postcode", [5000 + i for i in N] * 2, "category"),
+        (
+            "strasse",
+            [10 + i for i in range(60) for _ in range(1 + i * 7 % 11 * (i % 3 == 0) * 9)],
+            "category",
+        ),
+        ("antal", [n for n in range(1, 8) for _ in range(640 // 2**n)], "number"),
+        ("alder", [18 + i % 31 + i % 37 for i in range(2000)], "number"),
+        ("lat", ["53.1", "<Null>", "No Data", "53.2"], "number"),
+        ("where", ["POINT (-87.6 41.8)", "POINT (-87.7 41.9)"], "point"),
+        ("HORA", ["03:30:00:PM", "04:20:00:AM"], "time"),
         ("city", ["York", "YORK"], "constant"),
         ("spare", ["", ""], "empty"),
     ],
@@ -64,12 +80,17 @@ def test_a_column_s_kind_is_recognised(name, values, kind):
             "Incapacitating injury",
         ),
         (["Property Damage Only", "Non-Fatal Injury", "Fatal"], "Fatal"),
+        (["1: PDO", "2: MI", "3: SI", "4: Fatal"], "3: SI"),
+        (["Treated at Hospital", "Admitted to Hospital", "Fatal"], "Admitted to Hospital"),
+        (["Sachschaden", "Leicht", "Schwer", "Getötet"], "Schwer"),
+        (["Indemne", "Blessé léger", "Blessé hospitalisé", "Tué"], "Blessé hospitalisé"),
+        (["Solo daños", "Con heridos", "Con muertos"], "Con muertos"),
         (["Non-injury crash", "Minor crash", "Fatal or serious"], "Fatal or serious"),
     ],
 )
 def test_usual_scales_are_put_in_order(order, ksi):
-    assert usual_order(from_cells([*sorted(order), "Unknown", ""] * 3)) == order
-    assert default_ksi(order) == ksi
+    assert usual_order(from_cells([*sorted(order), "Unknown", "<Null>", ""] * 3)) == order
+    assert recognised_ksi(order) == ksi
 
 
 @pytest.mark.parametrize(
@@ -123,3 +144,82 @@ def test_stats19_needs_no_target_in_any_header_style(name, mirror):
     assert (d.format, d.order, d.ksi) == ("stats19", ["Slight", "Serious", "Fatal"], "Serious")
     assert d.group == ([] if "york" in name else ["accident_index"])
     assert not opened.records.ledger.dropped
+
+
+def drafted(rows, **choices):
+    return open_source(rows, Choices.among(choices))
+
+
+def test_a_numeric_crash_id_of_no_known_name_is_found_in_a_table_of_people():
+    rows = frame(3000).drop(columns=["date", "time", "latitude", "longitude", "light", "weather"])
+    rows = rows.drop(columns=["area", "road_user", "vehicles", "speed_limit"])
+    d = drafted(rows.rename(columns={"crash_id": "olycka"})).data.declaration
+    assert d.group == ["olycka"]
+    assert "olycka" not in d.inputs
+
+
+def test_codes_for_unknown_are_missing_and_real_values_are_not():
+    rows = frame(1000).assign(temperature=[str(i % 15 - 5) for i in range(1000)])
+    rows.loc[:49, "driver_age"] = ["998", "999"] * 25
+    rows.loc[:19, "speed_limit"] = ["99", "-1"] * 10
+    rows.loc[60, "driver_age"] = "99"
+    rows.loc[61, "driver_age"] = "95"
+    data = drafted(rows).data
+    assert data.declaration.unknown == {"speed_limit": ["-1", "99"], "driver_age": ["998", "999"]}
+    assert np.isnan(data.inputs["driver_age"]).sum() == 50
+    assert np.nanmax(data.inputs["speed_limit"]) == 70
+
+
+@pytest.mark.parametrize("name", ["processed", "z"])
+def test_the_date_is_the_crash_s_own(name):
+    rows = frame(1000)
+    delay = pd.to_timedelta(np.where(rows["severity"] == "Fatal", 90, 2), "D")
+    rows.insert(0, name, pd.to_datetime(rows["date"]) + delay)
+    d = drafted(rows).data.declaration
+    assert (d.date, d.left_out[name]) == ("date", "it is not the date of the crash")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda r: r.assign(latitude=r["longitude"], longitude=r["latitude"]),
+        lambda r: r.assign(geom="POINT (" + r.pop("longitude") + " " + r.pop("latitude") + ")"),
+        lambda r: r.assign(lat=r["latitude"], lon=r["longitude"], latitude=r["latitude"][:50]),
+    ],
+)
+def test_coordinates_are_found_and_checked(change):
+    rows = frame(1000)
+    rows["longitude"] = (rows["longitude"].astype(float) + 140).round(4).astype(str)
+    data = drafted(change(rows)).data
+    assert np.median(data.latitude) == pytest.approx(53, abs=0.1)
+    assert np.median(data.longitude) == pytest.approx(139, abs=0.1)
+
+
+def test_coordinates_that_lost_their_decimal_marks_are_named():
+    rows = frame(1000)
+    source = drafted(rows.assign(latitude=rows["latitude"].astype(float) * 1e13))
+    assert source.data.latitude is None
+    assert "decimal marks" in source.records.ledger.notes[0]
+    assert "latitude" not in source.data.inputs
+
+
+def test_counts_make_the_target_and_are_no_inputs():
+    rows = frame(1000)
+    severity = rows.pop("severity")
+    rows = rows.assign(hurt=(severity != "Slight") * 2, killed=(severity == "Fatal") * 1)
+    rows.loc[len(rows)] = ["Total", *[""] * (rows.shape[1] - 3), 400, 20]
+    data = drafted(rows, count={"Injury": "hurt", "Fatal": "killed"}).data
+    assert data.classes == ["No injury", "Injury", "Fatal"]
+    assert data.y.tolist() == severity.map({"Slight": 0, "Serious": 1, "Fatal": 2}).tolist()
+    assert not {"hurt", "killed"} & data.inputs.keys()
+
+
+def test_only_keeps_some_rows_and_counts_the_rest():
+    rows = frame(2000)
+    source = drafted(rows, only={"Road User": ["pedestrian", "cyclist"]})
+    assert len(source.data) == rows["road_user"].isin(["Pedestrian", "Cyclist"]).sum()
+    assert source.records.ledger.dropped == {
+        "road_user is not pedestrian or cyclist": 2000 - len(source.data)
+    }
+    with pytest.raises(InputError, match="Did you mean 'Cyclist'"):
+        drafted(rows, only={"road_user": "cyclists"})

@@ -1,15 +1,19 @@
 import csv
 import gzip
 import io
+import re
 import zipfile
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crashsev.reading import delimited, limits, text
-from crashsev.reading.tables import read_batches, read_table, write_table
+from crashsev.reading import delimited, layout, limits, text
+from crashsev.reading.dates import parse_hours
+from crashsev.reading.headers import everything
+from crashsev.reading.tables import Reader, read_table, write_table
 from crashsev.support.errors import InputError
 from helpers import cells
 
@@ -39,6 +43,10 @@ SAVED_AS = {
     "blank rows": saved().replace("\n", "\n\n,,\n  \n").encode(),
     "padding": saved(";").replace(";", " ; ").encode(),
     "trailing separator": saved().replace("\n", ",\n").replace(",\n", "\n", 1).encode(),
+    "spaces before quotes": pd.DataFrame(CLEAN)
+    .to_csv(index=False, quoting=csv.QUOTE_ALL)
+    .replace('","', '", "')
+    .encode(),
     "no last newline": saved().rstrip().encode(),
 }
 
@@ -47,7 +55,7 @@ SAVED_AS = {
 def test_a_file_as_people_save_it_reads_as_the_clean_one(form, tmp_path):
     (tmp_path / "a.csv").write_bytes(SAVED_AS[form])
     assert cells(read_table(tmp_path / "a.csv")) == CLEAN
-    assert cells(text.stack(list(read_batches(tmp_path / "a.csv")))) == CLEAN
+    assert cells(text.stack(list(Reader().batches(tmp_path / "a.csv")))) == CLEAN
 
 
 def test_archives_spreadsheets_and_parquet_read_alike(tmp_path):
@@ -57,7 +65,7 @@ def test_archives_spreadsheets_and_parquet_read_alike(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.ZIP", "w") as archive:
         archive.writestr("data/a.csv", SAVED_AS["windows"])
         archive.writestr("__MACOSX/._a.csv", b"\0")
-    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as book:
         pd.DataFrame({"About": ["Read me"]}).to_excel(book, sheet_name="About", index=False)
         frame.to_excel(book, sheet_name="Data", index=False, startrow=2)
         book.sheets["Data"]["A1"] = "Crashes"
@@ -66,7 +74,7 @@ def test_archives_spreadsheets_and_parquet_read_alike(tmp_path):
 
 
 def test_an_accent_far_down_the_file_settles_the_encoding(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 4096)
+    monkeypatch.setattr(layout, "_BLOCK_BYTES", 4096)
     (tmp_path / "a.csv").write_bytes(("a,b\n" + "x,y\n" * 5000 + "x,Não\n").encode("cp1252"))
     assert cells(read_table(tmp_path / "a.csv"))["b"][-1] == "Não"
 
@@ -97,7 +105,7 @@ def test_a_row_is_kept_if_only_unwanted_columns_are_filled(tmp_path):
         ("a.csv", b"", "is empty"),
         ("a.csv", b"a,b\n", "no rows"),
         ("a.csv", b"a,a\n1,2\n", "more than one column named 'a'"),
-        ("a.csv", b"a,b\n1,2\n1,2\n1,2,3\n", "Expected 2 columns, got 3: 1,2,3"),
+        ("a.csv", b"a,b\n1,2\n1,2\n1,2,3\n", "line 4: there are 3 cells, where other rows have 2"),
         ("a.zip", b"not a zip", "cannot be read"),
         ("a.xlsx", b"not a book", "cannot be read"),
         ("a.parquet", b"not parquet", "cannot be read"),
@@ -138,3 +146,45 @@ def test_whatever_a_csv_writer_writes_is_read_back(rows, separator, encoding, tm
     path.write_bytes(content.getvalue().encode(encoding))
     expected = {name: [cell.strip() for cell in column] for name, column in zip("wxyz", zip(*rows))}
     assert cells(read_table(path)) == expected
+
+
+@given(
+    faults=st.dictionaries(
+        st.tuples(st.integers(1, 39), st.integers(0, 2)),
+        st.sampled_from(['"hit kerb', '6" kerb', '"', '"a" b"', "x,y", '"two\nlines"']),
+        max_size=3,
+    ),
+    streaming=st.booleans(),
+    only_ids=st.booleans(),
+)
+def test_no_row_is_lost_to_a_stray_quote(faults, streaming, only_ids, tmp_path_factory):
+    rows = [[faults.get((i, j), f"cell {j}") for j in range(3)] for i in range(40)]
+    lines = ["id,a,b,c", *(",".join([f"row{i}", *row]) for i, row in enumerate(rows))]
+    path = tmp_path_factory.mktemp("quotes") / "a.csv"
+    path.write_text("\n".join(lines) + "\n")
+    wanted = "id".__eq__ if only_ids else everything
+    try:
+        with patch.object(delimited, "_BLOCK_BYTES", 2048):
+            pieces = (
+                list(Reader().batches(path, wanted)) if streaming else [read_table(path, wanted)]
+            )
+    except InputError as error:
+        assert re.search(r"line \d+: ", str(error))
+        assert set(faults.values()) - {'6" kerb', '"two\nlines"'}
+    else:
+        assert cells(text.stack(pieces))["id"] == [f"row{i}" for i in range(40)]
+
+
+def test_another_code_page_is_pointed_to_and_can_be_named(tmp_path):
+    (path := tmp_path / "a.csv").write_bytes("a,b\nЛегковой,1\n".encode("cp1251"))
+    (reader := Reader()).table(path)
+    assert "--encoding" in reader.notes[0]
+    assert cells(Reader("cp1251").table(path))["a"] == ["Легковой"]
+    path.write_text("a,b\nЛегковой,1\n", "utf-8")
+    assert cells(Reader(code_page="cp1251").table(path))["a"] == ["Легковой"]
+
+
+def test_a_spreadsheet_s_midnight_keeps_its_hour(tmp_path):
+    moments = pd.to_datetime(["2020-01-02 00:00", "2020-01-02 09:30"])
+    pd.DataFrame({"at": moments, "x": 1}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert parse_hours(read_table(tmp_path / "a.xlsx")["at"]).tolist() == [0, 9]

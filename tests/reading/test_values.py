@@ -6,38 +6,80 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crashsev.datasets import spelling
+from crashsev.datasets.declaration import Form
+from crashsev.reading import text
 from crashsev.reading.dates import parse_dates, parse_hours
 from crashsev.reading.frames import from_frame
 from crashsev.reading.numbers import parse_numbers
-from crashsev.reading.text import from_cells
 from crashsev.support.errors import InputError
-from helpers import cells
+from helpers import cells, table
+
+PARSERS = {
+    "number": lambda column: parse_numbers(column)[text.codes(column)],
+    "date": parse_dates,
+    "time": parse_hours,
+    "datetime": parse_hours,
+}
+
+
+def read(kind, values, usual=None, **options):
+    rows, kinds = table(x=values), {"x": kind}
+    forms = spelling.look(rows, kinds, Form(**options), {"x": Form(**usual or {})})
+    return PARSERS[kind](spelling.rewrite(rows, kinds, forms)["x"])
 
 
 @pytest.mark.parametrize(
     ("spelt", "meant"),
     [
         (["1.5", "-2", "1e3"], [1.5, -2, 1000]),
-        (["1,5", "2,250", ""], [1.5, 2.25, np.nan]),
-        (["1.234,5", "2.000"], [1234.5, 2000]),
-        (["1,234.5", "2,000"], [1234.5, 2000]),
-        (["1,234,567", "2,000"], [1234567, 2000]),
+        (["1,5", "0,5", "2,250", ""], [1.5, 0.5, 2.25, np.nan]),
+        (["1.234,5", "7,5", "2.000"], [1234.5, 7.5, 2000]),
+        (["1,234.5", "7.5", "2,000"], [1234.5, 7.5, 2000]),
+        (["1,234,567", "7,654,321", "2,000"], [1234567, 7654321, 2000]),
+        (["1.250", "2.500", "0.5", "3,5"], [1.25, 2.5, 0.5, 3.5]),
         (["30 mph", "40MPH", "(5)", "6-", "£7", "８"], [30, 40, -5, -6, 7, 8]),
+        (["30 mph"] * 19 + ["48 km/h"], [30] * 19 + [np.nan]),
         (["1st", "2nd", "3"], [np.nan, np.nan, 3]),
-        (["1 234", "−5", "N/A", "inf"], [1234, -5, np.nan, np.nan]),
+        (["1 234", "−5", "N/A", "inf", "<Null>"], [1234, -5, np.nan, np.nan, np.nan]),
     ],
 )
 def test_numbers_are_read_by_what_their_own_column_shows(spelt, meant):
-    for hint in (None, ".", ","):
-        np.testing.assert_equal(parse_numbers(from_cells(spelt), "n", hint), meant)
+    np.testing.assert_equal(read("number", spelt), meant)
 
 
 def test_an_ambiguous_comma_is_refused_until_it_is_settled():
-    column = from_cells(["1,796", "125"])
-    with pytest.raises(InputError, match=r"'engine' holds '1,796'.*--decimal"):
-        parse_numbers(column, "engine")
-    assert parse_numbers(column, "engine", ".")[0] == 1796
-    assert parse_numbers(column, "engine", ",")[0] == 1.796
+    with pytest.raises(InputError, match=r"'x' holds '1,796'.*--decimal"):
+        read("number", ["1,796", "125"])
+    assert read("number", ["1,796", "125"], usual={"decimal": ","})[0] == 1.796
+
+
+@given(st.lists(st.sampled_from(["0,5", "0.5", "1.234,5", "1,234.5", "x"]), max_size=30))
+def test_an_option_always_wins(others):
+    assert read("number", ["1,796", *others], {"decimal": ","}, decimal=".")[0] == 1796
+    assert read("number", ["1,796", *others], {"decimal": "."}, decimal=",")[0] == 1.796
+    dates = ["01/02/2024", *(["25/03/2024"] * len(others))]
+    assert str(read("date", dates, {"day_first": True}, day_first=False)[0]) == "2024-01-02"
+
+
+FAULTS = ["3,5", "0.5", "1.234,5", "13/01/2020", "01/13/2020", "2359", "0.75", "7 kg", "?!", ""]
+COLUMNS = {
+    "number": [["1.250", "2.500"], ["1,250", "2,5"], ["1,250", "2.5"], ["1.250", "2,5"], ["3 m"]],
+    "date": [["01/02/2020"], ["01/02/2020", "25/02/2020"], ["01/02/2020", "02/25/2020"]],
+    "time": [["10", "17"], ["10", "1745"], ["0.25", "0.5"], ["10:15"]],
+}
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+@given(st.data(), st.sampled_from(FAULTS), st.sampled_from([None, True]))
+def test_one_faulty_cell_changes_no_other_row(kind, data, fault, usual):
+    values = data.draw(st.sampled_from(COLUMNS[kind])) * 15
+    try:
+        spoilt = read(kind, [*values, fault], {"day_first": usual})[:-1]
+    except InputError as error:
+        assert "--" in str(error)  # It asks.
+    else:
+        np.testing.assert_equal(spoilt, read(kind, values, {"day_first": usual}))
 
 
 @given(
@@ -51,6 +93,7 @@ def test_an_ambiguous_comma_is_refused_until_it_is_settled():
             "%m/%d/%Y",
             "%d.%m.%y",
             "%d-%b-%y",
+            "%d%b%Y",
             "%B %d, %Y",
             "%A %d %B %Y",
             "%m/%d/%Y %I:%M:%S %p",
@@ -59,23 +102,44 @@ def test_an_ambiguous_comma_is_refused_until_it_is_settled():
     ),
 )
 def test_dates_are_read_however_they_are_spelt(dates, form):
-    dates = [datetime.date(2020, 3, 25), *dates]
-    assert parse_dates(from_cells(date.strftime(form) for date in dates), "d").tolist() == dates
+    dates = [datetime.date(2020, 3, 25), datetime.date(2020, 4, 26), *dates]
+    assert (
+        read(
+            "date", [date.strftime(form) for date in dates], day_first=not form.startswith("%m")
+        ).tolist()
+        == dates
+    )
 
 
-def test_dates_that_could_run_either_way_are_refused_until_settled():
-    column = from_cells(["01/02/2024"])
-    with pytest.raises(InputError, match=r"'01/02/2024'.*--day-first"):
-        parse_dates(column, "d")
-    assert parse_dates(column, "d", day_first=True)[0] == np.datetime64("2024-02-01")
-    with pytest.raises(InputError, match="mixes day-first"):
-        parse_dates(from_cells(["13/02/2024", "02/13/2024"]), "d")
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (["01/02/2024"], r"'01/02/2024'.*--day-first"),
+        (["01/02/2024"] * 30 + ["13/02/2024"], "may be day first or month first"),
+        (["13/02/2024", "02/13/2024"], "mixes day-first"),
+        ([f"21/03/{day:02}" for day in range(1, 29)], "year seems to come first"),
+    ],
+)
+def test_dates_that_could_run_either_way_are_refused(values, message):
+    with pytest.raises(InputError, match=message):
+        read("date", values)
 
 
-def test_hours_are_read_and_a_time_that_lost_its_hour_is_missing():
-    meant = {"17:02:00": 17, "5:30 PM": 17, "12:10 am": 0, "2335": 23, "55": 0, "9.35": 9}
-    meant |= {"2019-05-23 08:40:00.000": 8, "58:00.0": np.nan, "15:00.0": np.nan, "": np.nan}
-    np.testing.assert_equal(parse_hours(from_cells(meant)), list(meant.values()))
+@pytest.mark.parametrize(
+    ("kind", "meant"),
+    [
+        (
+            "time",
+            {"17:02:00": 17, "5:30 PM": 17, "12:10 am": 0, "03:30:00:PM": 15, "58:00.0": np.nan},
+        ),
+        ("time", {"2335": 23, "55": 0, "9.35": 9, "10": 0, "1200": 12, "": np.nan}),
+        ("time", {"10": 10, "0": 0, "23": 23}),
+        ("time", {"0.4423611111111111": 10, "0.5": 12, "0.041666666666666664": 1, "0": 0}),
+        ("datetime", {"2019-05-23 08:40:00.000": 8, "43549.61319": 14, "12Dec2021:10:37:00": 10}),
+    ],
+)
+def test_hours_are_read_and_a_time_that_lost_its_hour_is_missing(kind, meant):
+    np.testing.assert_equal(read(kind, list(meant)), list(meant.values()))
 
 
 @pytest.mark.parametrize("copies", [1, 50])

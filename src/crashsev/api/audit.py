@@ -1,13 +1,13 @@
 """Why a score on some data may be too good, as text, a table or JSON."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any, Literal
 
 from crashsev.discovery import audit as auditing
-from crashsev.discovery.drafting import Choices
+from crashsev.discovery.choices import Choices
 from crashsev.discovery.opening import Origin, open_source
 from crashsev.support.errors import quoted
 
@@ -74,18 +74,20 @@ def audit(
     target: str | None = None,
     order: Sequence[Any] = (),
     ksi: Any = None,
+    count: Mapping[str, str | Sequence[str]] | None = None,
+    weight: str | None = None,
+    only: Mapping[str, Any] | None = None,
     group: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
     day_first: bool | None = None,
     decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
 ) -> Audit:
     """Say why a score on this data may be too good, as `crashsev audit` does.
 
     Parameters
     ----------
-    source : DataFrame, path or str
-        Raw records, a data file, a YAML declaration, or a built-in data set's name.
-    target, order, ksi, group, exclude, day_first, decimal
+    source, target, order, ksi, count, weight, only, group, exclude, day_first, decimal, encoding
         As for `crashsev.fit`.
 
     Returns
@@ -98,8 +100,8 @@ def audit(
     >>> audit("simulated").findings[0].kind
     'shared_crashes'
     """
-    choices = Choices.of(target, order, ksi, group, exclude, day_first, decimal)
-    source_data = open_source(source, choices, any_order=True)
+    choices = Choices.among(locals())
+    source_data = open_source(source, choices, asking=False)
     d = source_data.data.declaration
     findings = auditing.audit(source_data)
     return Audit(len(source_data.data), d.target, d.classes, d.classes[d.first_ksi :], findings)

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from crashsev.config import Settings
-from crashsev.discovery.drafting import Choices
+from crashsev.discovery.choices import Choices
 from crashsev.discovery.leaks import find_leaks, find_outcomes
 from crashsev.discovery.opening import Origin, SourceData, open_source
 from crashsev.params import check_fit
@@ -26,10 +28,15 @@ def fit(
     target: str | None = None,
     order: Sequence[Any] = (),
     ksi: Any = None,
+    count: Mapping[str, str | Sequence[str]] | None = None,
+    weight: str | None = None,
+    only: Mapping[str, Any] | None = None,
     group: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
+    borrow: str | None = None,
     day_first: bool | None = None,
     decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
     settings: Mapping[str, Any] | None = None,
     verbose: bool = False,
 ) -> "Result":
@@ -39,8 +46,9 @@ def fit(
 
     Parameters
     ----------
-    source : DataFrame, path or str
-        Raw records, a data file, a YAML declaration, or a built-in data set's name.
+    source : DataFrame, dict of DataFrame, path, list of paths or str
+        Raw records: tables that link, years that stack, or both, as frames, files, folders or
+        zips. Or a YAML declaration, or a built-in data set's name.
     target : str, optional
         The severity column, if its name and labels do not show it.
     order : sequence, optional
@@ -48,14 +56,24 @@ def fit(
         scale. "a|b" merges two labels.
     ksi : label, optional
         The least severe class that counts as killed or seriously injured.
+    count : mapping, optional
+        In place of a target: each class, least severe first, and the columns that count it.
+    weight : str, optional
+        The column of a survey's sampling weights.
+    only : mapping, optional
+        For each of these columns, the value or values of the rows to keep.
     group : str or sequence of str, optional
         The columns that together identify a crash.
     exclude : str or sequence of str, optional
         Columns that are not to be inputs.
+    borrow : str, optional
+        A built-in data set of the same national format, to borrow from.
     day_first : bool, optional
-        How to read 01/02/2024, if its column does not show it.
+        How to read 01/02/2024.
     decimal : {".", ","}, optional
-        The decimal mark, if a column does not show it.
+        The decimal mark of numbers such as 1,234.
+    encoding : str, optional
+        That of text files that are neither Unicode nor Windows-1252.
     settings : mapping, optional
         Keys of params.yaml, nested or dotted, such as ``{"split.by": "date"}``. Under `custom`,
         a `class` may be the class itself.
@@ -73,8 +91,8 @@ def fit(
     >>> result.metrics["best"]["none"]["ksi_auc"] > 0.6
     True
     """
+    choices = Choices.among(locals())
     chosen = Settings.parse(overlay(DEFAULTS, expanded(settings or {})), "settings")
-    choices = Choices.of(target, order, ksi, group, exclude, day_first, decimal)
     source_data = open_source(source, choices)
     declaration = source_data.data.declaration
     check_fit(chosen, declaration, declaration.title)
@@ -97,11 +115,21 @@ def _describe(source: SourceData) -> Iterator[str]:
     yield f"A row is one {d.row}. {together}: {data.groups.max() + 1:,} groups."
     counts = (f"{name!r} ({(data.y == label).sum():,})" for label, name in enumerate(d.classes))
     yield f"Target {d.target!r}: {' < '.join(counts)}"
-    yield f"KSI: {quoted(d.classes[d.first_ksi :])}"
+    weighted = f", weighted by {d.weight!r}" if d.weight else ""
+    yield f"KSI: {quoted(d.classes[d.first_ksi :])} ({data.ksi_share:.1%} of rows{weighted})"
+    for link in d.links:
+        yield f"{'Summarised' if link.many else 'Joined'} {link.table!r}, by {quoted(link.on)}"
+    if d.date:
+        yield f"The crash's date is {d.date!r}"
+    if data.latitude is not None and data.longitude is not None:
+        north, east = np.nanmedian(data.latitude), np.nanmedian(data.longitude)
+        columns = quoted(dict.fromkeys(d.coordinates or ()))
+        yield f"The crashes lie around {north:.7g} north, {east:.7g} east, by {columns}"
+    yield from (f"Unknown in {name!r}: {quoted(codes)}" for name, codes in d.unknown.items())
     for kind in dict.fromkeys(d.inputs.values()):
         columns = [name for name in d.inputs if d.inputs[name] == kind]
-        yield f"Inputs ({kind}): {quoted(columns, 100)}"
-    yield from (f"Left out {name!r}: {reason}" for name, reason in d.left_out.items())
+        yield f"Inputs ({kind}): {quoted(columns, 60)}"
+    yield from (f"Left out {quoted(names)}: {reason}" for reason, names in d.reasons().items())
 
 
 def _call(choices: Choices, settings: Mapping[str, Any] | None) -> str:
@@ -133,7 +161,7 @@ def _train(
     best, runs = run_all(train, test, settings.classical.models, settings, borrowed)
     predictions = Predictions.on(test, runs)
     return Result(
-        model=Model(source.data.declaration, best, source.sha256),
+        model=Model.of(best, train, source.sha256),
         ledger=source.records.ledger,
         train=train,
         test=test,

@@ -1,52 +1,41 @@
 """Writing `fit`'s folder without harming a previous model or anyone else's files."""
 
-import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crashsev.support.errors import InputError, quoted
-from crashsev.support.files import write_text
+from crashsev.support import ownership
+from crashsev.support.errors import InputError
 
-# Lists the files that `fit` wrote, which are the only ones that it will replace.
-_MANIFEST = ".crashsev-files"
-_ALWAYS_WRITTEN = ("model.zip", "metrics.json", "dataset.yaml", "report.html", "report.md")
+DECLARATION = "dataset.yaml"
+_ALWAYS_WRITTEN = ("model.zip", "metrics.json", DECLARATION, "report.html", "report.md")
 
 
-def check_folder(out: Path, names: Iterable[str] = _ALWAYS_WRITTEN) -> None:
+def check_folder(out: Path, force: bool, spared: Collection[str] = ()) -> None:
+    """Before the work, that its files could be written. `spared` ones will be left as they are."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is not a folder")
-    own = _own_files(out)
-    if foreign := [name for name in names if os.path.lexists(out / name) and name not in own]:
-        raise InputError(
-            f"{out} holds {quoted(foreign)}, which crashsev did not write. "
-            "Move that, or choose another --out."
-        )
+    if not force:
+        ownership.check_replaceable(out, (name for name in _ALWAYS_WRITTEN if name not in spared))
 
 
 @contextmanager
-def publishing(out: Path) -> Iterator[Path]:
+def publishing(out: Path, force: bool) -> Iterator[Path]:
     """Yield a scratch folder. Its files are moved into `out` only once all are written."""
+    check_folder(out, force=True)
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(".part", ".crashsev-", out) as scratch:
         folder = Path(scratch)
         yield folder
-        names = sorted(
-            path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
-        )
-        check_folder(out, names)
-        previous = _own_files(out)
-        write_text(out / _MANIFEST, "\n".join(sorted({*names, *previous})))
-        for name in sorted(names, key=lambda name: name == "model.zip"):
+        files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
+        if not force:
+            ownership.check_replaceable(out, files)
+        figures = (f"figures/{path.name}" for path in (out / "figures").glob("*.png"))
+        stale = [name for name in figures if name not in files and ownership.is_ours(out, name)]
+        ownership.claim(out, files)
+        for name in sorted(files, key=lambda name: name == "model.zip"):
             (out / name).parent.mkdir(exist_ok=True)
-            (folder / name).replace(out / name)
-        for figure in (out / "figures").glob("*.png"):
-            if (name := f"figures/{figure.name}") in previous and name not in names:
-                figure.unlink()
-        write_text(out / _MANIFEST, "\n".join(names))
-
-
-def _own_files(out: Path) -> set[str]:
-    manifest = out / _MANIFEST
-    return set(manifest.read_text().splitlines()) if manifest.is_file() else set()
+            files[name].replace(out / name)
+        for name in stale:
+            (out / name).unlink()

@@ -7,10 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from crashsev.api.output import publishing
+from crashsev.api.output import DECLARATION, publishing
+from crashsev.datasets.declaration import Declaration
+from crashsev.discovery.opening import read_declaration
 from crashsev.evaluation.summary import headline
 from crashsev.reporting import wording
 from crashsev.reporting.report import Report, answer, write_report
+from crashsev.support.errors import InputError, quoted
 from crashsev.support.files import write_json, write_yaml
 
 
@@ -52,12 +55,17 @@ class Result(Report):
                 scores[wording.METRICS[row.metric]] = shown
         return pd.DataFrame(cells).T[list(wording.METRICS.values())]
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write what `crashsev fit --out` does: the model, its declaration, metrics and report."""
-        with publishing(Path(folder)) as scratch:
+    def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
+        """Write what `crashsev fit --out` does: the model, its declaration, metrics and report.
+
+        Only `force` replaces a file that crashsev did not write, or that has been edited.
+        """
+        declaration = self.model.declaration
+        with publishing(Path(folder), force) as scratch:
             self.model.save(scratch)
             write_json(scratch / "metrics.json", self.metrics)
-            write_yaml(scratch / "dataset.yaml", self.model.declaration.as_written())
+            if not _declares(Path(folder, DECLARATION), declaration):  # Or it keeps its comments.
+                write_yaml(scratch / DECLARATION, declaration.as_written())
             write_report(scratch, self, markdown_name="report.md")
 
     def __repr__(self) -> str:
@@ -72,5 +80,12 @@ class Result(Report):
         ksi = " or ".join(d.classes[d.first_ksi :])
         notes = [f"The target is {d.target!r}: {' < '.join(d.classes)}. KSI is {ksi}."]
         notes += [f"{line}." for line in self.ledger.lines()]
-        notes += [f"Left out {name!r}: {reason}." for name, reason in d.left_out.items()]
+        notes += [f"Left out {quoted(names)}: {reason}." for reason, names in d.reasons().items()]
         return notes + [f"Warning: {finding}" for finding in self.findings if finding.is_pressing]
+
+
+def _declares(path: Path, declaration: Declaration) -> bool:
+    try:
+        return path.is_file() and read_declaration(path) == declaration
+    except InputError:
+        return False

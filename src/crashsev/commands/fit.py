@@ -8,18 +8,29 @@ from pathlib import Path
 from typing import Any
 
 from crashsev.api import fit as api
-from crashsev.api.output import check_folder
+from crashsev.api.output import DECLARATION, check_folder
 from crashsev.support.errors import InputError
 from crashsev.support.files import parse_yaml
 
 
-def fit(source: str, out: Path, options: Mapping[str, Any], assignments: Sequence[str]) -> None:
+def fit(
+    sources: list[str],
+    out: Path,
+    options: Mapping[str, Any],
+    assignments: Sequence[str],
+    force: bool,
+) -> None:
     settings = dict(map(_setting, assignments))
-    check_folder(out)
+    is_refit = not options and [Path(one).resolve() for one in sources] == [
+        (out / DECLARATION).resolve()
+    ]
+    check_folder(out, force, spared=[DECLARATION] if is_refit else [])
     if any(key.startswith("custom") for key in settings):
         sys.path.append(str(Path.cwd()))  # Where the user's own module is.
-    result = api.fit(source, **options, settings=settings, verbose=True)
-    replace(result, command=shlex.join(["crashsev", *map(_without_path, sys.argv[1:])])).save(out)
+    result = api.fit(sources, **options, settings=settings, verbose=True)
+    replace(result, command=shlex.join(["crashsev", *map(_without_path, sys.argv[1:])])).save(
+        out, force
+    )
     (own,) = result.metrics["best"].values()
     shown = ", ".join(f"{m} {own[m]:.3f}" for m in ("ksi_auc", "balanced_accuracy", "macro_f1"))
     print(f"On {len(result.test):,} {result.scored_on} rows: {shown}")

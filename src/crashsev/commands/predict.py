@@ -1,82 +1,99 @@
-"""`crashsev predict`: a file of raw rows in, a CSV of probabilities out, a batch at a time."""
+"""`crashsev predict`: files of raw rows in, a table of probabilities out, a batch at a time."""
 
 import sys
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
-from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, Values
-from crashsev.predictor import MODEL_FILE, Model, Unknowns, load_model
-from crashsev.reading import dates, text
-from crashsev.reading.tables import read_batches
-from crashsev.reporting import wording
+from crashsev.datasets import national
+from crashsev.datasets.assembling import conform
+from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, Values, n_rows
+from crashsev.datasets.headers import find_header, headers_of
+from crashsev.datasets.locating import locate
+from crashsev.predictor import MODEL_FILE, Model, Scored, load_model
+from crashsev.reporting import exports, wording
+from crashsev.scoring.new_rows import NewRows
+from crashsev.support import ownership
+from crashsev.support.archives import archive_of
 from crashsev.support.errors import InputError
-from crashsev.support.files import replacing, spreadsheet_safe
+from crashsev.support.files import replacing
 
 _REASONS = 3
 
 
 def predict(
-    folder: Path,
-    file: Path,
-    out: Path,
-    parties: Mapping[str, Path | None],
-    spelling: Mapping[str, Any],
-    explain: bool,
+    folder: Path, given: dict, out: Path, keep: Sequence[str], explain: bool, force: bool
 ) -> None:
-    needed = (file, folder / MODEL_FILE, *filter(None, parties.values()))
-    if out.exists() and any(path.exists() and out.samefile(path) for path in needed):
+    """`given` has the files, and how to read them."""
+    write, model = exports.writer_for(out), load_model(folder)
+    mapped = out.suffix.lower() == ".geojson"
+    if mapped and not model.declaration.coordinates:
+        raise InputError("GeoJSON needs coordinates, and the model's data had none")
+    sources = [*given["rows"], *given["parties"].values(), folder / MODEL_FILE]
+    if out.is_file() and any(path.is_file() and out.samefile(path) for path in sources):
         raise InputError(f"--out {out} would overwrite a file that is being read")
-    model = _spelt(load_model(folder), {k: v for k, v in spelling.items() if v is not None})
-    linked, unknowns, rows = model.read(None, dict(parties), model.inputs), Unknowns(), 0
-    with replacing(out) as scratch, scratch.open("wb") as sink:
-        for batch in read_batches(file, model.wanted("crashes", model.inputs)):
-            table = model.conform({"crashes": batch, **linked}, unknowns)
-            model = _follow_dates(model, table, may_change=not rows)
-            scored = _score(model, model.derive(table, unknowns), explain)
-            pa.csv.write_csv(scored, sink, pa.csv.WriteOptions(include_header=not rows))
-            rows += len(scored)
-    for message in unknowns.messages():
-        print(f"warning: {message}", file=sys.stderr)
-    print(f"{rows:,} rows written to {out}")
+    if out.is_file() and not force:
+        ownership.check_replaceable(out.parent, [out.name])
+    rows, notes, written = model.new_rows(**given), list[str](), 0
+
+    def tables() -> Iterator[pa.Table]:
+        nonlocal written
+        d = model.declaration
+        extra = [*(d.key or d.group), *keep, *((d.coordinates or ()) if mapped else ())]
+        for batch in model.score(rows, notes, extra):
+            _check_unread(out, rows)
+            written += len(batch.scored)
+            yield _table(model, batch, keep, explain, mapped)
+
+    with replacing(out) as scratch:
+        write(scratch, tables())
+        ownership.claim(out.parent, {out.name: scratch})
+    for note in notes:
+        print(f"warning: {note}", file=sys.stderr)
+    print(f"{written:,} rows written to {out}")
 
 
-def _spelt(model: Model, spelling: Mapping[str, Any]) -> Model:
-    return replace(model, declaration=model.declaration.changed(spelling, "option"))
+def _check_unread(out: Path, rows: NewRows) -> None:
+    if out.is_file() and any(out.samefile(archive_of(path) or path) for path in rows.paths):
+        raise InputError(f"--out {out} would overwrite a file that is being read")
 
 
-def _follow_dates(model: Model, table: text.Table, may_change: bool) -> Model:
-    """Hold the whole file to the order of day and month that its first batch shows."""
-    d = model.declaration
-    dated = [name for name, kind in d.inputs.items() if kind in ("date", "datetime")]
-    shown = {dates.shows_day_first(dates.date_part(table[name]), name) for name in dated} - {None}
-    if not shown or d.day_first in shown:
-        return model
-    if not may_change and d.day_first is not None:
-        raise InputError(
-            "later rows put day and month in another order. Give --day-first or --month-first."
-        )
-    return _spelt(model, {"day_first": shown.pop()})
-
-
-def _score(model: Model, inputs: Inputs, explain: bool) -> pa.Table:
-    first_ksi, p = model.declaration.first_ksi, model.ensemble.predict_proba(inputs)
-    names = [spreadsheet_safe(name) for name in model.classes]
+def _table(
+    model: Model, batch: Scored, keep: Sequence[str], explain: bool, mapped: bool
+) -> pa.Table:
+    d, p = model.declaration, batch.probabilities
     columns = {
-        "predicted": pa.array(names).take(model.ensemble.decide(p)),
-        "p_ksi": p[:, first_ksi:].sum(1).round(8),
+        "predicted": pa.array(model.classes).take(model.ensemble.decide(p)),
+        "p_ksi": p[:, d.first_ksi :].sum(1).round(8),
         **{f"p_{name}": column.round(8) for name, column in zip(model.classes, p.T)},
     }
-    return pa.table(columns | (_reasons(model, inputs) if explain else {}))
+    table = pa.table(columns | (_reasons(model, batch.inputs) if explain else {}))
+    if not batch.scored.all():  # A row with no score keeps its place, with blanks.
+        table = table.take(pa.array(np.cumsum(batch.scored) - 1, mask=~batch.scored))
+    field = national.named(d.format).field
+    key = filter(None, (find_header(batch.raw, field(name)) for name in d.key or d.group))
+    for name in dict.fromkeys([*key, *headers_of(batch.raw, map(field, keep))]):
+        title = f"{name} (input)" if name in table.column_names else name
+        table = table.append_column(title, batch.raw[name].dictionary_decode())
+    if mapped and d.coordinates:
+        north, east = locate(conform(d, batch.assembled, d.coordinates), d.coordinates)
+        if (np.abs(north) > 90).any():
+            raise InputError(
+                "GeoJSON needs latitudes and longitudes, but these coordinates are projected"
+            )
+        table = table.append_column(exports.LATITUDE, pa.array(north, from_pandas=True))
+        table = table.append_column(exports.LONGITUDE, pa.array(east, from_pandas=True))
+    return table
 
 
-def _reasons(model: Model, inputs: Inputs) -> dict[str, list[str]]:
+def _reasons(model: Model, inputs: Inputs) -> dict[str, pa.Array]:
     """Each row's strongest pulls on its risk, such as `Speed limit: 60 (raises the risk)`."""
+    if not n_rows(inputs):
+        return {
+            f"reason_{n + 1}": pa.array([], pa.string()) for n in range(min(_REASONS, len(inputs)))
+        }
     pulls = model.ensemble.contributions(inputs, model.declaration.first_ksi)
     if not pulls:
         raise InputError("--explain needs a model with boosted trees or an ordered logit in it")
@@ -86,11 +103,16 @@ def _reasons(model: Model, inputs: Inputs) -> dict[str, list[str]]:
     def reason(row: int, index: int) -> str:
         name, pull = fields[index], matrix[row, index]
         effect = "raises" if pull > 0 else "lowers"
-        said = f"{wording.field(name)}: {_value(inputs[name], row)} ({effect} the risk)"
-        return spreadsheet_safe(said) if pull else ""
+        return (
+            f"{wording.field(name)}: {_value(inputs[name], row)} ({effect} the risk)"
+            if pull
+            else ""
+        )
 
     return {
-        f"reason_{place}": [reason(row, index) for row, index in enumerate(column.tolist())]
+        f"reason_{place}": pa.array(
+            [reason(*cell) for cell in enumerate(column.tolist())], pa.string()
+        )
         for place, column in enumerate(strongest.T, 1)
     }
 

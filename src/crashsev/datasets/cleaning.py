@@ -1,24 +1,25 @@
 """From published files to labelled records, accounting for every row. Nothing here is learned."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from crashsev.datasets import linking, stats19
-from crashsev.datasets.declaration import BLANK, Declaration, TableName
-from crashsev.datasets.grouping import mangled
+from crashsev.datasets import national
+from crashsev.datasets.assembling import Assembler, Tables, conform
+from crashsev.datasets.declaration import BLANK, Declaration
+from crashsev.datasets.headers import find_header
+from crashsev.datasets.keys import distinct_keys, find, key_of
 from crashsev.reading import text
-from crashsev.reading.headers import Wanted
-from crashsev.reading.tables import read_table, write_table
-from crashsev.reading.text import Table, Text, header_key, label_key
-from crashsev.support.errors import InputError, nearest, quoted
+from crashsev.reading.numbers import parse_numbers
+from crashsev.reading.tables import Reader, read_table, write_table
+from crashsev.reading.text import Table, Text, label_key
+from crashsev.support.errors import InputError, quoted
 from crashsev.support.files import read_json, write_json
 
-Tables = dict[TableName, Table]
-PARTIES: tuple[TableName, ...] = ("vehicles", "casualties")
+_TOTAL = r"^((grand|sub) ?)?(tota(l|ls|les|le|al)|sum|summe|gesamt|итого)\b"
 
 
 @dataclass
@@ -44,11 +45,15 @@ class Ledger:
 
 @dataclass
 class Records:
-    """The declared columns as text, with the target spelt as one of the classes."""
+    """The declared columns as text, with the target spelt as one of the classes.
+
+    `strange` has the target's other labels, whose rows were set aside.
+    """
 
     table: Table
     ledger: Ledger
     borrowed: "Records | None" = None
+    strange: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.source_rows = np.arange(text.n_rows(self.table))
@@ -75,160 +80,139 @@ class Records:
         return cls(read_table(folder / "records.parquet"), Ledger.load(folder), borrowed)
 
 
-def read_tables(declaration: Declaration, paths: Mapping[TableName, Sequence[Path]]) -> Tables:
-    """Read only what the declaration uses."""
-    tables = {}
-    for name, files in paths.items():
-        wanted = wanted_from(name, columns(declaration), declaration)
-        tables[name] = stack([read_table(file, wanted) for file in files], declaration.format)
-    return tables
+def assembler_for(declaration: Declaration) -> Assembler:
+    """Of all the columns that training needs."""
+    return Assembler(declaration, columns(declaration), _for_borrowing(declaration))
 
 
-def stack(tables: Sequence[Table], format: str) -> Table:
-    """Several files' rows as one table. STATS19's headers differ from year to year."""
-    return text.stack([stats19.rename(table) if format == "stats19" else table for table in tables])
+def read_tables(
+    assembler: Assembler, paths: Mapping[str, Sequence[Path]], reader: Reader
+) -> Tables:
+    """Read only what the assembler uses."""
+    return {
+        name: [reader.table(file, assembler.wanted(name)) for file in paths[name]]
+        for name in assembler.tables
+        if name in paths
+    }
 
 
 def clean(declaration: Declaration, tables: Tables, lent: Tables | None = None) -> Records:
     """Keep the rows with a known class. `lent` holds the tables that the declaration borrows."""
-    table, notes = conform(declaration, tables, columns(declaration), _keys(declaration))
-    records = Records(table, Ledger(text.n_rows(table), notes=notes))
-    for name in declaration.require:
-        records.drop(text.blank(records.table[name]), f"{name} is blank")
-    _classify(records, declaration)
-    if lent and declaration.borrowed:
-        records.borrowed = clean(declaration.borrowed, lent)
-        local = _is_local(records.borrowed.table, table)
-        records.borrowed.drop(local, "in the data set's own area")
+    assembler = assembler_for(declaration)
+    return clean_assembled(declaration, assembler.whole(tables), assembler.notes(), lent)
+
+
+def clean_assembled(
+    declaration: Declaration, table: Table, notes: list[str], lent: Tables | None = None
+) -> Records:
+    records = labelled(declaration, table, notes)
+    d, column = declaration, records.table[declaration.target]
+    if absent := [name for name in d.classes if name not in text.used_levels(column)]:
+        found = quoted([*text.used_levels(column), *records.strange])
+        raise InputError(f"no row has {quoted(absent)} in {d.target!r}, which holds {found}")
+    if lent and d.borrowed:
+        records.borrowed = _borrow(d.borrowed, lent, conform(d, table, [], _for_borrowing(d)))
     return records
 
 
-def conform(
-    declaration: Declaration, tables: Tables, names: Iterable[str], optional: Iterable[str] = ()
-) -> tuple[Table, list[str]]:
-    """These columns under their declared names: decoded, joined and mended. Also gives notes."""
-    table, notes = tables["crashes"], list[str]()
-    if declaration.format == "stats19":
-        table, notes = stats19.decode(table)
-        if any(name in tables for name in PARTIES):
-            table = table | _link(table, tables, notes)
-    chosen = select(table, names, declaration.format)
-    chosen |= {name: table[name] for name in optional if name in table}
-    for name, labels in declaration.labels.items():
-        if name in chosen:
-            chosen[name] = _mend(chosen[name], labels)
-    return chosen, notes
+def labelled(declaration: Declaration, table: Table, notes: list[str]) -> Records:
+    """The rows of an assembled table that can be trained or tested on."""
+    d = declaration
+    table = conform(d, table, columns(d), _for_borrowing(d))
+    if d.counts:
+        table[d.target] = counted_severity(table, d)
+    records = Records(table, Ledger(text.n_rows(table), notes=notes))
+    for name, labels in d.only.items():
+        chosen = text.is_among(records.table[name], labels)
+        records.drop(~chosen, f"{name} is not {' or '.join(labels)}")
+    for name in d.require:
+        records.drop(text.blank(records.table[name]), f"{name} is blank")
+    _classify(records, d)
+    records.drop(holds_no_crash(records.table, d), "it is a row of totals, or its inputs are blank")
+    if d.weight:
+        weights = parse_numbers(column := records.table[d.weight])[text.codes(column)]
+        records.drop(~(weights > 0), f"{d.weight} is not a weight above 0")
+    return records
 
 
-def select(table: Table, names: Iterable[str], format: str = "plain") -> Table:
-    names = list(names)
-    return {name: table[header] for name, header in zip(names, headers_of(table, names, format))}
+def counted_severity(table: Table, declaration: Declaration) -> Text:
+    """The most severe class of which a row counts anybody, or a blank if it has no count."""
+    place = np.full(text.n_rows(table), -1)
+    for level, names in enumerate(declaration.counts.values(), 1):
+        for name in names:
+            count = parse_numbers(table[name])[text.codes(table[name])]
+            place = np.maximum(place, np.select([count > 0, count == 0], [level, 0], -1))
+    return text.text(place + 1, ["", *declaration.order])
 
 
-def headers_of(headers: Collection[str], names: Sequence[str], format: str = "plain") -> list[str]:
-    """The header for each name, whatever their letter case, spacing and punctuation."""
-    found = [_find_header(headers, name, format) for name in names]
-    if missing := [name for name, header in zip(names, found) if header is None]:
-        if format == "stats19" and set(missing) <= set(linking.COLUMNS):
-            raise InputError(f"{quoted(missing, 3)} need the vehicle and casualty tables")
-        spare = [header for header in headers if header not in found]
-        hint = f" {nearest(missing[0], spare)}" if spare else ""
-        raise InputError(f"there is no column {quoted(missing)}.{hint}")
-    return [header for header in found if header is not None]
-
-
-def _find_header(headers: Collection[str], name: str, format: str) -> str | None:
-    if name in headers:
-        return name
-    key = header_key(stats19.field_name(name) if format == "stats19" else name)
-    matches = [header for header in headers if header_key(header) == key]
-    if len(matches) > 1:
-        raise InputError(f"{name!r} could mean any of the columns {quoted(matches)}")
-    return matches[0] if matches else None
-
-
-def wanted_from(table: TableName, names: Sequence[str], declaration: Declaration) -> Wanted:
-    """A test for the table's headers that these columns of the crash are made from."""
-    if declaration.format == "stats19":
-        return stats19.among([*linking.FIELDS.get(table, names), *_keys(declaration)])
-    keys = set(map(header_key, names))
-    return lambda header: header_key(header) in keys
+def holds_no_crash(table: Table, declaration: Declaration) -> np.ndarray:
+    """Rows with no input, or with numbers alone where others have words too, as totals do."""
+    inputs = {name: kind for name, kind in declaration.inputs.items() if name in table}
+    worded = [name for name, kind in inputs.items() if kind != "number"]
+    empty = np.ones(text.n_rows(table), bool)
+    for column in (table[name] for name in (worded if len(worded) > 2 else inputs)):
+        if empty.any():
+            empty &= text.matching(column, f"^$|{_TOTAL}")[text.codes(column)]
+    return empty & (len(inputs) > 2)
 
 
 def class_numbers(column: Text, declaration: Declaration) -> np.ndarray:
     """Each row's place in the declared order, or -1."""
+    format = national.named(declaration.format)
     places = {label_key(name): place for place, name in enumerate(declaration.classes)}
     for place, entry in enumerate(declaration.order):
         for label in entry.split("|"):
-            if declaration.format == "stats19":
-                label = stats19.label(stats19.field_name(declaration.target), label)
-            places[label_key("" if label == BLANK else label)] = place
+            spelt = "" if label == BLANK else format.label(declaration.target, label)
+            places[label_key(spelt)] = place
     by_level = [places.get(label_key(level), -1) for level in text.levels(column)]
     return np.array(by_level, np.int8)[text.codes(column)]
 
 
 def columns(declaration: Declaration) -> list[str]:
-    """Every column that the declaration names."""
+    """Every column of the files that training reads."""
     d = declaration
-    context = [*d.group, *d.moment, *filter(None, [d.date]), *(d.coordinates or ())]
-    return list(dict.fromkeys([d.target, *d.inputs, *context, *d.require]))
+    target = [name for names in d.counts.values() for name in names] or [d.target]
+    context = [*d.group, *d.moment, *filter(None, [d.date, d.weight]), *(d.coordinates or ())]
+    return list(dict.fromkeys([*target, *d.inputs, *context, *d.require, *d.only]))
 
 
-def _keys(declaration: Declaration) -> tuple[str, ...]:
-    """What joining and borrowing need, if the file has it."""
-    return (stats19.ID, *stats19.AREAS) if declaration.format == "stats19" else ()
-
-
-def _mend(column: Text, labels: Mapping[str, str]) -> Text:
-    mended = {label_key(wrong): right for wrong, right in labels.items()}
-    return text.relabel(column, lambda level: mended.get(label_key(level), level))
-
-
-def _link(crashes: Table, tables: Tables, notes: list[str]) -> Table:
-    parties = []
-    for name in PARTIES:
-        if name not in tables:
-            raise InputError(f"joining needs the table of {name} too")
-        decoded, unknown_codes = stats19.decode(tables[name])
-        parties.append(select(decoded, linking.FIELDS[name]))
-        notes += unknown_codes
-    ids = select(crashes, [stats19.ID])[stats19.ID]
-    summary, unmatched = linking.link(ids, *parties)
-    if unmatched.all():
-        raise InputError("no crash's id is found in both the vehicle and the casualty table")
-    if unmatched.any():
-        notes.append(
-            f"{unmatched.sum():,} crashes have no vehicles or no casualties to join "
-            f"({mangled(ids).sum():,} have a mangled id), so those inputs are unknown"
-        )
-    return summary
+def _for_borrowing(declaration: Declaration) -> list[str]:
+    """What tells a borrowed crash from a local one."""
+    format = national.named(declaration.format)
+    return [str(format.crash_id), *format.areas] if format.areas else []
 
 
 def _classify(records: Records, declaration: Declaration) -> None:
-    name, classes = declaration.target, declaration.classes
-    column = records.table[name]
+    name, column = declaration.target, records.table[declaration.target]
     places = class_numbers(column, declaration)
-    if absent := [label for place, label in enumerate(classes) if not (places == place).any()]:
-        found = quoted(text.used_levels(column))
-        raise InputError(f"no row has {quoted(absent)} in {name!r}, which holds {found}")
-    records.table[name] = text.text(places.clip(0), classes)
+    records.table[name] = text.text(places.clip(0), declaration.classes)
     blank = (places < 0) & text.blank(column)
     strange = (places < 0) & ~blank
-    labels = quoted(text.used_levels(column.filter(strange)), 5)
+    records.strange = text.used_levels(column.filter(strange))
     records.drop(blank, f"{name} is blank")
-    records.drop(strange[~blank], f"{name} is not one of the classes ({labels})")
+    records.drop(
+        strange[~blank], f"{name} is not one of the classes ({quoted(records.strange, 5)})"
+    )
 
 
-def _is_local(borrowed: Table, own: Table) -> np.ndarray:
-    """Borrowed rows that lie in one of the data set's own areas or are one of its crashes."""
-    fields = [own[name] for name in stats19.AREAS if name in own]
+def _borrow(declaration: Declaration, lent: Tables, own: Table) -> Records:
+    """Less the data set's own areas and crashes. An input that these files lack is unknown."""
+    format, assembler = national.named(declaration.format), assembler_for(declaration)
+    if not format.areas:
+        raise InputError(f"data in the format {format.name!r} cannot borrow")
+    table = assembler.whole(lent)
+    lacking = [name for name in declaration.inputs if not find_header(table, format.field(name))]
+    table |= dict.fromkeys(lacking, text.blanks(text.n_rows(table)))
+    records = labelled(declaration, table, assembler.notes())
+
+    fields = [own[name] for name in format.areas if name in own]
     areas = {level for column in fields for level in text.used_levels(column)} - {"", "-1"}
     if not areas:
-        raise InputError(f"borrowing needs {stats19.AREAS[0]}, to leave the local crashes out")
-    local = stats19.in_areas(borrowed, areas)
-    if stats19.ID in own and stats19.ID in borrowed:
-        ids = own[stats19.ID]
-        local |= linking.crash_of(borrowed[stats19.ID], ids) < len(ids.dictionary)
+        raise InputError(f"borrowing needs {format.areas[0]}, to leave the local crashes out")
+    local = format.in_areas(records.table, areas)
+    if (name := str(format.crash_id)) in own and name in records.table:
+        local |= find(key_of([records.table[name]]), distinct_keys(key_of([own[name]]))) >= 0
     if local.all():
         raise InputError("there is nothing to borrow outside the data set's own areas")
-    return local
+    records.drop(local, "in the data set's own area")
+    return records

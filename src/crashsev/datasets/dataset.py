@@ -1,7 +1,7 @@
 """A data set's typed rows: what splitting, models and reports work on."""
 
 import json
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -52,6 +52,8 @@ class Sample:
     y: np.ndarray
     groups: np.ndarray
     classes: list[str]
+    # A survey's: how many real rows each stands for.
+    weight: np.ndarray | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -65,7 +67,7 @@ class Sample:
         return len(self.classes)
 
     def _arrays(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {one.name: getattr(self, one.name) for one in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
 
@@ -83,6 +85,10 @@ class Dataset(Sample):
     @property
     def is_ksi(self) -> np.ndarray:
         return self.y >= self.declaration.first_ksi
+
+    @property
+    def ksi_share(self) -> float:
+        return float(np.average(self.is_ksi, weights=self.weight))
 
     @property
     def year(self) -> np.ndarray | None:

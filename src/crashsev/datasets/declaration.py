@@ -1,12 +1,13 @@
 """A data set's declaration: where its files are and what its columns mean."""
 
+import codecs
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
-from crashsev.support.errors import nearest
+from crashsev.support.errors import InputError, nearest
 from crashsev.support.files import read_yaml
 from crashsev.support.schema import Schema, Share, SplitBy
 
@@ -15,9 +16,13 @@ BLANK = "(blank)"
 DEFAULT_MIRROR = "../shared/data"
 
 Kind = Literal["category", "number", "date", "time", "datetime"]
-TableName = Literal["crashes", "vehicles", "casualties"]
-Paths = dict[TableName, list[Path]]
+# A data set's files, by table.
+Paths = dict[str, list[Path]]
 
+# It names a folder between stages.
+TableName = Annotated[str, Field(pattern=r"^\w[\w -]*$")]
+
+_ORIGINS = {"files", "dft", "simulate"}
 _BUILTIN_FOLDER = Path(__file__).with_name("builtin")
 
 
@@ -51,7 +56,28 @@ class Simulation(Schema):
     seed: Annotated[int, Field(ge=0)] = 0
 
 
+class Link(Schema):
+    """How another table's rows belong to the target's. `on` maps our key columns to its own.
+
+    Its one matching row is joined. If it has `many`, they are summarised.
+    """
+
+    table: TableName
+    on: dict[str, str] = Field(min_length=1)
+    many: bool = False
+
+
+class Form(Schema):
+    """How a column is spelt. `time` says what a bare number means: 935, 9 or 0.399."""
+
+    day_first: bool | None = None
+    decimal: Literal[".", ","] | None = None
+    unit: str | None = None
+    time: Literal["hhmm", "hour", "fraction"] | None = None
+
+
 class Source(Schema):
+    credit: str = ""
     files: list[File] = []
     dft: DfT | None = None
     simulate: Simulation | None = None
@@ -68,12 +94,19 @@ class Declaration(Source):
     """docs/your-data.md describes each key."""
 
     title: str = "Crash records"
-    credit: str = ""
-    format: Literal["plain", "stats19"] = "plain"
+    format: str = "plain"
+    table: TableName = "crashes"
+    links: list[Link] = []
+    link_by_file: bool = False
     row: str = "crash"
     target: str
     order: list[str] = Field(min_length=2, max_length=MAX_CLASSES)
     ksi: str
+    set_aside: list[str] = []
+    counts: dict[str, list[str]] = {}
+    weight: str | None = None
+    only: dict[str, list[str]] = {}
+    key: list[str] = []
     group: list[str] = []
     moment: list[str] = []
     date: str | None = None
@@ -81,9 +114,12 @@ class Declaration(Source):
     inputs: dict[str, Kind] = Field(min_length=1)
     left_out: dict[str, str] = {}
     labels: dict[str, dict[str, str]] = {}
+    unknown: dict[str, list[str]] = {}
     require: list[str] = []
     day_first: bool | None = None
     decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    forms: dict[str, Form] = {}
     split_by: SplitBy = "crash"
     test_size: Share = 0.2
     resampler: str | None = None
@@ -103,6 +139,11 @@ class Declaration(Source):
         declared = _extended({"base": source})
         return {key: value for key, value in declared.items() if key in Source.model_fields}
 
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        return name and known_encoding(name)
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         n = len(self.order)
@@ -114,8 +155,14 @@ class Declaration(Source):
             raise ValueError(f"the target {self.target!r} cannot be an input or identify a crash")
         if self.costs and [len(row) for row in self.costs] != [n] * n:
             raise ValueError(f"costs needs {n} rows (the true class) of {n} (the predicted one)")
-        if self.borrow and self.format != "stats19":
-            raise ValueError("only STATS19 data can borrow")
+        if self.weight in self.inputs:
+            raise ValueError(f"the weight {self.weight!r} cannot be an input")
+        if counted := [
+            name for names in self.counts.values() for name in names if name in self.inputs
+        ]:
+            raise ValueError(f"{counted[0]!r} makes the target, so it cannot be an input")
+        if self.counts and list(self.counts) != self.order[1:]:
+            raise ValueError("counts needs each class of order but the first, in that order")
         return self
 
     def as_written(self) -> dict[str, Any]:
@@ -125,6 +172,13 @@ class Declaration(Source):
             key: everything[key] for key in ("title", "row", "target", "order", "ksi", "group")
         }
         return shown | self.model_dump(mode="json", exclude_defaults=True)
+
+    def reasons(self) -> dict[str, list[str]]:
+        """The columns that are left out, by reason."""
+        found: dict[str, list[str]] = {}
+        for name, reason in self.left_out.items():
+            found.setdefault(reason, []).append(name)
+        return found
 
     def without_paths(self) -> Self:
         """With each absolute path cut to the file's name, for what leaves the user's machine."""
@@ -146,6 +200,11 @@ class Declaration(Source):
         return [" or ".join(label or BLANK for label in entry.split("|")) for entry in self.order]
 
     @property
+    def options(self) -> Form:
+        """What the user has said of the spelling."""
+        return Form(day_first=self.day_first, decimal=self.decimal)
+
+    @property
     def first_ksi(self) -> int:
         return self.order.index(self.ksi)
 
@@ -164,9 +223,25 @@ class Declaration(Source):
     @property
     def borrowed(self) -> Self | None:
         """This declaration, applied to the files that it borrows."""
-        return (
-            self.model_copy(update={**dict(self.borrow), "borrow": None}) if self.borrow else None
-        )
+        if self.borrow is None:
+            return None
+        own_files: dict[str, Any] = {
+            "borrow": None,
+            "link_by_file": False,
+            "encoding": None,
+            "forms": {},
+        }
+        own_files |= {"day_first": None, "decimal": None}
+        return self.model_copy(update=dict(self.borrow) | own_files)
+
+
+def known_encoding(name: str) -> str:
+    """In Python's own spelling."""
+    try:
+        "".encode(name)
+    except LookupError:
+        raise InputError(f"{name!r} is not an encoding, such as cp1251 or shift_jis") from None
+    return codecs.lookup(name).name.replace("-", "_")
 
 
 def builtin_names() -> list[str]:
@@ -187,7 +262,8 @@ def _extended(content: Any) -> Any:
         return content
     own = {key: value for key, value in content.items() if key != "base"}
     base = _extended(_builtin(content["base"]))
-    replaced = Source.model_fields if own.keys() & Source.model_fields.keys() else {}
+    # Other rows are not those that the base's title and credit speak of.
+    replaced = {*_ORIGINS, "title", "credit"} if own.keys() & _ORIGINS else set()
     merged = {key: value for key, value in base.items() if key not in replaced} | own
     if isinstance(merged.get("more_inputs"), dict):
         merged["inputs"] = merged["inputs"] | merged.pop("more_inputs")

@@ -10,57 +10,70 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from crashsev.datasets import stats19
-from crashsev.datasets.declaration import DfT, TableName
+from crashsev.datasets import national
+from crashsev.datasets.declaration import DfT, Paths
 from crashsev.datasets.download import DownloadError, NotFoundError, download
 from crashsev.reading import text
-from crashsev.reading.dates import parse_dates
-from crashsev.reading.tables import read_batches, read_table
+from crashsev.reading.dates import parse_dates, year_first
+from crashsev.reading.tables import Reader, read_table
 from crashsev.reading.text import Table
 from crashsev.support.errors import InputError, quoted
 from crashsev.support.files import replacing
 
+_FORMAT = national.named("stats19")
+_ID = str(_FORMAT.crash_id)
 _PUBLISHED_AS = {"crashes": "collision", "vehicles": "vehicle", "casualties": "casualty"}
 _ALL_YEARS = "1979-latest-published-year"
 
 
-def extract(request: DfT, mirror: Path, store: Path) -> dict[TableName, list[Path]]:
+def extract(request: DfT, mirror: Path, store: Path) -> Paths:
     """Stream the published files through a filter, and return the extracts."""
     folder = store / f"dft-{hashlib.sha256(request.model_dump_json().encode()).hexdigest()[:16]}"
     crashes = _cut(request, "crashes", partial(_asked_for, request), mirror, folder)
-    paths: dict[TableName, list[Path]] = {"crashes": crashes}
+    paths: Paths = {"crashes": crashes}
+    found = text.stack(
+        [_FORMAT.rename(read_table(p, _FORMAT.among([_ID, "date"]))) for p in crashes]
+    )
+    if absent := sorted(set(request.years) - set(_years(found).tolist())):
+        raise _none_for(request, "crashes", absent)
     if request.linked:
-        is_id = stats19.among({stats19.ID})
-        tables = [stats19.rename(read_table(path, is_id)) for path in crashes]
-        ids = text.stack(tables)[stats19.ID].dictionary
+        ids = found[_ID].dictionary
 
         def of_those_crashes(table: Table) -> np.ndarray:
-            known = pc.is_in(table[stats19.ID].dictionary, ids).to_numpy(zero_copy_only=False)
-            return known[text.codes(table[stats19.ID])]
+            known = pc.is_in(table[_ID].dictionary, ids).to_numpy(zero_copy_only=False)
+            return known[text.codes(table[_ID])]
 
         for name in ("vehicles", "casualties"):
             paths[name] = _cut(request, name, of_those_crashes, mirror, folder)
     return paths
 
 
+def _years(table: Table) -> np.ndarray:
+    dates = parse_dates(year_first(table["date"], day_first=True))
+    return dates.astype("datetime64[Y]").astype(int) + 1970
+
+
 def _asked_for(request: DfT, table: Table) -> np.ndarray:
-    dates = parse_dates(table["date"], "date", day_first=True)
-    keep = np.isin(dates.astype("datetime64[Y]").astype(int) + 1970, request.years)
-    return keep & stats19.in_areas(table, request.areas) if request.areas else keep
+    keep = np.isin(_years(table), request.years)
+    return keep & _FORMAT.in_areas(table, request.areas) if request.areas else keep
+
+
+def _none_for(request: DfT, name: str, years: list[int]) -> InputError:
+    areas = quoted(request.areas) or "Great Britain"
+    return InputError(f"DfT has no {name} for {areas} in {', '.join(map(str, years))}")
 
 
 def _cut(
-    request: DfT, name: TableName, keep: Callable[[Table], np.ndarray], mirror: Path, folder: Path
+    request: DfT, name: str, keep: Callable[[Table], np.ndarray], mirror: Path, folder: Path
 ) -> list[Path]:
     extracts = []
     for source in _published(request, name, mirror, folder.parent):
-        kept = (text.take(batch, keep(stats19.rename(batch))) for batch in read_batches(source))
+        kept = (text.take(batch, keep(_FORMAT.rename(batch))) for batch in Reader().batches(source))
         target = folder / f"{source.stem}.parquet"
         if _write(target, (batch for batch in kept if text.n_rows(batch))):
             extracts.append(target)
     if not extracts:
-        areas = quoted(request.areas) or "Great Britain"
-        raise InputError(f"DfT has no {name} for {areas} in {quoted(request.years)}")
+        raise _none_for(request, name, request.years)
     return extracts
 
 
@@ -77,7 +90,7 @@ def _write(target: Path, batches: Iterator[Table]) -> bool:
     return True
 
 
-def _published(request: DfT, name: TableName, mirror: Path, store: Path) -> list[Path]:
+def _published(request: DfT, name: str, mirror: Path, store: Path) -> list[Path]:
     """A file per year while DfT serves them, or else the one file of all years."""
 
     def filename(span: object) -> str:

@@ -2,16 +2,20 @@
 
 import hashlib
 import json
+import re
 import shutil
 import tempfile
 import threading
+import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import requests
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
 
 from crashsev.reading.limits import MAX_UNZIPPED_BYTES
 from crashsev.support.files import replacing
@@ -19,6 +23,8 @@ from crashsev.support.files import replacing
 # A transfer is given up when it brings less than a chunk in this time. Two addresses and a
 # listing stay under half a minute, whether a name lookup hangs or a server trickles.
 STALL_SECONDS = 8.0
+_BUSY = (429, 502, 503, 504)
+_LONGEST_WAIT = 60.0
 _CHUNK_BYTES = 2**15
 _MENDELEY_JSON = "application/vnd.mendeley-public-dataset.1+json"
 
@@ -39,6 +45,9 @@ def download(url: str, target: Path, sha256: str | None) -> None:
         found = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
         if sha256 not in (None, found):
             raise DownloadError(f"its checksum is {found}, not the pinned one")
+        content.seek(0)
+        if re.match(rb"(?i)\W*<(!doctype|html|\?xml)", content.read(200)):
+            raise DownloadError("the answer is a web page, not the file")
         content.seek(0)
         with replacing(target) as scratch, scratch.open("wb") as file:
             shutil.copyfileobj(content, file)
@@ -73,11 +82,23 @@ def _member(body: IO[bytes], name: str) -> IO[bytes]:
 def _transfer(url: str, accept: str = "*/*") -> Iterator[IO[bytes]]:
     """The whole body in a nameless file, which not even a kill leaves behind."""
     failures: list[Exception] = []
+    excused_until = [0.0]
+
+    class Patient(Retry):
+        def sleep(self, response: Any = None) -> None:
+            """A wait that the server asks for is no stall."""
+            wait = min(self.get_retry_after(response) or 1.0, _LONGEST_WAIT)
+            excused_until[0] = time.monotonic() + wait + STALL_SECONDS
+            time.sleep(wait)
+
+    retry = Patient(status=3, connect=0, read=0, status_forcelist=_BUSY, raise_on_status=False)
 
     def receive(body: IO[bytes]) -> None:
         try:
             headers = {"User-Agent": "crashsev", "Accept": accept}
-            with requests.get(url, headers=headers, stream=True, timeout=60) as response:
+            session = requests.Session()
+            session.mount(url, HTTPAdapter(max_retries=retry))
+            with session, session.get(url, headers=headers, stream=True, timeout=60) as response:
                 if not response.ok:
                     kind = NotFoundError if response.status_code == 404 else DownloadError
                     raise kind(f"HTTP {response.status_code}")
@@ -98,7 +119,8 @@ def _transfer(url: str, accept: str = "*/*") -> Iterator[IO[bytes]]:
         while receiver.is_alive():
             received = body.tell()
             receiver.join(STALL_SECONDS)
-            if receiver.is_alive() and body.tell() == received:
+            is_excused = time.monotonic() < excused_until[0]
+            if receiver.is_alive() and body.tell() == received and not is_excused:
                 raise DownloadError(f"stalled for {STALL_SECONDS:g} s")
         if failures:
             raise failures[0]

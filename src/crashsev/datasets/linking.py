@@ -1,126 +1,122 @@
-"""Summarising STATS19's vehicle and casualty tables into columns of the crash.
+"""Bringing other tables' columns to the rows of the target's table.
 
-No severity field is read. Casualties are ranked by how exposed their kind of road user is, then by
-age, and never by their order in the file, which can follow how badly they were hurt.
+A linked column's name says how it is made. `Crash: Speed` is joined. `Units: (rows)`,
+`Units: Age (max)` and `Units: Type = Bus` summarise several rows, whatever their order.
 """
 
 import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 
-from crashsev.datasets.grouping import mangled_levels
-from crashsev.datasets.stats19 import ID
+from crashsev.datasets.declaration import Link
+from crashsev.datasets.headers import select
+from crashsev.datasets.keys import distinct_keys, find, first_by, key_of
 from crashsev.reading import text
 from crashsev.reading.numbers import parse_numbers
-from crashsev.reading.text import Table, Text
+from crashsev.reading.text import Table
+from crashsev.support.errors import InputError, quoted
 
-# Of the most exposed casualty.
-_OF_CASUALTY = {
-    "road_user": "casualty_type",
-    "road_user_role": "casualty_class",
-    "road_user_age": "age_of_casualty",
-    "road_user_sex": "sex_of_casualty",
-    "pedestrian_location": "pedestrian_location",
-    "pedestrian_movement": "pedestrian_movement",
-}
-# Of that casualty's vehicle (for a pedestrian, the one that hit them) and of the heaviest other.
-OF_VEHICLE = {
-    "type": "vehicle_type",
-    "manoeuvre": "vehicle_manoeuvre",
-    "impact": "first_point_of_impact",
-    "skidding": "skidding_and_overturning",
-    "leaving_road": "vehicle_leaving_carriageway",
-    "hit_on_road": "hit_object_in_carriageway",
-    "hit_off_road": "hit_object_off_carriageway",
-    "junction_position": "junction_location",
-    "driver_age": "age_of_driver",
-    "driver_sex": "sex_of_driver",
-    "engine_cc": "engine_capacity_cc",
-    "age": "age_of_vehicle",
-}
-_MOST_EXPOSED_FIRST = ("pedestrian", "motorcycle", "^cyclist|horse|mobility", "^car|taxi")
-_HEAVIEST_FIRST = (r"^goods|agricultural", "bus|tram", "van", "^car|taxi", "motorcycle")
-
-FIELDS = {
-    "vehicles": (ID, "vehicle_reference", *OF_VEHICLE.values()),
-    "casualties": (ID, "vehicle_reference", *_OF_CASUALTY.values()),
-}
-_COUNTS = {
-    "pedestrians_hurt": ("casualty_class", "pedestrian"),
-    "passengers_hurt": ("casualty_class", "passenger"),
-    "cyclists_hurt": ("casualty_type", "^cyclist"),
-    "motorcyclists_hurt": ("casualty_type", "motorcycle"),
-}
-COLUMNS = (
-    *_OF_CASUALTY,
-    *(f"{whose}_{name}" for whose in ("vehicle", "other_vehicle") for name in OF_VEHICLE),
-    *_COUNTS,
-    "oldest_casualty",
-    "youngest_casualty",
-)
+ROWS = "(rows)"
 
 
-def link(ids: Text, vehicles: Table, casualties: Table) -> tuple[Table, np.ndarray]:
-    """`COLUMNS` for the crashes with these ids, and which of them lack vehicles or casualties."""
-    n = len(ids.dictionary) + 1  # One more, to gather the parties of no known crash.
-    vehicle_crash, casualty_crash = crash_of(vehicles[ID], ids), crash_of(casualties[ID], ids)
-    age = _numbers(casualties["age_of_casualty"])
-    exposure = _rank(casualties["casualty_type"], _MOST_EXPOSED_FIRST)
-    casualty_vehicle = _numbers(casualties["vehicle_reference"])
-    casualty = _first_by(casualty_crash, n, exposure * 1000 - np.nan_to_num(age))
+class Origin(NamedTuple):
+    """`table` is None for the target's own. `how` is "(rows)", "(min)", "(max)" or "= level"."""
 
-    own_reference = np.append(casualty_vehicle, np.nan)[casualty]
-    is_own = _numbers(vehicles["vehicle_reference"]) == own_reference[vehicle_crash]
-    weight = _rank(vehicles["vehicle_type"], _HEAVIEST_FIRST)
-    own = _first_by(np.where(is_own, vehicle_crash, n - 1), n, weight)
-    other = _first_by(np.where(is_own, n - 1, vehicle_crash), n, weight)
-
-    summary = {name: _pick(casualties[field], casualty) for name, field in _OF_CASUALTY.items()}
-    for whose, rows in (("vehicle", own), ("other_vehicle", other)):
-        summary |= {f"{whose}_{name}": _pick(vehicles[f], rows) for name, f in OF_VEHICLE.items()}
-    for name, (field, pattern) in _COUNTS.items():
-        counted = text.matching(casualties[field], pattern)[text.codes(casualties[field])]
-        count = np.bincount(casualty_crash, counted, n)
-        summary[name] = text.from_numbers(np.where(casualty < 0, np.nan, count))
-    for name, order in (("oldest_casualty", -age), ("youngest_casualty", age)):
-        rows = _first_by(casualty_crash, n, np.nan_to_num(order, nan=999))
-        summary[name] = _pick(casualties["age_of_casualty"], rows)
-    crash = crash_of(ids, ids)
-    return text.take(summary, crash), ((casualty < 0) | (np.maximum(own, other) < 0))[crash]
+    table: str | None
+    column: str
+    how: str = ""
 
 
-def crash_of(party_ids: Text, ids: Text) -> np.ndarray:
-    """Each party's crash, as a level of `ids`. Unknown, blank and mangled ids get one more."""
-    unknown = len(ids.dictionary)
-    found = pc.index_in(pc.utf8_upper(party_ids.dictionary), pc.utf8_upper(ids.dictionary))
-    unusable = mangled_levels(party_ids) | text.blank_levels(party_ids)
-    return np.where(unusable, unknown, found.fill_null(unknown).to_numpy())[text.codes(party_ids)]
+def origin(name: str, links: Sequence[Link]) -> Origin:
+    for link in links:
+        if (rest := name.removeprefix(f"{link.table}: ")) != name:
+            made = re.fullmatch(r"(.*?) ?(\(rows\)|\(min\)|\(max\)|= .*)", rest, re.S)
+            return (
+                Origin(link.table, *made.groups())
+                if made and link.many
+                else Origin(link.table, rest)
+            )
+    return Origin(None, name)
 
 
-def _numbers(column: Text) -> np.ndarray:
-    return parse_numbers(column, "a linked number", ".")[text.codes(column)]
+@dataclass
+class Lookup:
+    """A linked table as one row per key, ready to be joined to any batch of the target's rows.
+
+    `sizes` has the table's own rows for each key, and `keyless` those without one.
+    """
+
+    link: Link
+    keys: pa.Array
+    columns: Table
+    sizes: np.ndarray
+    keyless: int = 0
+    counts: tuple[str, ...] = ()  # The columns that are 0, and not unknown, where nothing matches.
+    rows: int = 0
+    unmatched: int = 0
+    used: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.used = np.zeros(len(self.keys) + 1, bool)
+
+    @classmethod
+    def of(cls, link: Link, table: Table, origins: dict[str, Origin]) -> Self:
+        """With these columns of the table, or summaries of them."""
+        key = key_of(list(select(table, link.on.values()).values()))
+        keys = distinct_keys(key)
+        place, n = find(key, keys), len(keys)
+        keyless, *sizes = np.bincount(place + 1, minlength=n + 1)
+        own = select(table, (one.column for one in origins.values() if one.how != ROWS))
+        if link.many:
+            columns = {name: _summary(own, one, place, n) for name, one in origins.items()}
+        else:
+            rows = first_by(place, n, np.zeros(len(place)))
+            _check_is_a_key(link, own, key, np.append(rows, -1)[place])
+            columns = text.take({name: own[one.column] for name, one in origins.items()}, rows)
+        counts = tuple(name for name, one in origins.items() if one.how[:2] in ("= ", ROWS[:2]))
+        return cls(link, keys, columns, np.array(sizes), keyless, counts)
+
+    def __call__(self, table: Table) -> Table:
+        place = find(key_of(list(select(table, self.link.on).values())), self.keys)
+        self.used[place] = True
+        self.rows, self.unmatched = self.rows + len(place), self.unmatched + (place < 0).sum()
+        joined = {name: text.pick(column, place) for name, column in self.columns.items()}
+        return joined | {
+            name: text.relabel(joined[name], lambda n: n or "0") for name in self.counts
+        }
+
+    def notes(self) -> Iterable[str]:
+        """The orphans on each side, once every batch has been joined."""
+        name, key = self.link.table, quoted(self.link.on)
+        if self.unmatched == self.rows:
+            raise InputError(f"no row's {key} is found in the table {name!r}")
+        if self.unmatched:
+            yield f"{self.unmatched:,} rows have no match in {name}"
+        if orphans := self.keyless + self.sizes[~self.used[:-1]].sum():
+            yield f"{orphans:,} rows of {name} match no row by {key}, and were not used"
 
 
-def _rank(column: Text, patterns: tuple[str, ...]) -> np.ndarray:
-    def first_match(level: str) -> int:
-        ranks = (i for i, pattern in enumerate(patterns) if re.search(pattern, level.lower()))
-        return next(ranks, len(patterns))
-
-    return np.array([first_match(level) for level in text.levels(column)])[text.codes(column)]
-
-
-def _first_by(crash: np.ndarray, n: int, priority: np.ndarray) -> np.ndarray:
-    """For each crash, the row of its party with the lowest priority, or -1."""
-    first = np.full(n, -1)
-    order = np.lexsort((priority, crash))
-    crashes, starts = np.unique(crash[order], return_index=True)
-    first[crashes] = order[starts]
-    first[n - 1] = -1
-    return first
+def _check_is_a_key(link: Link, table: Table, key: text.Text, first: np.ndarray) -> None:
+    """Rows that share a key may only repeat one another."""
+    repeats = np.flatnonzero((first >= 0) & (first != np.arange(len(first))))
+    for column in table.values() if len(repeats) else ():
+        values = text.identities(column)
+        if (differs := values[repeats] != values[first[repeats]]).any():
+            example = key[int(repeats[differs.argmax()])].as_py().replace("\x1f", ", ")
+            raise InputError(
+                f"{quoted(link.on.values())} is not a key of the table {link.table!r}: rows that "
+                f"differ share the value {example!r}. Remove or correct the repeats."
+            )
 
 
-def _pick(column: Text, rows: np.ndarray) -> Text:
-    """These rows of the column, and a blank for row -1."""
-    blank = len(column.dictionary)
-    return text.text(np.append(text.codes(column), blank)[rows], [*text.levels(column), ""])
+def _summary(table: Table, made: Origin, place: np.ndarray, n: int) -> text.Text:
+    if made.how in ("(min)", "(max)"):
+        column = table[made.column]
+        values = parse_numbers(column)[text.codes(column)] * (1 if made.how == "(min)" else -1)
+        return text.pick(column, first_by(place, n, np.nan_to_num(values, nan=np.inf)))
+    counted = None if made.how == ROWS else text.is_among(table[made.column], [made.how[2:]])
+    return text.from_numbers(np.bincount(place + 1, counted, n + 1)[1:].astype(int))

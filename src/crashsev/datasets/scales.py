@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
 
-from crashsev.datasets.deriving import categories
+from crashsev.datasets.values import categories
 from crashsev.reading import text
 from crashsev.reading.text import Text, label_key
 
-KSI_RANK = 4
+INJURED_RANK, KSI_RANK, FATAL_RANK = 3, 4, 5
 
 _UNKNOWN = rf"{text.MISSING}|unknown|not (known|recorded|reported|stated)|prior to|^u$"
 # The first pattern that fits gives the rank, so negations come first. Any other negation has none.
@@ -15,20 +17,35 @@ _RANKS = (
     (3, r"non[ -]?fatal"),
     (2, r"non[ -]?(incapacitating|serious|severe|disabling)"),
     (1, r"not evident"),
-    (0, r"\b(no|not|non)[ -](apparent |visible |indication of )?injur|uninjured"),
-    (0, r"^o\b|^n$|damage|\bpdo\b|^none$|sem v.timas"),
-    (None, r"\b(no|not|non|without)\b|\bnon"),
+    (0, r"\b(no|not|non)[ -](apparent |visible |indication of )?injur|uninjured|unhurt"),
+    (
+        0,
+        r"^o\b|^n$|damage|\bpdo\b|^none$|\b(sem|sin) v.c?timas|da[ñn]os|iles[oa]|illes[oi]|indemne",
+    ),
+    (0, r"sachschaden|unverletzt|mat.riel"),
+    (None, r"\b(no|not|non|without|sin|sem|sans|ohne|nicht)\b|\bnon"),
     (4, r"\bksi\b|(fatal|killed).*(serious|severe)|(serious|severe).*fatal"),
-    (5, r"^k\b|fatal|fatais|killed|death|died|dead"),
-    (4, r"^a\b|serious|severe|incapacitating|disabling|major|hospital"),
+    (
+        5,
+        r"^k\b|fatal|fatais|killed|death|died|dead|muert|fallecid|\bmort|\btu[eé]|t[oö]e?tet|t.dlich|dodelijk",
+    ),
+    (2, r"treated"),
+    (
+        4,
+        r"^a\b|^si$|serious|severe|incapacitating|disabling|major|hospital|grav[ei]|schwer|ernstig",
+    ),
     (1, r"^c\b|possible|complaint|minimal"),
-    (2, r"^b\b|slight|minor|light|evident|visible"),
-    (3, r"moderate|injury|injured|feridas"),
+    (2, r"^b\b|^mi$|slight|minor|light|evident|visible|\bleve|l.ger|leicht|liev[ei]|licht"),
+    (
+        3,
+        r"moderate|injury|injured|ferid[oa]|herid[oa]|lesionad|bless[eé]|verletzt|ferit[oi]|letsel",
+    ),
 )
 
 
 def rank(label: str) -> int | None:
-    key = re.sub(r"^an? (?=\w)", "", label_key(label))  # "A minor injury" is not KABCO's A.
+    # "A minor injury" is not KABCO's A, and "3: SI" is SI.
+    key = re.sub(r"^an? (?=\w)|^\d+ ?[:.)-] ?(?=\D)", "", label_key(label))
     return next((rank for rank, pattern in _RANKS if re.search(pattern, key)), None)
 
 
@@ -37,8 +54,7 @@ def label_counts(column: Text) -> Counter[str]:
     merged = categories(column)
     counts = Counter(dict(zip(merged.labels, merged.counts().tolist())))
     for label in merged.labels:
-        key = label_key(label)
-        if re.search(_UNKNOWN, key) and key != "none":
+        if is_unknown(label):
             del counts[label]
     return counts
 
@@ -69,6 +85,17 @@ def is_ksi(label: str) -> bool:
     return (rank(label) or 0) >= KSI_RANK
 
 
-def default_ksi(order: list[str]) -> str:
-    """The least severe class that is serious or worse, or else the most severe."""
-    return next((entry for entry in order[1:] if any(map(is_ksi, entry.split("|")))), order[-1])
+def is_unknown(label: str) -> bool:
+    key = label_key(label)
+    return bool(re.search(_UNKNOWN, key)) and key != "none"
+
+
+def recognised_ksi(order: Sequence[str]) -> str | None:
+    """The least severe class that reads as serious or worse, if the one below it reads as less."""
+    if len(order) == 2:
+        return order[1]
+    for below, entry in pairwise(order):
+        if any(map(is_ksi, entry.split("|"))):
+            known = (rank(label) is not None for label in below.split("|"))
+            return entry if all(known) and not any(map(is_ksi, below.split("|"))) else None
+    return None

@@ -4,16 +4,12 @@ Each vehicle is a row, so a crash spans several rows that share its severity. Th
 columns, the date, the time and the place have no effect.
 """
 
-from pathlib import Path
-
 import numpy as np
 import pyarrow as pa
 
 from crashsev.datasets.declaration import Simulation
 from crashsev.reading import text
-from crashsev.reading.tables import write_table
 from crashsev.reading.text import Table, Text
-from crashsev.support.files import replacing
 
 # For each level, its share and its planted log odds ratio. The first is the reference.
 CIRCUMSTANCES = {
@@ -30,13 +26,6 @@ CIRCUMSTANCES = {
 EFFECT_PER_MPH = 0.025
 CUTS = (3.5, 5.9)
 SEVERITIES = ("Slight", "Serious", "Fatal")
-
-
-def write(simulation: Simulation, folder: Path) -> Path:
-    path = folder / f"simulated-{simulation.rows}-{simulation.seed}.parquet"
-    with replacing(path) as scratch:
-        write_table(scratch, generate(simulation))
-    return path
 
 
 def generate(simulation: Simulation) -> Table:

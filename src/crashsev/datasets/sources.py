@@ -8,8 +8,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from crashsev.datasets.declaration import DEFAULT_MIRROR, File, Paths, Source
+from crashsev.support.archives import exists, sha256
 from crashsev.support.errors import InputError, quoted
-from crashsev.support.files import sha256
 
 
 def mirror_folder(configured: str = DEFAULT_MIRROR) -> Path:
@@ -26,8 +26,13 @@ def fetch(source: Source, mirror: Path, store: Path) -> Paths:
     """The source's files by table. What the mirror lacks is downloaded or made in `store`."""
     if source.simulate:
         from crashsev.datasets import simulated
+        from crashsev.reading.tables import write_table
+        from crashsev.support.files import replacing
 
-        return {"crashes": [simulated.write(source.simulate, store)]}
+        path = store / f"simulated-{source.simulate.rows}-{source.simulate.seed}.parquet"
+        with replacing(path) as scratch:
+            write_table(scratch, simulated.generate(source.simulate))
+        return {"crashes": [path]}
     if source.dft:
         from crashsev.datasets import dft
 
@@ -52,13 +57,17 @@ def fetch_pinned(source: Source, mirror: Path) -> Paths:
 
 
 def checksums(paths: Paths) -> dict[str, str]:
-    return {path.name: sha256(path) for files in paths.values() for path in files}
+    """By file name, which is numbered if another file has it too."""
+    found: dict[str, str] = {}
+    for path in (path for files in paths.values() for path in files):
+        found[f"{path.name} ({len(found) + 1})" if path.name in found else path.name] = sha256(path)
+    return found
 
 
 def _fetch_file(file: File, mirror: Path, store: Path) -> Path:
     local = mirror / file.path
     stored = store / (file.sha256 or "")[:16] / local.name
-    found = {path: sha256(path) for path in (local, stored) if path.is_file()}
+    found = {path: sha256(path) for path in (local, stored) if exists(path)}
     for path, checksum in found.items():
         if file.sha256 == checksum or (file.sha256 is None and path == local):
             return path

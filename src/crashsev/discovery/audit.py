@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from crashsev.datasets import stats19
+from crashsev.datasets import national
 from crashsev.datasets.deriving import unreadable
 from crashsev.datasets.grouping import first_equal_row, mangled
 from crashsev.discovery import leaks, names, shifts
@@ -71,7 +71,7 @@ def audit(source: SourceData, measure: bool = True) -> list[Finding]:
 class _Auditor:
     def __init__(self, source: SourceData, measure: bool) -> None:
         self.data, self.declared, self.measure = source.data, source.data.declaration, measure
-        raw = stats19.decode(source.raw)[0] if self.declared.format == "stats19" else source.raw
+        raw = national.named(self.declared.format).decode(source.raw, {})
         self.records = source.records
         self.table = text.take(raw, source.records.source_rows)
         self.leaks, self.outcomes = leaks.find_leaks(self.data), leaks.find_outcomes(self.data)
@@ -181,6 +181,7 @@ class _Auditor:
                 f"The KSI share drifts between years: it was {shares[low]:.1%} in {low} and "
                 f"{shares[high]:.1%} in {high}. Only a split by date shows its effect."
             )
+            message += shifts.change_of_recording(self.data, self.table, (low, high))
             yield Finding("drift", "warning", message, [self.declared.target])
 
     def recoded_columns(self) -> Iterator[Finding]:
@@ -204,6 +205,10 @@ class _Auditor:
                 yield Finding(
                     "recoding", "cannot tell" if dates is None else "warning", message, [name]
                 )
+            elif jumped := shifts.jump(column, self.data):
+                shares = " to ".join(f"{share:.1%} in {year}" for year, share in jumped[1].items())
+                message = f"{name!r} may have been recoded: {jumped[0]!r} goes from {shares}."
+                yield Finding("recoding", "warning", message, [name])
 
     @cached_property
     def _fair_scores(self) -> Scores:

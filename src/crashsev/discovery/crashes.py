@@ -4,22 +4,36 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from crashsev.datasets import stats19
+from crashsev.datasets.declaration import Link
 from crashsev.datasets.deriving import WEEKDAY_HEADER
 from crashsev.datasets.grouping import crash_groups, first_equal_row, mangled
+from crashsev.datasets.national import Format
 from crashsev.discovery import names
-from crashsev.discovery.kinds import distinct, is_coordinate
+from crashsev.discovery.kinds import distinct
+from crashsev.discovery.places import is_coordinate
+from crashsev.discovery.targets import Target
 from crashsev.reading import text
-from crashsev.reading.text import Table, header_key
+from crashsev.reading.dates import parse_dates
+from crashsev.reading.text import Table, Text, header_key
 
 _HELD_CONSTANT = 0.4
 _SAMPLE_PAIRS = 20_000
 
 
-def find_id(table: Table, kinds: Mapping[str, str]) -> str | None:
-    """A column named as the crash's id, or one whose repeats hold 40% of the others constant."""
-    if stats19.ID in table and mangled(table[stats19.ID]).mean() <= 0.5:
-        return stats19.ID
+def linking_key(
+    tables: Mapping[str, Table], main: str, links: list[Link], format: Format
+) -> list[str]:
+    """The format's own crash id, or else the coarsest key by which the tables link."""
+    table = tables[main]
+    if format.crash_id in table and mangled(table[str(format.crash_id)]).mean() <= 0.5:
+        return [str(format.crash_id)]
+    keys = [next(iter(link.on)) for link in links]
+    # A key that comes from a joined table leads up from it, so it is coarser still.
+    return [min(keys, key=lambda key: distinct(table[key]) if key in table else 0)] if keys else []
+
+
+def find_id(table: Table, kinds: Mapping[str, str]) -> list[str]:
+    """A column named as the crash's id, or one whose repeats behave as a crash's rows do."""
     n, scores = text.n_rows(table), {}
     for name, column in table.items():
         if kinds[name] not in ("identifier", "category", "number") or is_coordinate(name):
@@ -28,10 +42,85 @@ def find_id(table: Table, kinds: Mapping[str, str]) -> str | None:
             continue
         if kinds[name] == "number" and text.matching(column, r"[.,]\d*[1-9]").any():
             continue
-        held = _share_held_constant(table, name)
-        if names.crash_id(name) or held >= _HELD_CONSTANT:
-            scores[name] = held >= _HELD_CONSTANT, names.crash_id(name), names.any_id(name), held
-    return max(scores, key=scores.__getitem__, default=None)
+        held, adjacent = _repeats(table, name)
+        is_token = distinct(column) >= n / 20 and text.matching(column, " ").mean() < 0.1
+        # With few of the crash's own columns: its rows follow one another, or share their moment.
+        moments = [other for other in table if kinds[other] in ("date", "time", "datetime")]
+        by_rows = adjacent > 0.9 or (set(moments) <= held and len(held) >= (1 if moments else 2))
+        behaves = len(held) >= _HELD_CONSTANT * (len(table) - 1) or (is_token and by_rows)
+        if names.crash_id(name) or (behaves and (held or adjacent)):
+            scores[name] = behaves, names.crash_id(name), names.any_id(name), len(held)
+    return [max(scores, key=scores.__getitem__)] if scores else []
+
+
+def find_key(
+    table: Table, kinds: Mapping[str, str], group: list[str], main: str, format: Format
+) -> list[str]:
+    """The columns that identify a row, as far as any do."""
+    if group and main in format.tables:
+        return [name for name in format.tables[main].key if name in table]
+
+    def is_key(columns: list[str]) -> bool:
+        first = first_equal_row([table[name] for name in columns])
+        return bool((first == np.arange(len(first))).all())
+
+    ids = [name for name in table if names.any_id(name) and name not in group and ": " not in name]
+    ids = [name for name in ids if mangled(table[name]).mean() < 0.5]
+    options = [group, *([*group, name] for name in ids), [*group, *ids]]
+    return next((key for key in options if key and is_key(key)), group)
+
+
+def find_date(table: Table, kinds: Mapping[str, str]) -> tuple[str | None, list[str]]:
+    """The crash's own date, and the others. A report, a death or an update comes after it."""
+    dated = [name for name in table if kinds[name] in ("date", "datetime")]
+    days = {name: parse_dates(table[name]) for name in dated} if len(dated) > 1 else {}
+
+    def merit(name: str) -> tuple[bool, bool, int, int]:
+        gaps = [(other - days[name]) / np.timedelta64(1, "D") for other in days.values()]
+        leads = sum(int(((gap > 0) & (gap < 1000)).sum()) for gap in gaps)
+        is_other = names.outcome(name) or names.not_the_crash_s(name)
+        blanks = int(text.blank(table[name]).sum())
+        return blanks < len(table[name]) / 2, not is_other, leads, -blanks
+
+    own = max(dated, key=merit, default=None)
+    if own is None or names.outcome(own):
+        return None, dated
+    # The same day again, with its time, is the crash's too.
+    same = [
+        n
+        for n in dated
+        if n == own or ((days[n] == days[own]).mean() > 0.99 and kinds[n] != kinds[own])
+    ]
+    return own, [name for name in dated if name not in same]
+
+
+def what_a_row_is(
+    table: Table,
+    target: Target,
+    severity: Text | None,
+    group: list[str],
+    moment: list[str],
+) -> str:
+    """Rows that share a crash and its severity are vehicles, as far as the headers tell."""
+    key = group or moment
+    if severity is None:
+        return "crash"
+    first = first_equal_row([table[name] for name in key]) if key else np.arange(len(severity))
+    repeats = np.flatnonzero(first != np.arange(len(first)))
+    if group and len(repeats) < len(first) / 200:
+        return "crash"
+    if names.of_person(target.column) or target.table in ("people", "casualties"):
+        return "person"
+    if not key:
+        return "record"
+    if len(repeats) < len(first) / 20:
+        return "crash"
+    kappa = agreement(text.identities(severity), repeats, first[repeats])
+    if kappa < 0.2 and not group:
+        return "crash"
+    if kappa < 0.98 and group:
+        return "person"
+    return "vehicle" if any("driver" in names.words(name) for name in table) else "record"
 
 
 def find_moment(table: Table, kinds: Mapping[str, str], crash_id: list[str]) -> list[str]:
@@ -63,18 +152,17 @@ def agreement(values: np.ndarray, rows: np.ndarray, partners: np.ndarray) -> flo
     return float((np.mean(values[rows] == values[partners]) - chance) / max(1 - chance, 1e-12))
 
 
-def _share_held_constant(table: Table, name: str) -> float:
+def _repeats(table: Table, name: str) -> tuple[set[str], float]:
+    """The columns that rows with the same value agree on, and how often such rows are adjacent."""
     first = first_equal_row([table[name]])
     repeats = np.flatnonzero(first != np.arange(len(first)))
     if len(repeats) < max(5, len(first) / 200):
-        return 0.0
+        return set(), 0.0
+    adjacent = float(np.mean(first[repeats] == first[repeats - 1]))
     repeats = repeats[:: len(repeats) // _SAMPLE_PAIRS + 1]
-    others = [
-        text.codes(column)
-        for other, column in table.items()
-        if other != name and distinct(column) > 1
-    ]
-    return float(np.mean([agreement(codes, repeats, first[repeats]) > 0.9 for codes in others]))
+    others = (other for other, column in table.items() if other != name and distinct(column) > 1)
+    held = {o for o in others if agreement(text.codes(table[o]), repeats, first[repeats]) > 0.9}
+    return held, adjacent
 
 
 def _agreed_by_neighbours(table: Table) -> list[str]:

@@ -8,12 +8,13 @@ import numpy as np
 from crashsev.datasets.declaration import Kind
 from crashsev.datasets.deriving import MAX_LEVELS
 from crashsev.datasets.grouping import mangled
-from crashsev.discovery import names
+from crashsev.datasets.spelling import as_numbers
+from crashsev.discovery import codes, names
+from crashsev.discovery.places import is_coordinate, is_point
 from crashsev.reading import dates, text
-from crashsev.reading.numbers import parse_numbers
 from crashsev.reading.text import Text
 
-Unusable = Literal["identifier", "free text", "empty", "constant"]
+Unusable = Literal["identifier", "free text", "point", "empty", "constant"]
 
 _SAMPLE_ROWS = 20_000
 _MOSTLY = 0.9
@@ -21,12 +22,6 @@ _MOSTLY = 0.9
 
 def distinct(column: Text) -> int:
     return int(np.count_nonzero(text.counts(column)))
-
-
-def is_coordinate(name: str) -> bool:
-    return any(
-        hint(name) for hint in (names.latitude, names.longitude, names.northing, names.easting)
-    )
 
 
 def kind_of(name: str, column: Text) -> Kind | Unusable:
@@ -44,16 +39,20 @@ def kind_of(name: str, column: Text) -> Kind | Unusable:
 
     if temporal := _temporal(name, sample, mostly):
         return temporal
-    numbers = parse_numbers(sample, name, ".")
+    numbers = as_numbers(sample)
     is_number = mostly(~np.isnan(numbers))
     if is_coordinate(name) and is_number:
         return "number"
-    named_id = names.any_id(name) and n_levels > max(20, filled / 50)
+    if mostly(is_point(sample)):
+        return "point"
+    named_id = names.any_id(name) and not names.code(name) and n_levels > max(20, filled / 50)
     if named_id or names.crash_id(name) or mangled(sample).mean() > 0.2:
         return "identifier"
     if is_number:
         serial = mostly(numbers % 1 == 0) and n_levels > max(50, 0.98 * filled)
-        return "identifier" if serial else "number"
+        if serial and not names.quantity(name):
+            return "identifier"
+        return "category" if n_levels <= MAX_LEVELS and codes.are_codes(name, sample) else "number"
     if n_levels > min(max(30, filled / 2), MAX_LEVELS):
         return "free text" if np.mean(text.matching(sample, r"\pL\s+\pL")) > 0.5 else "identifier"
     return "category"
@@ -63,15 +62,12 @@ def _temporal(name: str, sample: Text, mostly: Callable[[np.ndarray], bool]) -> 
     def spelt(*patterns: str) -> bool:
         return mostly(text.matching(sample, "|".join(patterns)))
 
-    if spelt(dates.DATE, dates.DATE_AND_TIME):
-        hours = dates.parse_hours(sample)
+    if spelt(dates.DATE, dates.DATE_AND_TIME) or (names.date(name) and spelt(dates.NUMBER_AS_DATE)):
+        hours = dates.parse_hours(dates.year_first(sample, day_first=True))
         return "datetime" if len(np.unique(hours[~np.isnan(hours)])) > 2 else "date"
-    if names.date(name) and spelt(dates.NUMBER_AS_DATE):
-        return "date"
-    beyond_hours = text.matching(sample, r"^(1\d{3}|1\d\.\d\d)").any()
-    if spelt(dates.TIME) or (
-        names.time(name) and beyond_hours and spelt(dates.TIME, dates.NUMBER_AS_TIME)
-    ):
+    beyond_hours = text.matching(sample, r"^(1\d{3}|1\d\.\d\d|0[.,]\d{4})").any()
+    bare = dates.AS_TIME["hhmm"], dates.AS_TIME["fraction"]
+    if spelt(dates.TIME) or (names.time(name) and beyond_hours and spelt(dates.TIME, *bare)):
         return "time"
     return None
 

@@ -1,10 +1,9 @@
 """Finding inputs that give the target away."""
 
-from typing import TypeGuard
-
 import numpy as np
 
-from crashsev.datasets.dataset import Categories, Dataset, Inputs, Values, n_rows
+from crashsev.datasets import national
+from crashsev.datasets.dataset import UNKNOWN, Categories, Dataset, Values
 from crashsev.datasets.deriving import source_column
 from crashsev.discovery import names
 from crashsev.preparation.splitting import at_most, folds
@@ -27,7 +26,11 @@ def find_leaks(rows: Dataset) -> dict[str, str]:
     }
     found: dict[str, str] = {}
     strength = dict.fromkeys(rows.inputs, 0.0)
+    format = national.named(rows.declaration.format)
+    counts = _counts(rows)
     for field, values in rows.inputs.items():
+        if format.main_fields_only and field in format.kinds:  # Known not to follow from severity.
+            continue
         codes = _binned(values)
         for name, member in judged.items():
             cut = _loss_cut(codes, member, sides)
@@ -35,9 +38,9 @@ def find_leaks(rows: Dataset) -> dict[str, str]:
             if cut >= _LOSS_CUT:
                 found[field] = f"alone it removes {cut:.0%} of the doubt about {name!r}"
                 break
-            if side := _excluding_side(values, member):
+            if field in counts and (side := _excluding_side(counts[field], member)):
                 found[field] = f"where it is {side}, {name!r} all but never occurs"
-    found |= _complements(rows.inputs, found, strength)
+    found |= _complements(counts, found, strength)
     columns = {source_column(field, rows.declaration): how for field, how in found.items()}
     return {column: f"it gives the target away ({how})" for column, how in columns.items()}
 
@@ -73,20 +76,32 @@ def _loss_cut(
     return float(1 - with_it / without)
 
 
-def _is_count(values: Values) -> TypeGuard[np.ndarray]:
-    if isinstance(values, Categories):
-        return False
-    known = values[~np.isnan(values)]
-    return bool(len(known) and known.min() >= 0 and not (known % 1).any())
+def _counts(rows: Dataset) -> dict[str, np.ndarray]:
+    """The inputs that may be counts. One with few values will have been taken for codes."""
+    counts = {}
+    for name, values in rows.inputs.items():
+        if isinstance(values, Categories):
+            if not all(label.isdecimal() or label == UNKNOWN for label in values.labels):
+                continue
+            numbers = [np.nan if label == UNKNOWN else float(label) for label in values.labels]
+            values = np.array(numbers)[values.codes]
+        known = values[~np.isnan(values)]
+        if len(known) and known.min() >= 0 and not (known % 1).any():
+            counts[name] = values
+    return counts
 
 
 def _complements(
-    inputs: Inputs, leaks: dict[str, str], strength: dict[str, float]
+    counts: dict[str, np.ndarray], leaks: dict[str, str], strength: dict[str, float]
 ) -> dict[str, str]:
     """Counts that rebuild a leaking one by subtraction, as "people" less "unhurt" does "hurt"."""
-    counts = {name: np.nan_to_num(values) for name, values in inputs.items() if _is_count(values)}
+    if not counts:
+        return {}
+    counts = {name: np.nan_to_num(values) for name, values in counts.items()}
     others = [name for name in counts if name not in leaks]
-    X = np.column_stack([*(counts[name] for name in others), np.ones(n_rows(inputs))])
+    X = np.column_stack(
+        [*(counts[name] for name in others), np.ones(len(next(iter(counts.values()))))]
+    )
     found = {}
     for leak in (name for name in counts if name in leaks):
         weights = np.linalg.lstsq(X, counts[leak])[0]
@@ -98,9 +113,9 @@ def _complements(
     return found
 
 
-def _excluding_side(values: Values, member: np.ndarray) -> str | None:
+def _excluding_side(values: np.ndarray, member: np.ndarray) -> str | None:
     """For a count: the side, zero or not, that has under 2% of the class rows it should."""
-    if not _is_count(values) or np.nanmin(values) != 0:
+    if np.nanmin(values) != 0:
         return None
     for side, rows in (("0", values == 0), ("above 0", values > 0)):
         expected = member.mean() * rows.sum()

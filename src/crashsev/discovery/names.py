@@ -1,11 +1,14 @@
-"""What a column's header suggests."""
+"""What a column's header suggests, in the commoner languages of police data."""
 
 import re
+import unicodedata
 
 
 def words(header: str) -> str:
-    """`CrashID_2` as `crash id 2`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)
+    """`CrashID_2` as `crash id 2`, without accents, and without the name of a linked table."""
+    plain = unicodedata.normalize("NFKD", header.rpartition(": ")[2])
+    plain = "".join(letter for letter in plain if not unicodedata.combining(letter))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain)
     return " ".join(re.findall(r"[^\W_]+|#", spaced)).casefold()
 
 
@@ -17,24 +20,48 @@ class Hint:
         return bool(self.pattern.search(words(header)))
 
 
-_CRASH = r"(crash|accident|acc|collision|incident|report|case|event|reference)"
-_NUMBER = r"(id|index|key|no|num|number|nbr|ref|reference|#)"
-
-crash_id = Hint(rf"^(\w+ )?({_CRASH} ?(record )?{_NUMBER}|num acc|st case|crn)$")
-any_id = Hint(
-    rf"\b(id|uuid|guid|objectid|fid|index|unnamed \d+|column 1)\b|\w {_NUMBER}$|^{_NUMBER}$"
+_CRASH = (
+    r"(crash|accident|acc|collision|incident|report|case|event|reference"
+    r"|acc?idente|siniestro|sinistro|unfall|ongeval|expediente)"
 )
-date = Hint(r"date|\b(data|datum|fecha|dt)\b")
-time = Hint(r"time|\b(hora|horario|hour|hrmn|heure|uhrzeit)\b")
-calendar = Hint(r"year|month|quarter|season|week|\b(ano|mes|yr|day)\b")
-latitude = Hint(r"^(\w+ )?(lat|latitude?)( \w+)?$")
-longitude = Hint(r"^(\w+ )?(lon|lng|long|longitude?)( \w+)?$")
-northing = Hint(r"northing|^y( coord\w*)?$")
-easting = Hint(r"easting|^x( coord\w*)?$")
-severity = Hint(r"severity|gravi|classifica|injury")
-of_person = Hint(r"casualty|person|victim|injury|occupant")
+_NUMBER = r"(id|index|key|no|nr|num|number|numero|nummer|nbr|ref|reference|#)"
+
+crash_id = Hint(rf"^(\w+ )?({_CRASH} ?(record )?{_NUMBER}|{_NUMBER} (d[eao] )?{_CRASH}|crn)$")
+any_id = Hint(
+    rf"\b(id|uuid|guid|objectid|fid|index|unnamed \d+|column 1|rownames)\b"
+    rf"|\w {_NUMBER}$|^{_NUMBER}$"
+)
+date = Hint(r"date|datum|\b(data|fecha|dt)\b")
+not_the_crash_s = Hint(
+    r"notif|process|report|record|regist|updat|modif|creat|enter|load|death|birth|naiss|nasc|nacim|geburt"
+)
+time = Hint(r"time|\b(hora|horario|hour|hrmn|heure|ora|uhrzeit|tijd)\b")
+calendar = Hint(r"year|month|quarter|season|week|\b(ano|mes|yr|day|an|annee|anno|jahr|jaar)\b")
+latitude = Hint(r"^(\w+ )?(lat|latitud[e]?|latitudine|breite(ngrad)?)( \w+)?$")
+longitude = Hint(r"^(\w+ )?(lon|lng|long|longitud[e]?|longitudine|lange(ngrad)?)( \w+)?$")
+northing = Hint(r"northing|^(\w+ )?y( ?co?ord\w*)?( \w+)?$")
+easting = Hint(r"easting|^(\w+ )?x( ?co?ord\w*)?( \w+)?$")
+weight = Hint(
+    r"^((sampl\w+|survey|case|inflation|expansion) ?)?(weight|wt|wgt)$|^(rat|p)(wgt|weight)$"
+)
+severity = Hint(
+    r"severi|\bsev\b|\bgrav|classifica|injury|\binj\b|lesi[oa]|schwere|folge|ernst|afloop"
+)
+of_person = Hint(r"casualty|person|victim|injury|\binj\b|occupant|usager")
+quantity = Hint(
+    r"\b(age|edad|idade|eta|alter|leeftijd|speed|velocid\w+|vitesse|\w*geschwindigkeit|limit"
+    r"|count|total|num|anzahl|nombre|aantal|cant|cantidad|qtd|quantidade|lanes?|cnt|km|mph|kmh"
+    r"|width|length|height|distance|volume|traffic|aadt|capacity|hour|hora|month|year\w*|yr|ano|an"
+    r"|annee|anno|jahr|veiculos|vehiculos|vehicles|pessoas|persons|people|occupants)\b"
+    r"|^(number|no|numero|nb) |^age"
+)
+code = Hint(
+    r"\b(code|cod|codigo|cd|type|typ|tipo|class|zip|postcode|postal|plz|cep|beat|district|precinct"
+    r"|ward|county|region|route|br|municip\w+|commune)\b|road (no|number)|day (of )?week"
+)
 outcome = Hint(
-    r"severity|injur|fatal|killed|death|deceased|adjusted|\bksi\b|kabco|hospitali[sz]|ambulance"
-    r"|(taken|transported) to|(police|officer).*attend|unharmed|unhurt"
-    r"|mortos|feridos|ilesos|gravi|heridos|muertos|fallecidos|lesionad|morti\b|feriti|verletzt"
+    r"severity|injur|fatal|\bfats\b|killed|death|\bdead\b|deceased|adjusted|\bksi\b|kabco|hospital"
+    r"|ambulance|(taken|transported) to|(police|officer).*attend|unharmed|unhurt"
+    r"|mortos|feridos|ilesos|ignorados|gravi|graved|heridos|muertos|fallecidos|lesionad|morti\b"
+    r"|feriti|verletzt|getotet|\btues?\b|blesse"
 )

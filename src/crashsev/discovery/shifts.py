@@ -1,21 +1,28 @@
 """Changes over time: in the share of KSI, and in how a column is coded."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 from scipy import stats
 
+from crashsev.datasets import national
 from crashsev.datasets.dataset import Dataset
+from crashsev.datasets.spelling import as_numbers
+from crashsev.datasets.values import categories
 from crashsev.discovery.kinds import distinct
 from crashsev.reading import text
-from crashsev.reading.text import Text
+from crashsev.reading.text import Table, Text
 
 _SEGMENTS = 20
 _SAMPLE_ROWS = 50_000
 
 
 def drift(data: Dataset) -> tuple[dict[int, float], float] | None:
-    """The KSI share by year, and the p-value of its being steady. A group counts once."""
+    """The KSI share of each year's rows, and the p-value of its being steady.
+
+    In that test, a group counts once.
+    """
     if data.year is None:
         return None
     rows = np.unique(data.groups, return_index=True)[1]
@@ -26,7 +33,57 @@ def drift(data: Dataset) -> tuple[dict[int, float], float] | None:
     if len(found) < 2 or ksi.sum() in (0, counts.sum()):
         return None
     p = stats.chi2_contingency([ksi, counts - ksi]).pvalue
-    return dict(zip(found.astype(int).tolist(), (ksi / counts).tolist())), float(p)
+    return {int(year): float(data.is_ksi[data.year == year].mean()) for year in found}, float(p)
+
+
+def change_of_recording(data: Dataset, table: Table, years: Iterable[int]) -> str:
+    """Where the format marks one, a sentence on it, with these years' adjusted KSI shares."""
+    targets = national.named(data.declaration.format).targets
+    fields = next((one.adjusted for one in targets if one.field == data.declaration.target), None)
+    if data.year is None or not (fields and {fields.recording, fields.serious} <= table.keys()):
+        return ""
+    newer = text.is_among(table[fields.recording], ["1"])
+    if newer.all() or not newer.any():
+        return ""
+    serious = as_numbers(table[fields.serious])[text.codes(table[fields.serious])]
+    adjusted = np.where(
+        data.y == data.n_classes - 1, 1, np.where(serious >= 0, serious, data.is_ksi)
+    )
+    shares = " and ".join(f"{adjusted[data.year == year].mean():.1%} in {year}" for year in years)
+    each = np.unique(data.year[~np.isnan(data.year)])
+    since = next((year for year in each if newer[data.year == year].mean() > 0.25), None)
+    if since is None:
+        return ""
+    return (
+        f" Over a quarter of rows take their severity from a list of injuries in {since:.0f}, "
+        f"which raises it. Adjusted for that way of recording, the share was {shares}."
+    )
+
+
+def jump(column: Text, data: Dataset) -> tuple[str, dict[int, float]] | None:
+    """A level that is common in one year and five times rarer in another, with both shares."""
+    if data.date is None or data.year is None or distinct(column) > 50:
+        return None
+    months = data.date.astype("datetime64[M]")
+    # Part of a year has only some of its weather.
+    whole = [
+        y
+        for y in np.unique(data.year[~np.isnan(data.year)])
+        if len(np.unique(months[data.year == y])) > 10
+    ]
+    if len(whole) < 2:
+        return None
+    values = categories(column)
+    counts = np.array([values[data.year == year].counts() for year in whole])
+    rows = counts.sum(1, keepdims=True)
+    shares = counts / rows
+    top = shares.max(0)
+    gone = (top >= 0.1) & (counts.max(0) >= 30) & (top * rows >= 30) & (shares < top / 5)
+    if not gone.any():
+        return None
+    low, level = np.unravel_index((gone * (top - shares)).argmax(), gone.shape)
+    years = sorted((low, shares[:, level].argmax()))
+    return values.labels[level], {int(whole[year]): shares[year, level] for year in years}
 
 
 def recoding(column: Text, order: np.ndarray) -> tuple[str, int, bool] | None:

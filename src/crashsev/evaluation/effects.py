@@ -37,18 +37,18 @@ def effects(rows: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     if not terms:
         return pd.DataFrame(), pd.DataFrame()
     X = np.column_stack([term.column for term in terms]).astype(np.float32)
-    model = OrderedLogit(_UNPENALISED).fit(X, rows.y)
-    errors = np.linalg.norm(model.influence(X, rows.y, rows.groups), axis=0)
+    model = OrderedLogit(_UNPENALISED).fit(X, rows.y, sample_weight=rows.weight)
+    errors = np.linalg.norm(model.influence(X, rows.y, rows.groups, rows.weight), axis=0)
     # Effects on P(KSI) come from a logit of KSI alone, so that they hold without proportional odds.
-    binary = OrderedLogit(_UNPENALISED).fit(X, rows.is_ksi)
-    influence = binary.influence(X, rows.is_ksi, rows.groups)
+    binary = OrderedLogit(_UNPENALISED).fit(X, rows.is_ksi, sample_weight=rows.weight)
+    influence = binary.influence(X, rows.is_ksi, rows.groups, rows.weight)
     covariance, log_odds = influence.T @ influence, X @ binary.coef_ - binary.cuts_
     found = []
     for index, term in enumerate(terms):
         siblings = [
             i for i, other in enumerate(terms) if term.reference and other.field == term.field
         ]
-        effect, slope = _marginal_effect(X, log_odds, binary.coef_, index, siblings)
+        effect, slope = _marginal_effect(X, log_odds, binary.coef_, index, siblings, rows.weight)
         effect_margin = _Z * np.sqrt(slope @ covariance @ slope)
         coef, margin = model.coef_[index], _Z * errors[index]
         ratios = np.exp(np.clip([coef, coef - margin, coef + margin], -30, 30))
@@ -115,7 +115,12 @@ def _estimable(terms: list[Term], n: int) -> list[Term]:
 
 
 def _marginal_effect(
-    X: np.ndarray, log_odds: np.ndarray, coef: np.ndarray, index: int, siblings: list[int]
+    X: np.ndarray,
+    log_odds: np.ndarray,
+    coef: np.ndarray,
+    index: int,
+    siblings: list[int],
+    weight: np.ndarray | None,
 ) -> tuple[float, np.ndarray]:
     """The mean change in P(KSI) from the reference to this level, or from one unit more.
 
@@ -123,11 +128,12 @@ def _marginal_effect(
     """
     start = log_odds - X[:, siblings] @ coef[siblings]
     before, after = expit(start), expit(start + coef[index])
-    change = after * (1 - after) - before * (1 - before)
+    w = 1 if weight is None else weight / weight.mean()
+    change = w * (after * (1 - after) - before * (1 - before))
     slope = np.append(change.astype(np.float32) @ X / len(X), -change.mean())
     slope[siblings] = 0
-    slope[index] += np.mean(after * (1 - after))
-    return float(np.mean(after - before)), slope
+    slope[index] += np.mean(w * after * (1 - after))
+    return float(np.mean(w * (after - before))), slope
 
 
 def _proportional_odds(terms: list[Term], X: np.ndarray, rows: Dataset) -> pd.DataFrame:
@@ -139,8 +145,8 @@ def _proportional_odds(terms: list[Term], X: np.ndarray, rows: Dataset) -> pd.Da
     cuts = [upper for k in np.unique(rows.y)[1:] if _enough(everyone, rows, upper := rows.y >= k)]
     if len(cuts) < 2:
         return pd.DataFrame()
-    fits = [OrderedLogit(0.1).fit(X, upper) for upper in cuts]
-    pulls = [fit.influence(X, upper, rows.groups) for fit, upper in zip(fits, cuts)]
+    fits = [OrderedLogit(0.1).fit(X, upper, sample_weight=rows.weight) for upper in cuts]
+    pulls = [fit.influence(X, upper, rows.groups, rows.weight) for fit, upper in zip(fits, cuts)]
     found = []
     for index, term in enumerate(terms):
         if not term.reference or all(_enough(term.column, rows, upper) for upper in cuts):

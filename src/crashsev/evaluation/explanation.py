@@ -74,7 +74,10 @@ def _rates(rows: Dataset) -> Iterator[dict[str, object]]:
     for name, values in rows.inputs.items():
         for level, chosen in _levels(banded(name, values)):
             n, ksi = int(chosen.sum()), int(is_ksi[chosen].sum())
-            yield {"field": name, "level": level, "rows": n, "ksi": ksi, "rate": ksi / n}
+            rate = np.average(
+                is_ksi[chosen], weights=None if rows.weight is None else rows.weight[chosen]
+            )
+            yield {"field": name, "level": level, "rows": n, "ksi": ksi, "rate": rate}
 
 
 def _aspects(rows: Dataset) -> Iterator[tuple[str, str, Categories]]:
@@ -101,16 +104,18 @@ def _subgroups(best: Ensemble, test: Dataset) -> Iterator[dict[str, object]]:
     for aspect, name, values in _aspects(test):
         every_year = ((label, values.codes == code) for code, label in enumerate(values.labels))
         for level, rows in every_year if aspect == "Year" else _levels(values):
-            counts = metrics.confusion(test.y[rows], predicted[rows], test.n_classes)
+            weight = None if test.weight is None else test.weight[rows] / test.weight[rows].mean()
+            plain = metrics.Weighting.plain(int(rows.sum()), weight)
+            counts = metrics.confusion(test.y[rows], predicted[rows], test.n_classes, plain)
             decided = metrics.of_decisions(counts, first_ksi)
             yield {
                 "aspect": aspect,
                 "field": name,
                 "level": level,
                 "rows": int(rows.sum()),
-                "ksi": int(is_ksi[rows].sum()),
-                "expected_ksi": float(p_ksi[rows].sum()),
+                "ksi": round(counts[0, first_ksi:].sum()),
+                "expected_ksi": float(np.average(p_ksi[rows], weights=weight) * rows.sum()),
                 "ksi_recall": float(decided["ksi_recall"][0]),
                 "false_alarm_rate": float(decided["false_alarm_rate"][0]),
-                "ksi_auc": metrics.auc(is_ksi[rows], p_ksi[rows]),
+                "ksi_auc": metrics.auc(is_ksi[rows], p_ksi[rows], weight),
             }

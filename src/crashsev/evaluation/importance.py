@@ -14,7 +14,9 @@ def permutation_importance(
     """Per field and repeat, the KSI ROC-AUC that is lost when the field is shuffled."""
 
     def score(inputs: Inputs) -> float:
-        return auc(rows.is_ksi, predict_proba(inputs)[:, rows.declaration.first_ksi :].sum(1))
+        return auc(
+            rows.is_ksi, predict_proba(inputs)[:, rows.declaration.first_ksi :].sum(1), rows.weight
+        )
 
     rng = np.random.default_rng(seed)
     orders = [rng.permutation(len(rows)) for _ in range(repeats)]

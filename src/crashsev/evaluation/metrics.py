@@ -1,6 +1,6 @@
 """The headline metrics, on the test rows or on many resamples of their groups at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -29,14 +29,15 @@ _MAX_RANKS = 4096
 
 @dataclass(frozen=True)
 class Weighting:
-    """Each row's block, and how many times each resample draws each block."""
+    """Each row's block, how often each resample draws each block, and any survey weights."""
 
     block: np.ndarray
     draws: np.ndarray
+    weight: np.ndarray | None = None
 
     @classmethod
-    def plain(cls, n: int) -> Self:
-        return cls(np.zeros(n, int), np.ones((1, 1)))
+    def plain(cls, n: int, weight: np.ndarray | None = None) -> Self:
+        return cls(np.zeros(n, int), np.ones((1, 1)), weight)
 
     @classmethod
     def bootstrap(cls, groups: np.ndarray, seed: int = 0) -> Self:
@@ -49,7 +50,7 @@ class Weighting:
 
     def tally(self, bins: np.ndarray, n_bins: int, values: np.ndarray | float = 1.0) -> np.ndarray:
         """(resamples, bins): the sum of `values` in each bin."""
-        values = np.broadcast_to(values, len(bins)).astype(float)
+        values = np.broadcast_to(values, len(bins)) * (1.0 if self.weight is None else self.weight)
         sums = scipy.sparse.csr_array((values, (bins, self.block)), (n_bins, self.draws.shape[1]))
         return (sums @ self.draws.T).T
 
@@ -69,6 +70,7 @@ def interval(samples: np.ndarray) -> tuple[float, float]:
 @np.errstate(invalid="ignore", divide="ignore")
 def resampled(test: Predictions, run: Run, weighting: Weighting) -> dict[str, np.ndarray]:
     """Each of the `FULL` metrics, per resample."""
+    weighting = replace(weighting, weight=test.weight)
     counts = confusion(test.y, run.predicted, len(test.classes), weighting)
     positive, negative = ranked(test.is_ksi, test.p_ksi(run), weighting)
     found, alarms = positive.cumsum(1), negative.cumsum(1)
@@ -123,10 +125,10 @@ def ranked(
     return weighting.tally(rank, n, is_ksi), weighting.tally(rank, n, ~is_ksi)
 
 
-def auc(is_ksi: np.ndarray, p_ksi: np.ndarray) -> float:
+def auc(is_ksi: np.ndarray, p_ksi: np.ndarray, weight: np.ndarray | None = None) -> float:
     """The ROC-AUC alone, or NaN without both kinds of row."""
     with np.errstate(invalid="ignore"):
-        return float(_area(*ranked(is_ksi, p_ksi))[0])
+        return float(_area(*ranked(is_ksi, p_ksi, Weighting.plain(len(is_ksi), weight)))[0])
 
 
 def _area(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
@@ -149,7 +151,7 @@ def per_class(counts: np.ndarray, classes: list[str]) -> list[dict[str, str | fl
     table = np.nan_to_num(np.column_stack(list(rates.values())))
     table = np.vstack([table, actual @ table / actual.sum()])
     return [
-        {"class": name, "rows": int(rows), **dict(zip(rates, values))}
+        {"class": name, "rows": round(rows), **dict(zip(rates, values))}
         for name, rows, values in zip(
             [*classes, "weighted"], [*actual, actual.sum()], table.tolist()
         )

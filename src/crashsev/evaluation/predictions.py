@@ -33,11 +33,13 @@ class Predictions:
     y: np.ndarray
     groups: np.ndarray
     runs: dict[RunName, Run]
+    weight: np.ndarray | None = None  # A survey's, with a mean of 1.
 
     @classmethod
     def on(cls, test: Dataset, runs: dict[RunName, Run]) -> Self:
         d = test.declaration
-        return cls(d.classes, d.first_ksi, test.row, test.y, test.groups, runs)
+        weight = None if test.weight is None else test.weight / test.weight.mean()
+        return cls(d.classes, d.first_ksi, test.row, test.y, test.groups, runs, weight)
 
     @property
     def is_ksi(self) -> np.ndarray:
@@ -48,6 +50,7 @@ class Predictions:
 
     def save(self, path: Path) -> None:
         columns = {"row": self.row, "y": self.y, "group": self.groups}
+        columns |= {} if self.weight is None else {"weight": self.weight}
         for (model, resampler), run in self.runs.items():
             own = {f"p{label}": p for label, p in enumerate(run.probabilities.T)}
             own |= {"predicted": run.predicted, **run.by_rule}
@@ -70,6 +73,5 @@ class Predictions:
                 p = np.column_stack([column[f"{own}p{i}"] for i in range(len(about["classes"]))])
                 by_rule = {rule: column[own + rule] for rule in rules}
                 runs[model, resampler] = Run(p, column[own + "predicted"], by_rule, details)
-        return cls(
-            about["classes"], about["first_ksi"], column["row"], column["y"], column["group"], runs
-        )
+        rows = column["row"], column["y"], column["group"]
+        return cls(about["classes"], about["first_ksi"], *rows, runs, column.get("weight"))

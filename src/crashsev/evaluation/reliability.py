@@ -8,20 +8,26 @@ from crashsev.models.ordered_logit import OrderedLogit
 BINS = 10
 
 
-def calibration_curve(is_ksi: np.ndarray, p_ksi: np.ndarray) -> tuple[np.ndarray, ...]:
+def calibration_curve(
+    is_ksi: np.ndarray, p_ksi: np.ndarray, weight: np.ndarray | None = None
+) -> tuple[np.ndarray, ...]:
     """Mean probability, observed share and rows, in ten bins of about equal size."""
     edges = np.quantile(p_ksi, np.arange(1, BINS) / BINS)
-    _, bins, rows = np.unique(edges.searchsorted(p_ksi), return_inverse=True, return_counts=True)
-    return np.bincount(bins, p_ksi) / rows, np.bincount(bins, is_ksi) / rows, rows
+    bins = np.unique(edges.searchsorted(p_ksi), return_inverse=True)[1]
+    rows, w = np.bincount(bins, weight), 1 if weight is None else weight
+    return np.bincount(bins, w * p_ksi) / rows, np.bincount(bins, w * is_ksi) / rows, rows
 
 
-def calibration(is_ksi: np.ndarray, p_ksi: np.ndarray) -> dict[str, float]:
+def calibration(
+    is_ksi: np.ndarray, p_ksi: np.ndarray, weight: np.ndarray | None = None
+) -> dict[str, float]:
     """A slope below 1 means over-confidence. A model that always says the same has none."""
-    said, observed, rows = calibration_curve(is_ksi, p_ksi)
-    log_odds = logit(p_ksi.clip(1e-6, 1 - 1e-6))[:, None]
-    slope = OrderedLogit(1e-6).fit(log_odds, is_ksi).coef_[0] if np.ptp(log_odds) > 1e-9 else np.nan
+    said, observed, rows = calibration_curve(is_ksi, p_ksi, weight)
+    log_odds, slope = logit(p_ksi.clip(1e-6, 1 - 1e-6))[:, None], np.nan
+    if np.ptp(log_odds) > 1e-9:
+        slope = OrderedLogit(1e-6).fit(log_odds, is_ksi, sample_weight=weight).coef_[0]
     return {
-        "ksi_brier": float(np.mean((p_ksi - is_ksi) ** 2)),
+        "ksi_brier": float(np.average((p_ksi - is_ksi) ** 2, weights=weight)),
         "ksi_calibration_error": float(rows @ np.abs(said - observed) / rows.sum()),
         "ksi_calibration_slope": float(slope),
     }

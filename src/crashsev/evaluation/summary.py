@@ -48,20 +48,21 @@ def _describe(
     for name in metrics.FULL:
         low, high = metrics.interval(samples[name])
         yield "scores", {"metric": name, "value": values[name], "low": low, "high": high}
-    for name, value in calibration(test.is_ksi, p_ksi).items():
+    for name, value in calibration(test.is_ksi, p_ksi, test.weight).items():
         yield "scores", {"metric": name, "value": value}
 
-    counts = metrics.confusion(test.y, run.predicted, len(classes))[0]
+    plain = metrics.Weighting.plain(len(test.y), test.weight)
+    counts = metrics.confusion(test.y, run.predicted, len(classes), plain)[0]
     yield from (("per_class", row) for row in metrics.per_class(counts, classes))
     for (actual, predicted), count in np.ndenumerate(counts):
-        cell = {"actual": classes[actual], "predicted": classes[predicted], "rows": int(count)}
+        cell = {"actual": classes[actual], "predicted": classes[predicted], "rows": round(count)}
         yield "confusion", cell
     for rule, predicted in run.by_rule.items():
-        counts = metrics.confusion(test.y, predicted, len(classes))
+        counts = metrics.confusion(test.y, predicted, len(classes), plain)
         scores = metrics.of_decisions(counts, test.first_ksi)
         yield "rules", {"rule": rule, **{name: value[0] for name, value in scores.items()}}
 
-    yield from _curves(test.is_ksi, p_ksi)
+    yield from _curves(test.is_ksi, p_ksi, plain)
     for side, losses in run.about.get("losses", {}).items():
         for epoch, loss in enumerate(losses, 1):
             yield "training", {"rows": side, "epoch": epoch, "loss": loss}
@@ -71,14 +72,18 @@ def _describe(
             yield "balance", {"class": name, "before": before, "after": after, "notes": notes}
 
 
-def _curves(is_ksi: np.ndarray, p_ksi: np.ndarray) -> Iterator[tuple[str, Row]]:
+def _curves(
+    is_ksi: np.ndarray, p_ksi: np.ndarray, plain: metrics.Weighting
+) -> Iterator[tuple[str, Row]]:
     """Curves on a fixed grid, so that they stay small and line up between revisions."""
-    found, alarms = (np.append(0, side[0].cumsum()) for side in metrics.ranked(is_ksi, p_ksi))
+    found, alarms = (
+        np.append(0, side[0].cumsum()) for side in metrics.ranked(is_ksi, p_ksi, plain)
+    )
     recalls = np.interp(_CURVE_POINTS, alarms / alarms[-1], found / found[-1])
     for rate, recall in zip(_CURVE_POINTS, recalls):
         yield "roc", {"false_alarm_rate": rate, "recall": recall}
     for recall in _CURVE_POINTS[1:]:
         at = np.searchsorted(found, recall * found[-1])
         yield "precision_recall", {"recall": recall, "precision": found[at] / (found + alarms)[at]}
-    for said, observed, rows in zip(*calibration_curve(is_ksi, p_ksi)):
+    for said, observed, rows in zip(*calibration_curve(is_ksi, p_ksi, plain.weight)):
         yield "calibration", {"predicted": said, "observed": observed, "rows": rows}

@@ -54,14 +54,18 @@ class Boosting(ClassifierMixin, BaseEstimator):
         return super().get_params(deep) | self.params
 
     def fit(
-        self, X: np.ndarray, y: np.ndarray, validation: tuple[np.ndarray, np.ndarray] | None = None
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        validation: tuple[np.ndarray, np.ndarray] | None = None,
+        sample_weight: np.ndarray | None = None,
     ) -> Self:
         self.classes_, y = np.unique(y, return_inverse=True)
-        self.prior_ = np.bincount(y) / len(y)
+        self.prior_ = np.bincount(y, sample_weight) / np.bincount(y, sample_weight).sum()
         self.tuned_: dict[str, int] = {}
         params = self._defaults(X) | _under_main_names(self.params)
         rounds = params.pop("num_iterations", self.rounds)
-        rows = lightgbm.Dataset(X, y, weight=self._weights(y), params=params)
+        rows = lightgbm.Dataset(X, y, weight=self._weights(y, sample_weight), params=params)
         try:
             if rounds is None and validation is not None:
                 booster = self._stopped_early(params, rows, *validation)
@@ -94,8 +98,10 @@ class Boosting(ClassifierMixin, BaseEstimator):
     def _booster(self) -> lightgbm.Booster:
         return lightgbm.Booster(model_str=self.trees_)
 
-    def _weights(self, y: np.ndarray) -> np.ndarray | None:
-        return compute_sample_weight(self.class_weight, y) if self.class_weight else None
+    def _weights(self, y: np.ndarray, given: np.ndarray | None = None) -> np.ndarray | None:
+        if not self.class_weight:
+            return given
+        return compute_sample_weight(self.class_weight, y) * (1 if given is None else given)
 
     def _stopped_early(
         self, params: dict[str, Any], rows: lightgbm.Dataset, X: np.ndarray, y: np.ndarray

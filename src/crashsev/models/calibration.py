@@ -28,21 +28,23 @@ class Calibrator:
     biases: np.ndarray
 
     @classmethod
-    def fit(cls, members: np.ndarray, y: np.ndarray) -> Self:
+    def fit(cls, members: np.ndarray, y: np.ndarray, weight: np.ndarray | None = None) -> Self:
         """members: (members, rows, classes)."""
         from scipy.optimize import minimize
 
         m, n, k = members.shape
         logs, truth = _log(members), np.eye(k)[y]
+        # Scaled to the number of rows that would tell as much, which the pull is set against.
+        w = np.ones(n) if weight is None else weight * weight.sum() / (weight @ weight)
 
         def cost(params: np.ndarray) -> tuple[float, np.ndarray]:
             weights, biases = params[:m], params[m:]
             p = cls(weights, biases)._apply(logs)
             pull = np.concatenate([_PULL * (weights - 1 / m), 0.01 * biases])
             penalty = pull @ np.concatenate([weights - 1 / m, biases]) / 2
-            error = p - truth
+            error = (p - truth) * w[:, None]
             slope = np.concatenate([np.einsum("mnk,nk->m", logs, error), error.sum(0)]) + pull
-            return (penalty - np.log(p[np.arange(n), y]).sum()) / n, slope / n
+            return (penalty - (w * np.log(p[np.arange(n), y])).sum()) / n, slope / n
 
         start = np.concatenate([np.full(m, 1 / m), np.zeros(k)])
         bounds = [(0, None)] * m + [(None, None)] * k

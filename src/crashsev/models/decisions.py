@@ -33,13 +33,16 @@ def fit_rules(
     first_ksi: int,
     recall_floor: float,
     costs: list[list[float]] | None,
+    weight: np.ndarray | None = None,
 ) -> dict[Rule, np.ndarray]:
     """Each rule's gains, from calibrated out-of-fold probabilities."""
+    weight = np.ones(len(y)) if weight is None else weight
+    shares = np.average(p, 0, weight)
     rules: dict[Rule, np.ndarray] = {
         "likeliest": np.eye(p.shape[1]),
-        "macro_f1": np.diag(_macro_f1_weights(p, y)),
-        "balanced_accuracy": moved_thresholds(p.mean(0)),
-        "recall_floor": _recall_floor(p, y, first_ksi, recall_floor),
+        "macro_f1": np.diag(_macro_f1_weights(p, y, weight, shares)),
+        "balanced_accuracy": moved_thresholds(shares),
+        "recall_floor": _recall_floor(p, y, weight, first_ksi, recall_floor),
     }
     return rules | {"least_cost": -np.array(costs)} if costs else rules
 
@@ -49,21 +52,23 @@ def moved_thresholds(shares: np.ndarray) -> np.ndarray:
     return np.diag(np.divide(1, shares, out=np.zeros(len(shares)), where=shares > 0))
 
 
-def _macro_f1_weights(p: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _macro_f1_weights(
+    p: np.ndarray, y: np.ndarray, weight: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
     """Search one class's weight at a time.
 
     Rare classes make the observed score jagged, so each row counts half as its true class and half
     as its predicted probabilities.
     """
     k = p.shape[1]
-    truth = (np.eye(k)[y] + p) / 2
+    truth = (np.eye(k)[y] + p) / 2 * weight[:, None]
 
     def score(weights: np.ndarray) -> float:
         predicted = (p * weights).argmax(1)
         hits = np.bincount(predicted, truth[np.arange(len(p)), predicted], k)
-        return float(np.mean(2 * hits / (truth.sum(0) + np.bincount(predicted, minlength=k))))
+        return float(np.mean(2 * hits / (truth.sum(0) + np.bincount(predicted, weight, k))))
 
-    weights = p.mean(0) ** -0.5
+    weights = shares**-0.5
     for span in (2.0, 0.6, 0.2):
         for label in range(1, k):
             factors = np.exp(sorted(np.linspace(-span, span, 21), key=abs))
@@ -72,10 +77,17 @@ def _macro_f1_weights(p: np.ndarray, y: np.ndarray) -> np.ndarray:
     return weights
 
 
-def _recall_floor(p: np.ndarray, y: np.ndarray, first_ksi: int, floor: float) -> np.ndarray:
+def _recall_floor(
+    p: np.ndarray, y: np.ndarray, weight: np.ndarray, first_ksi: int, floor: float
+) -> np.ndarray:
     """Call KSI above the highest threshold that still finds `floor` of the KSI rows."""
     is_ksi = np.arange(p.shape[1]) >= first_ksi
     found = p[y >= first_ksi][:, is_ksi].sum(1)
-    threshold = np.quantile(found, 1 - floor, method="lower") - 10 * _TIE_BREAK if len(found) else 0
+    threshold = 0.0
+    if len(found):
+        order = np.argsort(found, kind="stable")
+        each = weight[y >= first_ksi][order]
+        below = np.cumsum(each) - each
+        threshold = found[order][below <= (1 - floor) * below[-1]][-1] - 10 * _TIE_BREAK
     same_side = is_ksi[:, None] == is_ksi
     return same_side * np.where(is_ksi, 1 - threshold, threshold) + _TIE_BREAK * np.eye(len(is_ksi))

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from scipy.special import softmax
 
 from crashsev.config import Rule
-from crashsev.datasets.dataset import Dataset, Inputs, n_rows
+from crashsev.datasets.dataset import Dataset, Inputs, Sample, n_rows
 from crashsev.models import decisions
 from crashsev.models.calibration import Calibrator
 from crashsev.preparation.encoding import Encoding
@@ -64,6 +64,8 @@ class Members:
 
     def predict_proba(self, inputs: Inputs) -> np.ndarray:
         """(estimators, rows, classes)"""
+        if not n_rows(inputs):
+            return np.empty((len(self.estimators), 0, self.n_classes))
         pieces = [
             np.array([probabilities(e, X, self.n_classes) for e in self.estimators.values()])
             for X in self.encoding.transform_in_pieces(inputs)
@@ -101,19 +103,19 @@ class Ensemble:
 
     @classmethod
     def calibrate(
-        cls, parts: Sequence[Members], raw: np.ndarray, y: np.ndarray, goal: decisions.Goal
+        cls, parts: Sequence[Members], raw: np.ndarray, rows: Sample, goal: decisions.Goal
     ) -> Self:
         """Blend `parts`, given their `raw` predictions for rows that they have not seen."""
-        calibrator = Calibrator.fit(raw, y)
+        calibrator = Calibrator.fit(raw, rows.y, rows.weight)
         rules = decisions.fit_rules(
-            calibrator(raw), y, goal.first_ksi, goal.recall_floor, goal.costs
+            calibrator(raw), rows.y, goal.first_ksi, goal.recall_floor, goal.costs, rows.weight
         )
         return cls(list(parts), calibrator, rules, goal.rule, goal.recall_floor)
 
     def recalibrated(self, raw: np.ndarray, rows: Dataset) -> Self:
         d = rows.declaration
         goal = decisions.Goal(self.rule, self.recall_floor, d.first_ksi, d.costs)
-        return self.calibrate(self.parts, raw, rows.y, goal)
+        return self.calibrate(self.parts, raw, rows, goal)
 
     @property
     def members(self) -> dict[str, float]:

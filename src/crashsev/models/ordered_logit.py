@@ -37,13 +37,17 @@ class OrderedLogit(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
 
     def fit(
-        self, X: np.ndarray, y: np.ndarray, validation: tuple[np.ndarray, np.ndarray] | None = None
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        validation: tuple[np.ndarray, np.ndarray] | None = None,
+        sample_weight: np.ndarray | None = None,
     ) -> Self:
         require("penalty", self.penalty, (self.penalty or 0) >= 0, "at least 0")
         self.classes_, y = np.unique(y, return_inverse=True)
         self.tuned_: dict[str, int] = {}
         self.mean_ = X.mean(0, dtype=float)
-        weights = compute_sample_weight(self.class_weight, y)
+        weights = compute_sample_weight(self.class_weight, y) * _relative(sample_weight, len(y))
         shares = np.cumsum(np.bincount(y, weights))[:-1] / weights.sum()
         params = np.concatenate([np.zeros(X.shape[1]), logit(shares)])
         if self.penalty is not None or validation is None:
@@ -74,18 +78,25 @@ class OrderedLogit(ClassifierMixin, BaseEstimator):
         """SHAP values of the log-odds of KSI, per column."""
         return (X - self.mean_) * self.coef_
 
-    def influence(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    def influence(
+        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray, weight: np.ndarray | None = None
+    ) -> np.ndarray:
         """Each group's pull on (coef, cuts). Its Gram matrix is their clustered covariance."""
         params = np.concatenate([self.coef_, self.cuts_])
-        y, ones = np.searchsorted(self.classes_, y), np.ones(len(y))
-        _, information = _derivatives(params, X, y, ones)
+        y, weight = np.searchsorted(self.classes_, y), _relative(weight, len(y))
+        _, information = _derivatives(params, X, y, weight)
         groups = np.unique(groups, return_inverse=True)[1]
         by_group = np.zeros((groups.max() + 1, len(params)))
         for rows in _chunks(X):
             of_score, of_cuts, *_ = _row_derivatives(params, X[rows], y[rows])
-            np.add.at(by_group, groups[rows], np.hstack([X[rows] * of_score[:, None], of_cuts]))
+            pulls = np.hstack([X[rows] * of_score[:, None], of_cuts]) * weight[rows, None]
+            np.add.at(by_group, groups[rows], pulls)
         correction = np.sqrt(len(by_group) / max(len(by_group) - 1, 1))
         return correction * by_group @ np.linalg.pinv(information, hermitian=True)
+
+
+def _relative(weight: np.ndarray | None, rows: int) -> np.ndarray:
+    return np.ones(rows) if weight is None else weight / weight.mean()
 
 
 def _maximise(

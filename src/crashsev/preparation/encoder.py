@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crashsev.datasets.dataset import Inputs
-from crashsev.datasets.deriving import categories, months, weekdays
+from crashsev.datasets.values import categories, months, weekdays
 from crashsev.preparation.encoding import Encoding, OneHot
 from crashsev.reading.frames import from_series
 from crashsev.support.errors import InputError

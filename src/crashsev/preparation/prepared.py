@@ -1,6 +1,6 @@
 """Training rows made ready for an estimator: encoded, screened and resampled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,12 +10,15 @@ from crashsev.methods import Method
 from crashsev.preparation.encoding import Encoding
 from crashsev.preparation.resampling import Balance, Rows, resample
 from crashsev.preparation.splitting import S, at_most, stratified
-from crashsev.support.state import Integers, Matrix, State
+from crashsev.support.state import Integers, Matrix, State, Vector
 
 
 @dataclass
 class Prepared:
-    """`validation` rows are real: they shape neither the encoding nor any synthetic row."""
+    """`validation` rows are real: they shape neither the encoding nor any synthetic row.
+
+    `weight` has the survey weight of each of `rows`, with a mean of 1.
+    """
 
     class Saved(State):
         encoding: Encoding
@@ -23,12 +26,24 @@ class Prepared:
         rows: tuple[Matrix, Integers]
         validation: tuple[Matrix, Integers] | None
         balance: Balance
+        weight: Vector | None = None
 
     encoding: Encoding
     resampler: str
     rows: Rows
     validation: Rows | None
     balance: Balance
+    weight: np.ndarray | None = None
+
+
+def in_proportion(weight: np.ndarray) -> np.ndarray:
+    """As many rows again, each as often as its weight says, for what cannot take weights."""
+    steps = (np.arange(len(weight)) + 0.5) * weight.mean()
+    return np.searchsorted(np.cumsum(weight), steps)
+
+
+def _unweighted(rows: Sample) -> Sample:
+    return rows if rows.weight is None else replace(rows[in_proportion(rows.weight)], weight=None)
 
 
 def hold_out(train: S, settings: Settings) -> tuple[S, S | None]:
@@ -50,7 +65,9 @@ def prepare_run(train: Sample, settings: Settings, resampler: str, tuning: bool)
 def prepare(
     train: Sample, validation: Sample | None, settings: Settings, resampler: Method
 ) -> Prepared:
-    encoding = Encoding.fit(train.inputs)
+    encoding, validation = Encoding.fit(train.inputs), validation and _unweighted(validation)
+    if resampler.name != "none":  # It balances the classes as they are in the population.
+        train = _unweighted(train)
     if settings.select.method != "none":
         from crashsev.preparation.selection import select
 
@@ -63,4 +80,5 @@ def prepare(
     held = None
     if validation is not None and (known := np.isin(validation.y, train.y)).any():
         held = encoding.transform(validation.inputs)[known], validation.y[known]
-    return Prepared(encoding, resampler.name, rows, held, balance)
+    weight = None if train.weight is None else train.weight / train.weight.mean()
+    return Prepared(encoding, resampler.name, rows, held, balance, weight)

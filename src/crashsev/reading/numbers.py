@@ -1,4 +1,4 @@
-"""Numbers as people type them, with decimal commas and thousands marks."""
+"""Numbers as people type them. Given its column's form, each is read without regard to the rest."""
 
 from typing import Literal
 
@@ -8,10 +8,15 @@ import pyarrow.compute as pc
 
 from crashsev.reading import text
 from crashsev.reading.text import Text
-from crashsev.support.errors import InputError
 
 DecimalMark = Literal[".", ","]
 
+# One mark before three digits may stand for decimals or for thousands.
+AMBIGUOUS = {mark: rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$" for mark in ".,"}
+DECIMAL = {
+    ",": r"^[-+]?((\d{1,3}(\.\d{3})+|\d*),\d+|\d{1,3}(\.\d{3}){2,})$",
+    ".": r"^[-+]?((\d{1,3}(,\d{3})+|\d*)\.\d+|\d{1,3}(,\d{3}){2,})$",
+}
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _WITH_UNIT = r"^(?P<number>[-+]?[\d.,]*\d) ?(?P<unit>[\pL%][\pL/]{0,5})$"
 _REWRITES = (
@@ -22,62 +27,45 @@ _REWRITES = (
 _LARGEST = 1e15  # Anything larger is a placeholder, and its square would overflow a float32.
 
 
-def parse_numbers(column: Text, name: str, decimal: DecimalMark | None = None) -> np.ndarray:
-    """The number in each level, or NaN. `decimal` settles only what the column leaves open."""
-    if decimal != ",":
-        try:
-            return _finite(column.dictionary.cast(pa.float64()))
-        except pa.ArrowInvalid:
-            pass
-    spelt = _bare(column.dictionary)
-    column = text.text(column.indices, spelt)
-    if not (mark := shown_decimal_mark(column) or decimal):
-        _refuse_ambiguous(column, name)
-    thousands = "." if mark == "," else ","
-    grouped = pc.match_substring_regex(spelt, _grouped_by(thousands))
-    spelt = pc.if_else(grouped, pc.replace_substring(spelt, thousands, ""), spelt)
-    spelt = pc.replace_substring(spelt, ",", ".")
-    plain = pc.if_else(pc.match_substring_regex(spelt, _PLAIN), spelt, None)
-    return _finite(plain.cast(pa.float64()))
+def parse_numbers(column: Text) -> np.ndarray:
+    """The number in each level, or NaN if it is not spelt plainly, with a decimal point."""
+    spelt = column.dictionary
+    if not is_plain(column):
+        spelt = pc.if_else(pc.match_substring_regex(spelt, _PLAIN), spelt, None)
+    numbers = spelt.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
 
 
-def _bare(spelt: pa.Array) -> pa.Array:
-    """Without spaces between thousands, other ways to write a minus, or the column's one unit."""
-    spelt = pc.utf8_normalize(spelt, "NFKC")
+def is_plain(column: Text) -> bool:
+    try:
+        column.dictionary.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def without_units(column: Text) -> tuple[Text, np.ndarray]:
+    """Also without spaces between thousands and other ways to write a minus; each level's unit."""
+    spelt = pc.utf8_normalize(column.dictionary, "NFKC")
     for pattern, replacement in _REWRITES:
         spelt = pc.replace_substring_regex(spelt, pattern, replacement)
-    units = pc.struct_field(pc.extract_regex(spelt, _WITH_UNIT), "unit").drop_null()
-    if len(pc.utf8_lower(units).unique()) == 1:
-        spelt = pc.replace_substring_regex(spelt, _WITH_UNIT, r"\1")
-    return spelt
+    units = pc.utf8_lower(pc.struct_field(pc.extract_regex(spelt, _WITH_UNIT), "unit"))
+    bare = pc.replace_substring_regex(spelt, _WITH_UNIT, r"\1")
+    return text.text(column.indices, bare), units.fill_null("").to_numpy(zero_copy_only=False)
 
 
-def shown_decimal_mark(column: Text) -> DecimalMark | None:
-    """The column's decimal mark, if some value in it can be read only one way."""
-    comma, point = (text.matching(column, _grouped_by(mark)) for mark in ",.")
-    if (text.matching(column, r"^[-+]?[\d.]*,\d+$|\.\d{3}\.\d{3}$") & ~comma).any():
-        return ","
-    if (text.matching(column, r"^[-+]?[\d,]*\.\d+$|,\d{3},\d{3}$") & ~point).any():
-        return "."
-    return None
-
-
-def _refuse_ambiguous(column: Text, name: str) -> None:
-    """1.234 is taken as it reads, but 1,234 may be a thousand times out."""
-    if (ambiguous := text.matching(column, _grouped_by(","))).any():
-        value = column.dictionary[int(ambiguous.argmax())].as_py()
-        raise InputError(
-            f"column {name!r} holds {value!r}, where the comma may mark decimals or thousands. "
-            "Say which mark is the decimal one with --decimal , or --decimal ."
-        )
-
-
-def _grouped_by(mark: str) -> str:
-    """A pattern for a number whose `mark` could be marking thousands."""
-    other = "." if mark == "," else ","
-    return rf"^[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{other}]\d+)?$"
-
-
-def _finite(values: pa.Array) -> np.ndarray:
-    numbers = values.to_numpy(zero_copy_only=False)
-    return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
+def plainly(column: Text, decimal: DecimalMark | None, unit: str | None) -> Text:
+    """With points for decimals, and without `unit`. Any other level stays as it was typed."""
+    if decimal != "," and is_plain(column):
+        return column
+    bare, units = without_units(column)
+    spelt, mark = bare.dictionary, decimal or "."
+    unclear = text.matching(bare, "|".join(AMBIGUOUS.values()))
+    comma = np.where(unclear, mark == ",", text.matching(bare, DECIMAL[","]))
+    point = np.where(unclear, mark == ".", text.matching(bare, DECIMAL["."]))
+    as_comma = pc.replace_substring(pc.replace_substring(spelt, ".", ""), ",", ".")
+    spelt = pc.if_else(
+        comma, as_comma, pc.if_else(point, pc.replace_substring(spelt, ",", ""), spelt)
+    )
+    readable = pc.and_(pc.match_substring_regex(spelt, _PLAIN), (units == "") | (units == unit))
+    return text.text(column.indices, pc.if_else(readable, spelt, column.dictionary))

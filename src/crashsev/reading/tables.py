@@ -1,18 +1,23 @@
 """Reading CSV, TSV, zip, xlsx and Parquet files into columns of text."""
 
 import csv
+import datetime
+import gzip
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import IO, Any, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet as pq
 
-from crashsev.reading import limits, text
+from crashsev.reading import folders, limits, text
 from crashsev.reading.delimited import delimited
 from crashsev.reading.headers import (
     HEAD_ROWS,
@@ -23,24 +28,89 @@ from crashsev.reading.headers import (
     header_row,
     piece_of,
 )
+from crashsev.reading.layout import Opener, look
 from crashsev.reading.text import Table, Text
+from crashsev.support import archives
 from crashsev.support.errors import InputError
 
 _BATCH_ROWS = 100_000
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-_UNREADABLE = (pa.ArrowException, zipfile.BadZipFile, zlib.error, EOFError, UnicodeError, csv.Error)
+_UNREADABLE = (
+    pa.ArrowException,
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    csv.Error,
+)
+
+
+@dataclass
+class Reader:
+    """`encoding` holds for every file. Without it, one that is not Unicode is in `code_page`.
+
+    `notes` gathers what the user should know about how files were read.
+    """
+
+    encoding: str | None = None
+    code_page: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def table(self, path: Path, wanted: Wanted = everything) -> Table:
+        """The columns that are `wanted`, without blank rows."""
+        table = text.stack(list(self._read(path, wanted, streaming=False)))
+        limits.refuse_past(path, text.n_rows(table), limits.MAX_ROWS, "rows")
+        return table
+
+    def batches(self, path: Path, wanted: Wanted = everything) -> Iterator[Table]:
+        """Like `table`, a piece at a time, so that the file may be of any length."""
+        return self._read(path, wanted, streaming=True)
+
+    def _read(self, path: Path, wanted: Wanted, streaming: bool) -> Iterator[Table]:
+        if not archives.exists(path):
+            raise InputError(f"{path} is not a file")
+        if path.suffix.lower() == ".zip":
+            inside = folders.members(path)
+            if len(inside) > 1:
+                raise InputError(f"{path} should hold one table, but holds {len(inside)}")
+            path = inside[0]
+        suffix = path.suffix.lower()
+        pieces = _parquet if suffix in folders.PARQUET else self._text
+        pieces = _spreadsheet if suffix in folders.SPREADSHEETS else pieces
+        # Only a reader of every column counts their levels, to work out their kinds.
+        as_text = text.from_arrow if wanted is everything else text.from_arrow_lazily
+        empty = True
+        try:
+            for chosen, all_columns in pieces(path, wanted, streaming):
+                with ThreadPoolExecutor(pa.cpu_count()) as threads:
+                    table = dict(zip(chosen, threads.map(as_text, chosen.values())))
+                if not _filled_rows(iter(table.values())).all():
+                    table = text.take(table, _filled_rows(map(text.from_arrow, all_columns())))
+                if text.n_rows(table):
+                    empty = False
+                    yield table
+        except _UNREADABLE as error:
+            raise InputError(
+                f"{path} cannot be read: it is damaged, or is not what its suffix says"
+            ) from error
+        if empty:
+            raise InputError(f"{path} has a header but no rows")
+
+    def _text(self, path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
+        reopen, unicode = _opener(path, streaming), ["utf_8", "utf_16"]
+        encodings = [self.encoding] if self.encoding else [*unicode, self.code_page or "cp1252"]
+        layout = look(path, reopen, wanted, encodings, limited=not streaming)
+        if layout.encoding not in unicode and not (self.encoding or self.code_page):
+            self.notes.append(
+                f"{path.name} is not Unicode, so it was read as Windows-1252. If its letters look "
+                "wrong, name its encoding, as in --encoding cp1251"
+            )
+        chosen = choose(path, layout.header, wanted)
+        if layout.sample:
+            yield from delimited(path, reopen, layout, chosen, streaming)
 
 
 def read_table(path: Path, wanted: Wanted = everything) -> Table:
-    """Read the columns that are `wanted`, leaving out blank rows."""
-    table = text.stack(list(_read(path, wanted, streaming=False)))
-    limits.refuse_past(path, text.n_rows(table), limits.MAX_ROWS, "rows")
-    return table
-
-
-def read_batches(path: Path, wanted: Wanted = everything) -> Iterator[Table]:
-    """Like `read_table`, a piece at a time, so that the file may be of any length."""
-    return _read(path, wanted, streaming=True)
+    return Reader().table(path, wanted)
 
 
 def write_table(path: Path, table: Table) -> None:
@@ -50,29 +120,24 @@ def write_table(path: Path, table: Table) -> None:
     pq.write_table(pa.table(merged), path, row_group_size=limits.MAX_ROWS)
 
 
-def _read(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Table]:
-    if not path.is_file():
-        raise InputError(f"{path} is not a file")
-    suffix = path.suffix.lower()
-    reader = _parquet if suffix in (".parquet", ".pq") else delimited
-    reader = _spreadsheet if suffix in _SPREADSHEETS else reader
-    # Only a reader of every column counts their levels, to work out their kinds.
-    as_text = text.from_arrow if wanted is everything else text.from_arrow_lazily
-    empty = True
-    try:
-        for chosen, all_columns in reader(path, wanted, streaming):
-            with ThreadPoolExecutor(pa.cpu_count()) as threads:
-                table = dict(zip(chosen, threads.map(as_text, chosen.values())))
-            filled = _filled_rows(iter(table.values()))
-            if not filled.all():
-                table = text.take(table, _filled_rows(map(text.from_arrow, all_columns())))
-            if text.n_rows(table):
-                empty = False
-                yield table
-    except _UNREADABLE as error:
-        raise InputError(f"{path} cannot be read as a table: {error}") from error
-    if empty:
-        raise InputError(f"{path} has a header but no rows")
+def _opener(path: Path, streaming: bool) -> Opener:
+    """A file that is read whole is unzipped only once, or mapped and not copied."""
+
+    @contextmanager
+    def unpacked() -> Iterator[IO[bytes]]:
+        with archives.open_file(path) as file:
+            yield (
+                cast(IO[bytes], gzip.GzipFile(fileobj=file))
+                if path.suffix.lower() == ".gz"
+                else file
+            )
+
+    if streaming or path.suffix.lower() == ".gz":
+        return unpacked
+    if path.is_file():
+        return partial(pa.memory_map, str(path))
+    with unpacked() as file:
+        return partial(pa.BufferReader, file.read())
 
 
 def _filled_rows(columns: Iterator[Text]) -> np.ndarray:
@@ -83,11 +148,11 @@ def _filled_rows(columns: Iterator[Text]) -> np.ndarray:
 
 
 def _parquet(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
-    types = pa.types
-    schema = pq.read_schema(path)
+    types, reopen = pa.types, _opener(path, streaming=False)
+    schema = pq.read_schema(reopen())
     names = [f.name for f in schema if not (types.is_nested(f.type) or types.is_binary(f.type))]
     chosen = choose(path, names, wanted)
-    with pq.ParquetFile(path, read_dictionary=None if streaming else names) as file:
+    with pq.ParquetFile(reopen(), read_dictionary=None if streaming else names) as file:
         if not streaming:
             limits.refuse_past(path, file.metadata.num_rows, limits.MAX_ROWS, "rows")
         pieces = file.iter_batches(_BATCH_ROWS, columns=names) if streaming else [file.read(names)]
@@ -98,21 +163,31 @@ def _spreadsheet(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]
     """The sheet with the most cells. A sheet holds a million rows at most, so it is read whole."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            limits.refuse_large_archive(path, archive)
     try:
-        book = CalamineWorkbook.from_path(path)
+        with archives.open_file(path) as file:
+            if zipfile.is_zipfile(file):
+                limits.refuse_large_archive(path, zipfile.ZipFile(file))
+            file.seek(0)
+            book = CalamineWorkbook.from_filelike(file)
         sheets = [
             book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
         ]
         rows = max(sheets, key=lambda sheet: sheet.height * sheet.width).to_python()
     except CalamineError as error:
-        raise InputError(f"{path} cannot be read as a spreadsheet: {error}") from error
+        raise InputError(
+            f"{path} cannot be read: it is damaged, or is not a spreadsheet"
+        ) from error
     if not rows:
         raise InputError(f"{path} is empty")
     head = [[text.spell(cell) for cell in row] for row in rows[:HEAD_ROWS]]
     start = header_row(head, wanted)
     chosen = choose(path, head[start], wanted)
     if body := rows[start + 1 :]:
-        yield piece_of([text.from_cells(cells) for cells in zip(*body)], chosen)
+        yield piece_of([text.from_cells(_with_midnight(cells)) for cells in zip(*body)], chosen)
+
+
+def _with_midnight(cells: Sequence[Any]) -> Sequence[Any]:
+    """A moment at midnight comes as a plain date."""
+    if datetime.datetime not in set(map(type, cells)):
+        return cells
+    return [f"{cell} 00:00:00" if type(cell) is datetime.date else cell for cell in cells]

@@ -17,8 +17,10 @@ Table: TypeAlias = dict[str, Text]
 
 # What people write for "no value". In a column of labels these stay labels.
 MISSING = (
-    r"^(|-+|\.|\?|#[a-z/]+0?[!?]?|\(?(n/?a|n\.a\.|nan|null|none|nil|missing|unk|unknown"
-    r"|not (known|recorded|reported|stated)|data missing.*|-?inf(inity)?)\)?)$"
+    r"^(|-+|\.|\?|x{2,}|\\n|#[a-z/]+0?[!?]?|[(<]?(n/?a|n\.a\.|nan|null|none|nil|missing|unk|unknown"
+    r"|no data|not (known|recorded|reported|stated|available)|data missing.*|-?inf(inity)?"
+    r"|sin (datos?|informaci[oó]n)|desconocid[oa]|ignorad[oa]|n[aã]o informad[oa]|inconnue?"
+    r"|non renseign[eé]e?|unbekannt|keine angabe|onbekend|sconosciut[oa])[)>]?)$"
 )
 _PROBE_ROWS = 10_000
 _WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
@@ -114,8 +116,38 @@ def stack(tables: Sequence[Table]) -> Table:
     """One table under another, with blanks where a table lacks a column."""
     if len(tables) == 1:
         return tables[0]
-    arrow = pa.concat_tables([pa.table(table) for table in tables], promote_options="default")
+    spelling: dict[str, str] = {}  # Of each header, in the first table that has it.
+    aligned = []
+    for table in tables:
+        names = [spelling.get(header_key(name), name) for name in table]
+        aligned.append(
+            pa.table(list(table.values()), names if len(set(names)) == len(table) else list(table))
+        )
+        spelling = {header_key(name): name for name in table} | spelling
+    arrow = pa.concat_tables(aligned, promote_options="default")
     return {name: from_arrow(arrow[name]) for name in arrow.column_names}
+
+
+def blanks(rows: int) -> Text:
+    return text(np.zeros(rows, np.int32), [""])
+
+
+def pick(column: Text, rows: np.ndarray) -> Text:
+    """These rows of the column, and a blank for row -1."""
+    spelt = pa.concat_arrays([column.dictionary, pa.array([""])])
+    return text(np.append(codes(column), len(column.dictionary))[rows], spelt)
+
+
+def joined(columns: Sequence[Text], separator: str) -> Text:
+    """Each row's cells in one, or a blank if any of them is."""
+    whole = pc.binary_join_element_wise(*(one.dictionary_decode() for one in columns), separator)
+    return from_arrow(pc.if_else(np.any([blank(one) for one in columns], axis=0), "", whole))
+
+
+def is_among(column: Text, labels: Iterable[str]) -> np.ndarray:
+    """Which rows have one of these labels, however it is spelt."""
+    keys = set(map(label_key, labels))
+    return np.array([label_key(level) in keys for level in levels(column)])[codes(column)]
 
 
 def from_arrow(column: pa.ChunkedArray | pa.Array) -> Text:

@@ -43,13 +43,15 @@ def curves(
 
 
 @as_png
-def thresholds(is_ksi: np.ndarray, p_ksi: np.ndarray) -> Figure:
+def thresholds(is_ksi: np.ndarray, p_ksi: np.ndarray, weight: np.ndarray | None) -> Figure:
     title = "Moving the chosen model's threshold"
     figure, axes = _axes(title, "Flag a case when its risk is at least", "Share flagged")
     grid = np.linspace(0, min(1, np.quantile(p_ksi, 0.995) + 0.02), 100)
     sides = {"Serious cases found": (is_ksi, BLUE, "-"), "False alarms": (~is_ksi, VERMILION, "--")}
     for label, (rows, colour, line) in sides.items():
-        below = np.searchsorted(np.sort(p_ksi[rows]), grid) / rows.sum()
+        step = np.searchsorted(grid, p_ksi[rows], side="right")
+        counts = np.bincount(step, None if weight is None else weight[rows], len(grid) + 1)
+        below = counts.cumsum()[:-1] / counts.sum()
         axes.plot(grid, 1 - below, line, color=colour, linewidth=2, label=label)
     axes.set_xlim(0, grid[-1])
     axes.grid(alpha=0.3)

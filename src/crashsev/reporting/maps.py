@@ -89,8 +89,9 @@ def excess(area: Area, train: Dataset, test: Dataset, p_ksi: np.ndarray) -> Figu
     figure, axes = area.canvas("Serious cases against what the model expects")
     cells = int(np.clip(np.sqrt(len(test)) / 3, 5, 40))
     group_size = np.bincount(test.groups)[test.groups]
-    variance = area.tally(test, cells, p_ksi * (1 - p_ksi) * group_size)
-    z = area.tally(test, cells, test.is_ksi - p_ksi) / np.sqrt(variance + 1e-12)
+    weight = 1 if test.weight is None else test.weight
+    variance = area.tally(test, cells, p_ksi * (1 - p_ksi) * group_size * weight**2)
+    z = area.tally(test, cells, (test.is_ksi - p_ksi) * weight) / np.sqrt(variance + 1e-12)
     z[area.tally(test, cells) < MIN_CELL_ROWS] = np.nan
     image = area.draw(axes, z, cmap=_EXCESS, vmin=-3, vmax=3)
     roads = area.tally(train, _fine_cells(train))

@@ -75,7 +75,7 @@ def _draw(report: Report) -> dict[str, bytes]:
     runs = {run: report.label(*run) for run in (report.best, *drawn)}
     p_ksi, share = (
         report.predictions.p_ksi(report.predictions.runs[report.best]),
-        test.is_ksi.mean(),
+        test.ksi_share,
     )
     found = "Serious cases found"
     plots = {
@@ -90,7 +90,7 @@ def _draw(report: Report) -> dict[str, bytes]:
         ),
     }
     images = {name: figures.curves(tables[name], runs, *plot) for name, plot in plots.items()}
-    images["thresholds"] = figures.thresholds(test.is_ksi, p_ksi)
+    images["thresholds"] = figures.thresholds(test.is_ksi, p_ksi, test.weight)
     if area := maps.Area.around(report.train):
         images["map"] = maps.density(area, report.train, test)
         images["map_excess"] = maps.excess(area, report.train, test, p_ksi)

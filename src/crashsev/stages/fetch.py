@@ -5,6 +5,7 @@ import shutil
 from crashsev.datasets.sources import download_folder, fetch, fetch_pinned, mirror_folder
 from crashsev.params import Params
 from crashsev.stages.places import Places
+from crashsev.support.archives import open_file
 from crashsev.support.files import replacing
 
 
@@ -16,7 +17,6 @@ def run(name: str, params: Params) -> None:
     for whose, paths in found.items():
         for table, files in paths.items():
             for index, file in enumerate(files):
-                with replacing(
-                    Places(name).raw / whose / table / f"{index:03}" / file.name
-                ) as copy:
-                    shutil.copyfile(file, copy)
+                copy = Places(name).raw / whose / table / f"{index:03}" / file.name
+                with open_file(file) as own, replacing(copy) as scratch, scratch.open("wb") as out:
+                    shutil.copyfileobj(own, out)

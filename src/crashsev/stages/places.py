@@ -30,7 +30,7 @@ class Places:
     def raw_files(self, whose: str = "own") -> Paths:
         """By table: the data set's "own" files, or the "borrowed" ones."""
         tables = sorted((self.raw / whose).glob("*"))
-        return {table.name: sorted(table.glob("*/*")) for table in tables}  # type: ignore[misc]
+        return {table.name: sorted(table.glob("*/*")) for table in tables}
 
     def train_test(self) -> tuple[Dataset, Dataset]:
         """The training rows and the test rows."""

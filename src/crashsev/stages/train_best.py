@@ -13,5 +13,5 @@ def run(name: str, params: Params) -> None:
     train, test = places.train_test()
     borrowed = fit_borrowed(borrowable(train, settings), settings)
     best, runs = run_best(train, test, settings, borrowed)
-    Model(train.declaration, best, checksums(places.raw_files())).save(places.model)
+    Model.of(best, train, checksums(places.raw_files())).save(places.model, force=True)
     Predictions.on(test, runs).save(places.predictions["best"])

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from crashsev.datasets import linking, stats19
-from crashsev.datasets.cleaning import read_tables
+from crashsev.datasets import exposure, national
+from crashsev.datasets.cleaning import assembler_for, read_tables
 from crashsev.datasets.dataset import Dataset, Inputs
 from crashsev.datasets.deriving import derive
+from crashsev.datasets.keys import distinct_keys, find, first_by, key_of
 from crashsev.datasets.sources import download_folder, fetch
 from crashsev.reading import text
+from crashsev.reading.tables import Reader
 from crashsev.studies import differences
 from crashsev.studies.fits.sequences import fit_network
 from crashsev.studies.study import Study
@@ -36,17 +38,14 @@ def run(study: Study, name: str, splits: int, unjoined: list[str] | None) -> dic
 
 def _vehicles(study: Study, data: Dataset) -> tuple[Inputs, np.ndarray]:
     """Each vehicle's inputs and its crash's row, in order of crash and then of the file."""
-    declaration = data.declaration
-    tables = read_tables(declaration, fetch(declaration, study.mirror, download_folder()))
-    ids, (vehicles, _) = tables["crashes"][stats19.ID], stats19.decode(tables["vehicles"])
+    d = data.declaration
+    format, paths = national.named(d.format), fetch(d, study.mirror, download_folder())
+    tables = read_tables(assembler_for(d), paths, Reader())
+    crashes, vehicles = (format.decode(text.stack(tables[n]), {}) for n in ("crashes", "vehicles"))
+    ids, own = (key_of([table[str(format.crash_id)]]) for table in (crashes, vehicles))
     assert len(ids) == len(data), "sequences need a data set that drops no crash"
-    row_of = np.full(len(ids.dictionary) + 1, -1)
-    row_of[text.codes(ids)] = np.arange(len(ids))
-    crash = row_of[linking.crash_of(vehicles[stats19.ID], ids)]
+    keys = distinct_keys(ids)
+    crash = np.append(first_by(find(ids, keys), len(keys), data.row), -1)[find(own, keys)]
     order = np.argsort(crash, kind="stable")[(crash < 0).sum() :]
-    kinds = {
-        f: "number" if f in stats19.NUMBERS else "category" for f in linking.OF_VEHICLE.values()
-    }
-    return derive(
-        text.take(vehicles, order), declaration.model_copy(update={"inputs": kinds})
-    ), crash[order]
+    kinds = {name: format.kinds[name] for name in exposure.fields(format, "vehicles")[2:]}
+    return derive(text.take(vehicles, order), d.model_copy(update={"inputs": kinds})), crash[order]

@@ -4,13 +4,28 @@ import difflib
 import sys
 import traceback
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 
 class InputError(ValueError):
     """A fault in a file, a parameter or an argument. Its message says what to do."""
+
+
+class Question(InputError):
+    """What only the user can settle. `options` are a likely answer, for the command line."""
+
+    def __init__(self, message: str, options: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.options = list(options)
+
+    @classmethod
+    def together(cls, questions: Sequence["Question"]) -> "Question":
+        """One message for them all, with each answer once."""
+        distinct = {tuple(one.options[:1]) or str(one): one for one in reversed(questions)}
+        asked = [one for one in questions if one in distinct.values()]
+        return cls(" ".join(map(str, asked)), [word for one in asked for word in one.options])
 
 
 def require(name: str, value: object, holds: object, rule: str) -> None:

@@ -1,6 +1,5 @@
 """Reading and writing the project's small files."""
 
-import hashlib
 import json
 import secrets
 from collections.abc import Iterator
@@ -61,11 +60,6 @@ def write_yaml(path: Path, content: Any) -> None:
         writer = YAML()
         writer.width = 2**16
         writer.dump(content, scratch)
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def spreadsheet_safe(text: str) -> str:

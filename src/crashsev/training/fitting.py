@@ -3,7 +3,7 @@
 from typing import Any
 
 from crashsev.methods import Method
-from crashsev.preparation.prepared import Prepared
+from crashsev.preparation.prepared import Prepared, in_proportion
 from crashsev.support.errors import InputError, blaming, noting_warnings
 
 
@@ -46,6 +46,10 @@ def fit(model: Method, prepared: Prepared, resampler: Method, seed: int) -> Any:
         extra["validation"] = (
             held if as_given or not held else (held[0].astype(float), held[1].copy())
         )
+    if prepared.weight is not None and model.fit_takes("sample_weight"):
+        extra["sample_weight"] = prepared.weight.copy()
+    elif prepared.weight is not None:
+        X, y = (part[in_proportion(prepared.weight)] for part in (X, y))
     if balanced and weighting(model) == "sample_weight":
         from sklearn.utils.class_weight import compute_sample_weight
 

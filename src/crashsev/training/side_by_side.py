@@ -73,5 +73,6 @@ def predict(
 
 
 def predict_majority(train: Sample, test: Sample) -> dict[RunName, Run]:
-    p = np.tile(np.bincount(train.y, minlength=train.n_classes) / len(train), (len(test), 1))
+    counts = np.bincount(train.y, train.weight, train.n_classes)
+    p = np.tile(counts / counts.sum(), (len(test), 1))
     return {("majority", "none"): Run(p, decide(p))}

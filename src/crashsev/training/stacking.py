@@ -42,7 +42,7 @@ def stack(
     sample = at_most(train, settings.max_rows, settings.seed)
     held, own, tuned = _cross_validate(sample, candidates, resampler, settings)
     lent = borrowed.predict_proba(held.inputs) if borrowed else own[:0]
-    weights = Calibrator.fit(np.concatenate([own, lent]), held.y).weights
+    weights = Calibrator.fit(np.concatenate([own, lent]), held.y, held.weight).weights
     useful = weights[: len(candidates)] >= _LEAST_WEIGHT * weights.max()
 
     if resampler.name == "none" and all(candidate.can("scalable") for candidate in candidates):
@@ -56,7 +56,7 @@ def stack(
     parts = [Members(prepared.encoding, estimators, train.n_classes)] if estimators else []
     if borrowed:
         parts.append(borrowed)
-    return Ensemble.calibrate(parts, np.concatenate([own[useful], lent]), held.y, goal)
+    return Ensemble.calibrate(parts, np.concatenate([own[useful], lent]), held, goal)
 
 
 def _cross_validate(

@@ -35,7 +35,7 @@ class Outcome:
     @classmethod
     def of(cls, test: Predictions, run: Run, training_rows: int, by_date: bool) -> Self:
         return cls(
-            metrics.score(test, run) | calibration(test.is_ksi, test.p_ksi(run)),
+            metrics.score(test, run) | calibration(test.is_ksi, test.p_ksi(run), test.weight),
             metrics.confusion(test.y, run.predicted, len(test.classes))[0],
             len(test.y) / training_rows,
             metrics.bootstrapped(test, run) if by_date else None,

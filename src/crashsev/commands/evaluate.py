@@ -1,0 +1,92 @@
+"""`crashsev evaluate`: a saved model on a later labelled file, observed against expected."""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crashsev.datasets.dataset import Dataset
+from crashsev.evaluation import metrics
+from crashsev.evaluation.predictions import Predictions, Run
+from crashsev.predictor import Model, load_model
+from crashsev.reporting.tables import markdown
+from crashsev.scoring.recalibration import MIN_GROUPS, recalibrated
+from crashsev.support.archives import sha256
+
+
+def evaluate(
+    folder: Path, given: dict, as_json: bool, new_folder: Path | None, force: bool
+) -> None:
+    """`given` has the files, and how to read them."""
+    model, notes = load_model(folder), list[str]()
+    source = model.new_rows(**given)
+    rows = model.labelled(source, notes)
+    if set(map(sha256, source.paths)) & set(model.data_sha256.values()):
+        notes.append("the model was trained on rows of this very file, so its scores are too good")
+    found = _scores(model, rows)
+    if new_folder:
+        replace(model, ensemble=recalibrated(model.ensemble, rows)).save(new_folder, force=force)
+    for note in notes:
+        print(f"warning: {note}", file=sys.stderr)
+    print(json.dumps(found, indent=2) if as_json else _in_words(found, rows))
+    if new_folder:
+        print(
+            f"The recalibrated model is in {new_folder}", file=sys.stderr if as_json else sys.stdout
+        )
+
+
+def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
+    p = model.ensemble.predict_proba(rows.inputs)
+    test, run = Predictions.on(rows, {}), Run(p, model.ensemble.decide(p))
+    scores, samples = metrics.score(test, run), metrics.bootstrapped(test, run)
+    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+    observed, expected = np.bincount(rows.y, weight, rows.n_classes), weight @ p
+    # A crash's rows share their luck, so their surprises are summed before they are squared.
+    surprises = np.bincount(rows.groups, weight * (rows.is_ksi - test.p_ksi(run)))
+    reach, first_ksi = 1.96 * np.linalg.norm(surprises), rows.declaration.first_ksi
+
+    def rounded(value: float, decimals: int = 4) -> float | None:
+        return None if np.isnan(value) else round(float(value), decimals)
+
+    ksi_expected = expected[first_ksi:].sum()
+    return {name: rounded(scores[name]) for name in metrics.HEADLINE} | {
+        "ksi_observed": round(observed[first_ksi:].sum()),
+        "ksi_expected": rounded(ksi_expected, 1),
+        "rows": len(rows),
+        "intervals": {
+            **{
+                name: list(map(rounded, metrics.interval(samples[name])))
+                for name in metrics.HEADLINE
+            },
+            "ksi_expected": [rounded(max(0, ksi_expected + gap), 1) for gap in (-reach, reach)],
+        },
+        "classes": {
+            name: {"observed": round(seen), "expected": rounded(mean, 1)}
+            for name, seen, mean in zip(rows.classes, observed, expected)
+        },
+    }
+
+
+def _in_words(found: dict[str, Any], rows: Dataset) -> str:
+    (low, high), observed = found["intervals"]["ksi_expected"], found["ksi_observed"]
+    verdict = "That is within chance."
+    if not low <= observed <= high:
+        verdict = "That is more than chance explains, so consider --recalibrate NEW_DIR."
+    if len(np.unique(rows.groups[rows.is_ksi])) < MIN_GROUPS:
+        verdict = "There are too few KSI crashes to judge the model by."
+    stand_for = "" if rows.weight is None else f", which stand for {rows.weight.sum():,.0f}"
+    opening = (
+        f"Of {found['rows']:,} rows{stand_for}, {observed:,} were KSI, and "
+        f"the model expected {found['ksi_expected']:,.0f} ({low:,.0f} to {high:,.0f}). {verdict}"
+    )
+    classes = pd.DataFrame({"class": name, **counts} for name, counts in found["classes"].items())
+    scores = pd.DataFrame(
+        [(name, found[name], *found["intervals"][name]) for name in metrics.HEADLINE],
+        columns=["metric", "value", "95% from", "to"],
+    )
+    tables = markdown(classes, decimals=1, padded=True), markdown(scores, padded=True)
+    return "\n".join([f"{opening}\n", *tables]).rstrip()

@@ -1,0 +1,60 @@
+"""Which columns a linked table offers to the target's rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from crashsev.datasets import scales
+from crashsev.datasets.declaration import Link
+from crashsev.datasets.linking import ROWS
+from crashsev.datasets.values import categories
+from crashsev.discovery import names
+from crashsev.discovery.kinds import distinct
+from crashsev.reading import text
+from crashsev.reading.text import Table, Text
+
+INJURY = "injury of a party"
+_MOST_LEVELS = 12
+_LEAST_SHARE = 0.01
+
+
+def offered(link: Link, table: Table, kinds: Mapping[str, str], prefixed: bool) -> dict[str, str]:
+    """The kind of each, or the reason that it cannot be used."""
+    prefix = f"{link.table}: "
+    own = {name: kind for name, kind in kinds.items() if name not in link.on.values()}
+    if not link.many:
+        return {prefix * prefixed + name: kind for name, kind in own.items()}
+    made = {prefix + ROWS: "number"}
+    for name, kind in own.items():
+        column = table[name]
+        if names.outcome(name) or names.severity(name) or _is_a_scale(column):
+            made[prefix + name] = INJURY
+        elif names.any_id(name):  # A party's number can follow how badly they were hurt.
+            made[prefix + name] = "identifier"
+        elif kind == "number":
+            made |= {f"{prefix}{name} ({end})": "number" for end in ("min", "max")}
+        elif kind == "category":
+            made |= {f"{prefix}{name} = {level}": "number" for level in _common_levels(column)}
+        else:
+            made[prefix + name] = (
+                kind if kind not in ("date", "time", "datetime") else "not summarised"
+            )
+    return made
+
+
+def _is_a_scale(column: Text) -> bool:
+    """Whether any level reads as a death or a serious injury, beside another that reads as less."""
+    if distinct(column) > 20:
+        return False
+    ranks = {scales.rank(level) for level in text.used_levels(column) if len(level) > 1} - {None}
+    return scales.FATAL_RANK in ranks and len(ranks) > 1
+
+
+def _common_levels(column: Text) -> list[str]:
+    merged = categories(column)
+    counts, filled = merged.counts(), set(map(text.label_key, text.used_levels(column)))
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+    common = (
+        merged.labels[code] for code in commonest if counts[code] >= _LEAST_SHARE * len(column)
+    )
+    return sorted(label for label in common if text.label_key(label) in filled)

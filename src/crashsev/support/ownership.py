@@ -1,0 +1,42 @@
+"""Replacing only what crashsev wrote and nobody has edited. A hidden file in each folder says."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from crashsev.support.archives import sha256
+from crashsev.support.errors import InputError, quoted
+from crashsev.support.files import write_text
+
+_MANIFEST = ".crashsev-files"
+
+
+def written(folder: Path) -> dict[str, str]:
+    """The checksum of each file that crashsev wrote here. A list of names alone has blank ones."""
+    manifest = folder / _MANIFEST
+    lines = manifest.read_text("utf-8").splitlines() if manifest.is_file() else []
+    return {name: checksum for name, _, checksum in (line.partition("\t") for line in lines)}
+
+
+def is_ours(folder: Path, name: str) -> bool:
+    path, recorded = folder / name, written(folder).get(name)
+    if recorded == "":  # Without a checksum, only a file that is meant to be edited is in doubt.
+        return path.suffix != ".yaml"
+    return recorded is not None and path.is_file() and sha256(path) in recorded.split()
+
+
+def check_replaceable(folder: Path, names: Iterable[str]) -> None:
+    present = (name for name in names if os.path.lexists(folder / name))
+    if theirs := [name for name in present if not is_ours(folder, name)]:
+        raise InputError(
+            f"{folder} holds {quoted(theirs)}, which crashsev did not write, or which has been "
+            "edited since. Choose another --out, or replace it with --force."
+        )
+
+
+def claim(folder: Path, files: dict[str, Path]) -> None:
+    """Record files just before they take these names. The old ones stay ours, in case of a kill."""
+    known = written(folder)
+    for name, scratch in files.items():
+        known[name] = " ".join([sha256(scratch), *known.get(name, "").split()[:1]])
+    write_text(folder / _MANIFEST, "".join(f"{name}\t{known[name]}\n" for name in sorted(known)))
