@@ -1,4 +1,4 @@
-code: 6a729e7f5b8074d3
+code: b851cb2c07c42d1a
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6

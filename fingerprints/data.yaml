@@ -1,4 +1,4 @@
-code: 985a09ddc83bf51a
+code: 33864fa93fdc6f6c
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6

@@ -1,4 +1,4 @@
-code: 369063c676d6352a
+code: 4b67bbcae6a3ac96
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0

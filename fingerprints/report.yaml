@@ -1,4 +1,4 @@
-code: 7489ee3d872ce7c5
+code: aad9c5b9cd82cafc
 libraries:
   charset-normalizer: 3.5.3
   jinja2: 3.1.6

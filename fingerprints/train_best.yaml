@@ -1,4 +1,4 @@
-code: cb5a1164f433d5bb
+code: 42e7eb2898b42563
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0

@@ -1,4 +1,4 @@
-code: 1cb9eb7f2937b483
+code: 87c30fceae542c48
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

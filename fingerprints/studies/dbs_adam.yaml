@@ -1,4 +1,4 @@
-code: 3b5c85cfb5fb390d
+code: 4a0148bdbf1fc380
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

@@ -1,4 +1,4 @@
-code: 3761a348afa0ea5a
+code: b6c01870cc368acd
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

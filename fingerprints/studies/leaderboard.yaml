@@ -1,4 +1,4 @@
-code: 3f27c08949d85b55
+code: 07aba34bc57cb5ae
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

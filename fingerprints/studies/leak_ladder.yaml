@@ -1,4 +1,4 @@
-code: d3592f8ce7ed1dd6
+code: e3cb855f56b76cee
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

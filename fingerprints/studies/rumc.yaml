@@ -1,4 +1,4 @@
-code: 05eea05e25564d2f
+code: cad8822e4a976c9f
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

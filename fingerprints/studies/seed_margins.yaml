@@ -1,4 +1,4 @@
-code: 77334914fa6f723e
+code: 56ee1137c8f40de9
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

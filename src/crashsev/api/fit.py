@@ -123,8 +123,8 @@ def _describe(source: SourceData) -> Iterator[str]:
         yield f"The crash's date is {d.date!r}"
     if data.latitude is not None and data.longitude is not None:
         north, east = np.nanmedian(data.latitude), np.nanmedian(data.longitude)
-        columns = quoted(dict.fromkeys(d.coordinates or ()))
-        yield f"The crashes lie around {north:.7g} north, {east:.7g} east, by {columns}"
+        placed_by = quoted(dict.fromkeys(d.coordinates or ()))
+        yield f"The crashes lie around {north:.7g} north, {east:.7g} east, by {placed_by}"
     yield from (f"Unknown in {name!r}: {quoted(codes)}" for name, codes in d.unknown.items())
     for kind in dict.fromkeys(d.inputs.values()):
         columns = [name for name in d.inputs if d.inputs[name] == kind]

@@ -47,7 +47,7 @@ class Variant(Settings):
 
     def may_stop_early(self) -> bool:
         """On validation rows, that is. `best` has its folds for that."""
-        return self.model != "best" and any(map(self.estimator.can, ("tunes", "users_own")))
+        return self.model != "best" and any(map(self.estimator.can, ("tunes", "users_own")))  # type: ignore[arg-type]
 
     def reads(self, key: str) -> bool:
         """Whether this dotted key has any bearing on the fit."""
