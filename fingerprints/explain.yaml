@@ -1,4 +1,4 @@
-code: 4b67bbcae6a3ac96
+code: 8d7384a15a7fefbe
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0

@@ -1,4 +1,4 @@
-code: aad9c5b9cd82cafc
+code: 5603d3fdadc181ce
 libraries:
   charset-normalizer: 3.5.3
   jinja2: 3.1.6

@@ -1,4 +1,4 @@
-code: 42e7eb2898b42563
+code: 2d65a8c497b2b81a
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0

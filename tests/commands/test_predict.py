@@ -103,8 +103,8 @@ def test_the_output_is_what_its_name_says(suffix, predict, fitted, tmp_path):
         place = rows.loc[0, ["longitude", "latitude"]].astype(float).tolist()
         assert features[0]["geometry"]["coordinates"] == place
     else:
-        readers = {".xlsx": partial(pd.read_excel, engine="calamine"), ".parquet": pd.read_parquet}
-    found = readers.get(suffix, pd.read_csv)(out)
+        readers = {".xlsx": partial(pd.read_excel, engine="openpyxl"), ".parquet": pd.read_parquet}
+        found = readers.get(suffix, pd.read_csv)(out)
     np.testing.assert_allclose(found["p_ksi"], expected["p_ksi"])
     assert found["note"][0] == ("'=1+1" if suffix == ".csv.gz" else "=1+1")
     assert found["predicted (input)"][0] == "{=2}"

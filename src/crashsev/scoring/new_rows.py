@@ -145,7 +145,11 @@ class NewRows:
             needs = set(assembler.needs(name))
             return sum(bool(find_header(headers, column)) for column in needs) / len(needs)
 
-        name = max(assembler.tables, key=share)
+        def merit(name: str) -> tuple[bool, float, float]:
+            """Every file has all that is needed of a table which gives only its key."""
+            return share(name) > 0.75, share(name) * len(set(assembler.needs(name))), share(name)
+
+        name = max(assembler.tables, key=merit)
         if format.main_fields_only and share(name) < 1:
             return None
         if share(name) < 0.5:
