@@ -24,7 +24,8 @@ def read_and_clean(side, path):
             columns=stats19.field
         )
         for name in frame.columns.intersection(list(stats19.book)):
-            labels = {int(code): label for code, label in stats19.book[name].items()}
+            book = stats19.book[name]
+            labels = {int(code): book[code] for code in book if code.lstrip("-").isdigit()}
             frame[name] = frame[name].map(labels)
         frame["speed_limit"] = frame["speed_limit"].mask(frame["speed_limit"].isin([-1, 99]))
         return frame.dropna(subset="accident_severity")
