@@ -24,7 +24,7 @@ from crashsev.reading.text import Table
 from crashsev.scoring.new_rows import NewRows, Rows
 from crashsev.scoring.recalibration import recalibrated
 from crashsev.scoring.screening import Screen, unknown_shares
-from crashsev.support.errors import InputError, quoted
+from crashsev.support.errors import InputError, counted, quoted
 from crashsev.support.files import replacing
 
 MODEL_FILE = "model.zip"
@@ -155,7 +155,7 @@ class Model:
     def score(self, rows: NewRows, notes: list[str], extra: Iterable[str] = ()) -> Iterator[Scored]:
         """By the training rows' own path. It refuses, or adds to `notes`, only at the end."""
         d, screen = self.declaration, self._screen(rows)
-        skipped = dict.fromkeys(["are totals, or have no inputs", "are left out by --only"], 0)
+        skipped = dict.fromkeys(["totals, units or no inputs", "outside --only"], 0)
         for raw, assembled in rows.batches(extra):
             table = conform(d, assembled, d.inputs, d.only)
             outside = np.zeros(text.n_rows(table), bool)
@@ -169,11 +169,9 @@ class Model:
             screen.see(table, inputs)
             yield Scored(raw, assembled, scored, inputs, self.ensemble.predict_proba(inputs))
         if not screen.rows:
-            raise InputError(
-                f"no row can be scored: they all {max(skipped, key=skipped.__getitem__)}"
-            )
+            raise InputError(f"no row can be scored ({max(skipped, key=skipped.__getitem__)})")
         notes += [*rows.assembler.notes(), *screen.conclude(rows.assembler.forms)]
-        notes += [f"{n:,} rows {reason}, and have no score" for reason, n in skipped.items() if n]
+        notes += [f"no score for {counted(n)}: {reason}" for reason, n in skipped.items() if n]
 
     def labelled(self, rows: NewRows, notes: list[str]) -> Dataset:
         """New rows with their classes, checked as those to score are."""

@@ -81,13 +81,30 @@ def test_a_column_unlike_its_training_one_is_refused_by_name(column, change, mes
     pd.testing.assert_frame_equal(predict(rows, "--unknown", column)[0], without)
 
 
-def test_a_row_of_totals_keeps_its_place_and_has_no_score(predict):
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"crash_id": "Total", "vehicles": "99"},
+        {
+            "date": "dd/mm/yyyy",
+            "time": "24hr",
+            "speed_limit": "mph",
+            "light": "-",
+            "area": "[code]",
+        },
+    ],
+)
+def test_a_row_of_totals_or_units_keeps_its_place_and_has_no_score(cells, predict):
     rows = frame(100)[:50]
     rows.loc[20] = ""
-    rows.loc[20, ["crash_id", "vehicles"]] = "Total", "99"
+    rows.loc[20, list(cells)] = list(cells.values())
     scored, printed = predict(rows, "--explain")
     assert scored["p_ksi"].isna().tolist() == [i == 20 for i in range(50)]
-    assert "1 rows are totals" in printed
+    assert "no score for 1 row: totals" in printed
+
+
+def test_a_missing_column_is_named_without_a_false_list_of_the_others(predict):
+    assert predict(frame(100).drop(columns="light"), code=1) == "error: there is no column 'light'."
 
 
 @pytest.mark.parametrize("suffix", [".csv.gz", ".xlsx", ".parquet", ".geojson"])

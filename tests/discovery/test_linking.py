@@ -121,9 +121,9 @@ def test_orphans_are_counted_and_broken_keys_are_errors():
     made = tables()
     crashes, people = made["Unfaelle"], made["Personen"]
     notes = opened({"a": crashes[10:], "b": people}, target="Verletzung").records.ledger.notes
-    assert notes == [f"{(people['Vorgang'] < 700_010).sum()} rows have no match in a"]
+    assert notes == [f"{(people['Vorgang'] < 700_010).sum()} rows with no match in a"]
     notes = opened({"a": crashes[10:], "b": people}).records.ledger.notes
-    assert notes[0].startswith(f"{(people['Vorgang'] < 700_010).sum()} rows of b match no row")
+    assert notes[0].startswith(f"{(people['Vorgang'] < 700_010).sum()} rows of b not used")
     twice = pd.concat([crashes, crashes[:1].assign(**{"Tempo limit": 130})])
     with pytest.raises(InputError, match=r"'Vorgang' is not a key of the table 'a'.*'700000'"):
         opened({"a": twice, "b": people}, target="Verletzung")

@@ -17,7 +17,7 @@ from crashsev.reporting import exports, wording
 from crashsev.scoring.new_rows import NewRows
 from crashsev.support import ownership
 from crashsev.support.archives import archive_of
-from crashsev.support.errors import InputError
+from crashsev.support.errors import InputError, counted
 from crashsev.support.files import replacing
 
 _REASONS = 3
@@ -52,7 +52,7 @@ def predict(
         ownership.claim(out.parent, {out.name: scratch})
     for note in notes:
         print(f"warning: {note}", file=sys.stderr)
-    print(f"{written:,} rows written to {out}")
+    print(f"{counted(written)} written to {out}")
 
 
 def _check_unread(out: Path, rows: NewRows) -> None:

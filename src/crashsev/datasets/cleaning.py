@@ -20,6 +20,9 @@ from crashsev.support.errors import InputError, quoted
 from crashsev.support.files import read_json, write_json
 
 _TOTAL = r"^((grand|sub) ?)?(tota(l|ls|les|le|al)|sum|summe|gesamt|итого)\b"
+# What a row of units under the header holds: a dash, (km/h), or in a column of dates dd/mm/yyyy.
+_NO_LABEL = rf"^(|-+|[(\[].*[)\]])$|{_TOTAL}"
+_NO_VALUE = rf"^\D*$|^24 ?h|{_NO_LABEL}"
 
 
 @dataclass
@@ -128,7 +131,9 @@ def labelled(declaration: Declaration, table: Table, notes: list[str]) -> Record
     for name in d.require:
         records.drop(text.blank(records.table[name]), f"{name} is blank")
     _classify(records, d)
-    records.drop(holds_no_crash(records.table, d), "it is a row of totals, or its inputs are blank")
+    records.drop(
+        holds_no_crash(records.table, d), "it holds totals or units, or its inputs are blank"
+    )
     if d.weight:
         weights = parse_numbers(column := records.table[d.weight])[text.codes(column)]
         records.drop(~(weights > 0), f"{d.weight} is not a weight above 0")
@@ -146,13 +151,14 @@ def counted_severity(table: Table, declaration: Declaration) -> Text:
 
 
 def holds_no_crash(table: Table, declaration: Declaration) -> np.ndarray:
-    """Rows with no input, or with numbers alone where others have words too, as totals do."""
+    """Rows with no input, of units, or of totals: numbers alone where others have words too."""
     inputs = {name: kind for name, kind in declaration.inputs.items() if name in table}
     worded = [name for name, kind in inputs.items() if kind != "number"]
     empty = np.ones(text.n_rows(table), bool)
-    for column in (table[name] for name in (worded if len(worded) > 2 else inputs)):
+    for name in worded if len(worded) > 2 else inputs:
         if empty.any():
-            empty &= text.matching(column, f"^$|{_TOTAL}")[text.codes(column)]
+            pattern = _NO_LABEL if inputs[name] == "category" else _NO_VALUE
+            empty &= text.matching(table[name], pattern)[text.codes(table[name])]
     return empty & (len(inputs) > 2)
 
 

@@ -17,8 +17,9 @@ def headers_of(headers: Collection[str], names: Iterable[str]) -> list[str]:
     found = {name: find_header(headers, name) for name in names}
     if missing := [name for name, header in found.items() if header is None]:
         spare = [header for header in headers if header not in found.values()]
-        hint = f" {nearest(missing[0], spare)}" if spare else ""
-        raise InputError(f"there is no column {quoted(missing)}.{hint}")
+        # Beside columns that were found, the spare ones are only those that happened to be read.
+        hint = nearest(missing[0], spare, or_list=bool(spare) and len(missing) == len(names))
+        raise InputError(f"there is no column {quoted(missing)}. {hint}".strip())
     return [str(found[name]) for name in names]
 
 

@@ -18,7 +18,7 @@ from crashsev.datasets.keys import distinct_keys, find, first_by, key_of
 from crashsev.reading import text
 from crashsev.reading.numbers import parse_numbers
 from crashsev.reading.text import Table
-from crashsev.support.errors import InputError, quoted
+from crashsev.support.errors import InputError, counted, quoted
 
 ROWS = "(rows)"
 
@@ -95,9 +95,9 @@ class Lookup:
         if self.unmatched == self.rows:
             raise InputError(f"no row's {key} is found in the table {name!r}")
         if self.unmatched:
-            yield f"{self.unmatched:,} rows have no match in {name}"
+            yield f"{counted(self.unmatched)} with no match in {name}"
         if orphans := self.keyless + self.sizes[~self.used[:-1]].sum():
-            yield f"{orphans:,} rows of {name} match no row by {key}, and were not used"
+            yield f"{counted(orphans)} of {name} not used, with no match by {key}"
 
 
 def _check_is_a_key(link: Link, table: Table, key: text.Text, first: np.ndarray) -> None:
@@ -118,5 +118,5 @@ def _summary(table: Table, made: Origin, place: np.ndarray, n: int) -> text.Text
         column = table[made.column]
         values = parse_numbers(column)[text.codes(column)] * (1 if made.how == "(min)" else -1)
         return text.pick(column, first_by(place, n, np.nan_to_num(values, nan=np.inf)))
-    counted = None if made.how == ROWS else text.is_among(table[made.column], [made.how[2:]])
-    return text.from_numbers(np.bincount(place + 1, counted, n + 1)[1:].astype(int))
+    chosen = None if made.how == ROWS else text.is_among(table[made.column], [made.how[2:]])
+    return text.from_numbers(np.bincount(place + 1, chosen, n + 1)[1:].astype(int))

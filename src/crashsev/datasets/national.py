@@ -162,8 +162,8 @@ class Format(Schema):
                 column = text.where(text.blank(column), decoded[field], column)
             decoded[field] = column
         for field in decoded.keys() & self.book.keys():
-            for level, rows in zip(text.levels(decoded[field]), text.counts(decoded[field])):
-                if rows and level.startswith("Code "):
+            for level in dict.fromkeys(text.levels(column := decoded[field])):
+                if level.startswith("Code ") and (rows := text.is_among(column, [level]).sum()):
                     _note(notes, f"have {field} {level[5:]}, which the code book lacks", rows)
         for name, parts in self.made_of.items():
             if name not in decoded and decoded.keys() >= set(parts):

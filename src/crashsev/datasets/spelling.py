@@ -62,15 +62,15 @@ def as_numbers(column: Text) -> np.ndarray:
 
 def _evidence(column: Text) -> Text:
     head = column[:EVIDENCE_ROWS]
-    is_part = len(head.dictionary) > len(head) or len(head) < len(column)
-    return text.from_arrow(head.dictionary_decode()) if is_part else head
+    used = text.counts(head) > 0
+    return text.text((np.cumsum(used) - 1)[text.codes(head)], head.dictionary.filter(used))
 
 
 def _look(name: str, column: Text, kind: Kind, options: Form, usual: Form) -> Form:
     if kind == "number":
         return _number_form(name, column, options, usual)
     if kind == "time":
-        return Form(time=_time_form(column, usual))
+        return Form(time=_time_form(dates.ungrouped(column), usual))
     if kind == "category" or options.day_first is not None:
         return Form(day_first=None if kind == "category" else options.day_first)
     return Form(day_first=_day_first(name, column, usual))
@@ -88,12 +88,13 @@ def _verdict(votes: Mapping[T, int], unclear: int, usual: T | None) -> T | None:
 
 
 def _number_form(name: str, column: Text, options: Form, usual: Form) -> Form:
-    plain = numbers.is_plain(column)
-    bare, units = (column, np.array([""])) if plain else numbers.without_units(column)
-    unit, counts = None if plain else _unit(column, units), text.counts(column)
+    if numbers.is_plain(column) and usual.decimal != ",":
+        return Form(decimal=options.decimal)
+    bare, units = numbers.without_units(column)
+    unit, counts = _unit(column, units), text.counts(column)
     if options.decimal:
         return Form(decimal=options.decimal, unit=unit)
-    unclear = {mark: text.matching(bare, numbers.AMBIGUOUS[mark]) & (counts > 0) for mark in ".,"}
+    unclear = {mark: text.matching(bare, numbers.AMBIGUOUS[mark]) for mark in ".,"}
     either = unclear["."] | unclear[","]
     votes = {m: int(counts[text.matching(bare, numbers.DECIMAL[m]) & ~either].sum()) for m in ".,"}
     mark = _verdict(votes, int(counts[either].sum()), usual.decimal)
@@ -121,7 +122,7 @@ def _day_first(name: str, column: Text, usual: Form) -> bool | None:
     votes, unclear, example = {True: 0, False: 0}, 0, ""
     firsts, short_years = set(), set()
     for level, rows in zip(text.levels(column), text.counts(column).tolist()):
-        if not (rows and (found := re.match(dates.NUMERIC, level))):
+        if not (found := re.match(dates.NUMERIC, level)):
             continue
         first, second = int(found[1]), int(found[2])
         if min(first, second) <= 12 < max(first, second) <= 31:

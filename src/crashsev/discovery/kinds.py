@@ -65,6 +65,7 @@ def _temporal(name: str, sample: Text, mostly: Callable[[np.ndarray], bool]) -> 
     if spelt(dates.DATE, dates.DATE_AND_TIME) or (names.date(name) and spelt(dates.NUMBER_AS_DATE)):
         hours = dates.parse_hours(dates.year_first(sample, day_first=True))
         return "datetime" if len(np.unique(hours[~np.isnan(hours)])) > 2 else "date"
+    sample = dates.ungrouped(sample)
     beyond_hours = text.matching(sample, r"^(1\d{3}|1\d\.\d\d|0[.,]\d{4})").any()
     bare = dates.AS_TIME["hhmm"], dates.AS_TIME["fraction"]
     if spelt(dates.TIME) or (names.time(name) and beyond_hours and spelt(dates.TIME, *bare)):

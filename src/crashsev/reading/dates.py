@@ -52,6 +52,12 @@ def year_first(column: Text, day_first: bool) -> Text:
     return text.relabel(column, _from_serial) if text.matching(column, SERIAL).any() else column
 
 
+def ungrouped(column: Text) -> Text:
+    """A spreadsheet may give the time 1645 a mark for thousands."""
+    spelt = pc.replace_substring_regex(column.dictionary, r"^([12])[\pZ,.'](\d{3})$", r"\1\2")
+    return text.text(column.indices, spelt)
+
+
 def as_clock(column: Text, form: TimeForm) -> Text:
     """Each bare number of this form as 09:35."""
 
@@ -64,7 +70,7 @@ def as_clock(column: Text, form: TimeForm) -> Text:
         digits = round(number * 100) if form == "hour" or level[-3:-2] == "." else int(number)
         return "{:02}:{:02}".format(*divmod(digits, 100))
 
-    return text.relabel(column, rewrite)
+    return text.relabel(ungrouped(column), rewrite)
 
 
 def parse_dates(column: Text) -> np.ndarray:

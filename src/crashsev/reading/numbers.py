@@ -29,19 +29,23 @@ _LARGEST = 1e15  # Anything larger is a placeholder, and its square would overfl
 
 def parse_numbers(column: Text) -> np.ndarray:
     """The number in each level, or NaN if it is not spelt plainly, with a decimal point."""
-    spelt = column.dictionary
-    if not is_plain(column):
-        spelt = pc.if_else(pc.match_substring_regex(spelt, _PLAIN), spelt, None)
-    numbers = spelt.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
+    if (numbers := _cast(spelt := column.dictionary)) is None:
+        numbers = pc.if_else(pc.match_substring_regex(spelt, _PLAIN), spelt, None).cast("float64")
+    values = numbers.to_numpy(zero_copy_only=False)
+    return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
 def is_plain(column: Text) -> bool:
+    """Whether each level is a plain number, a blank or a bare word, so that none needs mending."""
+    return _cast(column.dictionary) is not None
+
+
+def _cast(spelt: pa.Array) -> pa.Array | None:
+    no_number = pc.or_(pc.equal(spelt, ""), pc.ascii_is_alpha(spelt))
     try:
-        column.dictionary.cast(pa.float64())
+        return pc.if_else(no_number, None, spelt).cast("float64")
     except pa.ArrowInvalid:
-        return False
-    return True
+        return None
 
 
 def without_units(column: Text) -> tuple[Text, np.ndarray]:

@@ -11,9 +11,9 @@ from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, n_rows
 from crashsev.datasets.declaration import Declaration, Form
 from crashsev.datasets.linking import origin
 from crashsev.models.ensemble import Ensemble
-from crashsev.preparation.encoding import OneHot, Standardised
+from crashsev.preparation.encoding import MAX_OWN_COLUMNS, OneHot, Standardised
 from crashsev.reading.text import Table, label_key
-from crashsev.support.errors import InputError, quoted
+from crashsev.support.errors import InputError, counted, quoted
 
 # Fewer rows may all lack a value by chance. They get a warning.
 _ENOUGH_ROWS = 10
@@ -88,12 +88,13 @@ class Screen:
                 + " ".join(f"--unknown {column!r}" for column in faults)
             )
         unknown = [
-            f"{name}: {seen.total():,} rows have a value that is new or unreadable, and were "
-            f"scored as unknown ({quoted(seen)})"
+            f"{name}: {counted(seen.total())} with a new or unreadable value, scored as unknown "
+            f"({quoted(seen)})"
             for name, seen in self.strange.items()
+            if seen.total() > self.usual.get(name, 0) * self.rows or not self._has_a_tail(name)
         ]
         far = (
-            f"{name}: {rows:,} rows are far outside {self._range(name)}"
+            f"{name}: {counted(rows)} far outside {self._range(name)}"
             for name, rows in (+self.far).items()
         )
         return [*unknown, *far]
@@ -124,6 +125,11 @@ class Screen:
                 f"against {usual:.0%} in training"
             )
         return None
+
+    def _has_a_tail(self, name: str) -> bool:
+        """Whether it has so many levels, as streets do, that new ones are to be expected."""
+        field = self.fields[name]
+        return isinstance(field, OneHot) and len(field.columns) > MAX_OWN_COLUMNS
 
     def _range(self, name: str) -> str:
         field = self.fields[name]

@@ -63,19 +63,23 @@ def quoted(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + rest
 
 
+def counted(rows: int) -> str:
+    return "1 row" if rows == 1 else f"{rows:,} rows"
+
+
 def listed(names: Iterable[object]) -> str:
     """`'a', 'b' or 'c'`"""
     *others, last = (repr(str(name)) for name in names)
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def nearest(name: str, known: Iterable[str]) -> str:
+def nearest(name: str, known: Iterable[str], or_list: bool = True) -> str:
     """Suggest the known name that was probably meant, or else list them."""
     by_case = {other.casefold(): other for other in known}
     close = difflib.get_close_matches(name.casefold(), by_case, n=1, cutoff=0.5)
     if close:
         return f"Did you mean {by_case[close[0]]!r}?"
-    return f"Choose from {quoted(by_case.values(), 40)}."
+    return f"Choose from {quoted(by_case.values(), 40)}." if or_list else ""
 
 
 def warn_unconverged(message: str) -> None:
