@@ -136,7 +136,7 @@ class Model:
             storage.save(scratch, self.ensemble, about)
             if path.exists() and not force and path.read_bytes() != scratch.read_bytes():
                 raise InputError(
-                    f"{folder} holds another model. Choose another folder, or force it."
+                    f"{folder} holds another model. Choose another, or give --force (force=True)."
                 )
 
     def new_rows(self, rows: Rows, parties: Any, unknown: Sequence[str], **options: Any) -> NewRows:
@@ -165,12 +165,12 @@ class Model:
             for reason, these in zip(skipped, (empty, outside)):
                 skipped[reason] += int(these.sum())
             table = text.take(table, scored := ~(empty | outside))
-            inputs = deriving.derive(table, d)
+            inputs = screen.without_codes(deriving.derive(table, d))
             screen.see(table, inputs)
             yield Scored(raw, assembled, scored, inputs, self.ensemble.predict_proba(inputs))
         if not screen.rows:
             raise InputError(f"no row can be scored ({max(skipped, key=skipped.__getitem__)})")
-        notes += [*rows.assembler.notes(), *screen.conclude(rows.assembler.forms)]
+        notes += [*rows.notes(), *screen.conclude(rows.assembler.forms)]
         notes += [f"no score for {counted(n)}: {reason}" for reason, n in skipped.items() if n]
 
     def labelled(self, rows: NewRows, notes: list[str]) -> Dataset:
@@ -179,6 +179,7 @@ class Model:
         if not records.ledger.kept:
             raise InputError(f"no row has a class: {'; '.join(records.ledger.lines())}")
         data, screen = deriving.encode(records, declaration), self._screen(rows)
+        data = replace(data, inputs=screen.without_codes(data.inputs))
         screen.see(records.table, data.inputs)
         notes += [*records.ledger.lines()[1:], *screen.conclude(rows.assembler.forms)]
         return data

@@ -103,6 +103,14 @@ def test_a_row_of_totals_or_units_keeps_its_place_and_has_no_score(cells, predic
     assert "no score for 1 row: totals" in printed
 
 
+@pytest.mark.parametrize("code", ["999", "-1"])
+def test_a_code_for_unknown_that_training_never_had_is_missing(code, predict):
+    rows = frame(100)
+    coded, printed = predict(rows.replace({"speed_limit": {"20": code}}))
+    pd.testing.assert_frame_equal(coded, predict(rows.replace({"speed_limit": {"20": ""}}))[0])
+    assert f"scored as unknown ('{code}')" in printed
+
+
 def test_a_missing_column_is_named_without_a_false_list_of_the_others(predict):
     assert predict(frame(100).drop(columns="light"), code=1) == "error: there is no column 'light'."
 

@@ -96,7 +96,7 @@ def test_stats19_s_missing_codes_are_blank_and_unknown_ones_are_named():
         "speed_limit": ["", "", "30"],
         "road_type": ["", "Code 44", "Single carriageway"],
     }
-    assert notes == {"have road_type 44, which the code book lacks": 1}
+    assert notes == {"with road_type 44, which the code book lacks": 1}
 
 
 def test_rows_of_the_2024_specification_are_mapped_back_and_counted():

@@ -6,6 +6,8 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import crashsev
 from crashsev.datasets import national
@@ -106,15 +108,61 @@ def test_a_table_of_the_injured_alone_is_left_out_whole():
     assert 0.65 < result.metrics["best"]["none"]["ksi_auc"] < 0.9
 
 
-def test_each_table_s_own_serial_number_is_not_taken_for_the_link():
+@pytest.mark.parametrize("key", ["crash_id", "gehört zu"])
+def test_each_table_s_own_serial_number_is_not_taken_for_the_link(key):
     made = tables()
     crashes = (
         made["Unfaelle"].rename(columns={"Vorgang": "id"}).assign(id=lambda t: t["id"] - 699_999)
     )
     vehicles = made["Fahrzeuge"].rename(columns={"UN_KEY": "crash_id"})
     vehicles = vehicles.assign(crash_id=vehicles["crash_id"] - 699_999, id=vehicles.index + 1)
-    (link,) = opened({"crashes": crashes, "vehicles": vehicles}).data.declaration.links
-    assert (link.on, link.many) == ({"id": "crash_id"}, True)
+    named = vehicles.rename(columns={"crash_id": key})
+    (link,) = opened({"crashes": crashes, "vehicles": named}).data.declaration.links
+    assert (link.on, link.many) == ({"id": key}, True)
+    with pytest.raises(InputError, match="shares no key"):
+        opened({"crashes": crashes, "vehicles": vehicles.drop(columns="crash_id")})
+
+
+@given(st.permutations(["Unfaelle", "Fahrzeuge", "Personen"]), st.sampled_from(["id", "crash_id"]))
+def test_one_name_for_the_key_in_every_table_links_them_in_any_order(order, key):
+    made = {n: t.rename(columns={"Vorgang": key, "UN_KEY": key}) for n, t in tables(200).items()}
+    d = opened({name: made[name] for name in order}, target="Verletzung").data.declaration
+    assert d.group == [key]
+    assert {next(iter(link.on)) for link in d.links} == {key}
+
+
+def test_people_who_know_only_their_vehicle_reach_its_crash(tmp_path):
+    made = tables()
+    expected = opened(made).data.inputs["Personen: Alter (max)"]
+    vehicles = made["Fahrzeuge"].assign(FzgID=lambda t: t.index + 5_000_000)
+    people = made["Personen"].merge(
+        vehicles.set_axis(["Vorgang", "FAHRZEUG_REF", "Art", "FzgID"], axis=1)
+    )
+    made |= {"Fahrzeuge": vehicles, "Personen": people[["FzgID", "Alter", "Verletzung"]]}
+    np.testing.assert_array_equal(opened(made).data.inputs["Personen: Alter (max)"], expected)
+    model = crashsev.fit(folder := write(tmp_path / "a", made)).model
+    assert len(model.predict(folder)) == len(expected)
+
+
+def test_ids_that_start_again_each_year_do_not_make_crashes_into_people():
+    years = [
+        tables(300, year)["Unfaelle"].assign(Datum=pd.date_range(f"{year}-01-01", periods=300))
+        for year in (2020, 2021)
+    ]
+    data = opened(pd.concat(years).rename(columns={"Vorgang": "Unfall Nr"})).data
+    assert (data.declaration.row, data.declaration.key) == ("crash", ["Unfall Nr", "Datum"])
+    assert len(set(data.groups)) == 600
+
+
+def test_a_workbook_s_like_sheets_are_stacked_and_the_others_are_named(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        for year in (2020, 2021):
+            rows = tables(300, year)["Unfaelle"]
+            rows.iloc[:, :: 1 if year % 2 else -1].to_excel(book, sheet_name=str(year), index=False)
+        tables(20)["Fahrzeuge"].to_excel(book, sheet_name="Fahrzeuge", index=False)
+    source = opened(tmp_path / "a.xlsx")
+    assert (len(source.data), source.data.n_classes) == (600, 3)
+    assert "not 'Fahrzeuge'" in source.records.ledger.notes[0]
 
 
 def test_orphans_are_counted_and_broken_keys_are_errors():
@@ -139,6 +187,13 @@ def years(tmp_path_factory):
         write(folder / "data", tables(700, seed), year)
     cli("fit", folder / "data", "--out", folder / "model")
     return folder
+
+
+def test_a_year_that_lacks_a_file_does_not_get_another_year_s_parties(years, tmp_path):
+    files = [path for path in (years / "data").iterdir() if path.name != "Personen_2020.csv"]
+    for command in (["fit"], ["predict", years / "model"]):
+        refusal = cli(*command, *files, "--out", tmp_path / "p.csv", code=1)
+        assert "'Personen' has no file for 2020" in refusal
 
 
 def test_years_are_linked_each_on_its_own_from_files_a_folder_or_a_zip(years):

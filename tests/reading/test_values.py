@@ -54,6 +54,31 @@ def test_an_ambiguous_comma_is_refused_until_it_is_settled():
     assert read("number", ["1,796", "125"], usual={"decimal": ","})[0] == 1.796
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_marks_for_thousands_are_asked_about_or_follow_the_training_file(mark):
+    meant = [28_145, 6_944, 12_000, 866, 207, 930]
+    spelt = [f"{value:,}".replace(",", mark) for value in meant]
+    with pytest.raises(InputError, match="--decimal") as asked:
+        read("number", spelt)
+    assert read("number", spelt, decimal=asked.value.options[1]).tolist() == meant
+    usual = spelling.look(table(x=meant), {"x": "number"}, Form(), {})["x"]
+    assert read("number", spelt[:1], usual.model_dump()).tolist() == meant[:1]
+
+
+def test_points_are_asked_about_beside_a_column_of_decimal_commas():
+    rows = table(traffic=["28.145"] * 20, width=[f"{n},5" for n in range(20)])
+    with pytest.raises(InputError, match=r"'traffic' holds '28\.145'"):
+        spelling.look(rows, dict.fromkeys(rows, "number"), Form(), {})
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    ["3-mrt-2022", "3. März 2022", "3 de marzo de 2022", "3 mars 2022", "2022年03月03日 10時05分"],
+)
+def test_other_languages_dates_are_read(spelt):
+    assert str(read("date", [spelt])[0]) == "2022-03-03"
+
+
 @given(st.lists(st.sampled_from(["0,5", "0.5", "1.234,5", "1,234.5", "x"]), max_size=30))
 def test_an_option_always_wins(others):
     assert read("number", ["1,796", *others], {"decimal": ","}, decimal=".")[0] == 1796
@@ -134,6 +159,7 @@ def test_dates_that_could_run_either_way_are_refused(values, message):
         ),
         ("time", {"2335": 23, "55": 0, "9.35": 9, "10": 0, "1200": 12, "": np.nan}),
         ("time", {"2\xa0335": 23, "1,645": 16, "1.723": 17, "55": 0}),
+        ("time", {"08:02 Uhr": 8, "17時58分": 17, "5:30 p.m.": 17}),
         ("time", {"10": 10, "0": 0, "23": 23}),
         ("time", {"0.4423611111111111": 10, "0.5": 12, "0.041666666666666664": 1, "0": 0}),
         ("datetime", {"2019-05-23 08:40:00.000": 8, "43549.61319": 14, "12Dec2021:10:37:00": 10}),

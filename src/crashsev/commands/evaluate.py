@@ -75,12 +75,14 @@ def _in_words(found: dict[str, Any], rows: Dataset) -> str:
     (low, high), observed = found["intervals"]["ksi_expected"], found["ksi_observed"]
     verdict = "That is within chance."
     if not low <= observed <= high:
-        verdict = "That is more than chance explains, so consider --recalibrate NEW_DIR."
+        verdict = "That is more than chance explains, and --recalibrate NEW_DIR mends it."
     if len(np.unique(rows.groups[rows.is_ksi])) < MIN_GROUPS:
         verdict = "There are too few KSI crashes to judge the model by."
-    stand_for = "" if rows.weight is None else f", which stand for {rows.weight.sum():,.0f}"
+    cases = f"{len(rows):,} rows"
+    if rows.weight is not None:
+        cases = f"the {rows.weight.sum():,.0f} cases that these {cases} stand for"
     opening = (
-        f"Of {found['rows']:,} rows{stand_for}, {observed:,} were KSI, and "
+        f"Of {cases}, {observed:,} were KSI, and "
         f"the model expected {found['ksi_expected']:,.0f} ({low:,.0f} to {high:,.0f}). {verdict}"
     )
     classes = pd.DataFrame({"class": name, **counts} for name, counts in found["classes"].items())

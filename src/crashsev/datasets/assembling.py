@@ -16,7 +16,7 @@ from crashsev.datasets.linking import ROWS, Lookup, Origin, origin
 from crashsev.reading import text
 from crashsev.reading.headers import Wanted
 from crashsev.reading.text import Table, label_key
-from crashsev.support.errors import InputError, quoted
+from crashsev.support.errors import InputError, counted, quoted
 
 # By table, one for each of its files.
 Tables = dict[str, list[Table]]
@@ -66,10 +66,12 @@ class Assembler:
         keys = [key for link in self.links for key in link.on]
         found = [origin(name, self.links) for name in (*self.names, *self.optional, *keys)]
         own = [one.column for one in found if table in self._homes(one) and one.how != ROWS]
-        return [
-            *own,
-            *(key for link in self.links if link.table == table for key in link.on.values()),
-        ]
+        for link in self.links:
+            if link.table == table:
+                own += link.through.on if link.through else link.on.values()
+            elif link.through and link.through.table == table:
+                own += link.through.on.values()
+        return own
 
     def whole(self, tables: Tables, by_file: bool | None = None) -> Table:
         """All the rows at once. `by_file`, the nth files of the tables are linked on their own."""
@@ -108,6 +110,11 @@ class Assembler:
         if absent := [link.table for link in self.links if link.table not in tables]:
             raise InputError(f"the model links tables, and also needs those of {quoted(absent)}")
         parties = {link.table: self._decoded(link.table, tables[link.table]) for link in self.links}
+        for link in self.links:
+            if step := link.through:
+                keys = {key: Origin(step.table, key) for key in link.on.values()}
+                own = parties[link.table]
+                parties[link.table] = own | Lookup.of(step, parties[step.table], keys)(own)
         if self.by_exposure:
             self._current = [self._exposed(parties)]
         else:
@@ -123,8 +130,8 @@ class Assembler:
 
     def notes(self) -> list[str]:
         """What is worth saying, once all the rows have been made."""
-        counted = (f"{rows:,} rows {what}" for what, rows in self._counted.items())
-        return [*counted, *(note for lookup in self._lookups for note in lookup.notes())]
+        odd = (f"{counted(rows)} {what}" for what, rows in self._counted.items())
+        return [*odd, *(note for lookup in self._lookups for note in lookup.notes())]
 
     def _homes(self, made: Origin) -> list[str]:
         """A national format's field keeps its name, whichever joined table it comes from."""

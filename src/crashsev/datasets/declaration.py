@@ -59,19 +59,25 @@ class Simulation(Schema):
 class Link(Schema):
     """How another table's rows belong to the target's. `on` maps our key columns to its own.
 
-    Its one matching row is joined. If it has `many`, they are summarised.
+    Its one matching row is joined. If it has `many`, they are summarised. A table that lacks
+    those columns gets them `through` a link of its own.
     """
 
     table: TableName
     on: dict[str, str] = Field(min_length=1)
     many: bool = False
+    through: "Link | None" = None
 
 
 class Form(Schema):
-    """How a column is spelt. `time` says what a bare number means: 935, 9 or 0.399."""
+    """How a column is spelt. `time` says what a bare number means: 935, 9 or 0.399.
+
+    A column of `thousands` has whole numbers that reach 1,000, so no mark in it is a decimal one.
+    """
 
     day_first: bool | None = None
     decimal: Literal[".", ","] | None = None
+    thousands: bool | None = None
     unit: str | None = None
     time: Literal["hhmm", "hour", "fraction"] | None = None
 

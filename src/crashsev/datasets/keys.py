@@ -16,7 +16,7 @@ def key_of(columns: Sequence[Text]) -> Text:
     plain = []
     for column in columns:
         spelt = pc.utf8_upper(column.dictionary)
-        spelt = pc.replace_substring_regex(spelt, r"^0*(\d+)(\.0+)?$", r"\1")
+        spelt = pc.replace_substring_regex(spelt, r"^0*(\d+)(\.0+|,0{1,2})?$", r"\1")
         unusable = mangled_levels(column) | text.matching(column, text.MISSING)
         plain.append(text.text(column.indices, pc.if_else(unusable, "", spelt)))
     return plain[0] if len(plain) == 1 else text.joined(plain, "\x1f")

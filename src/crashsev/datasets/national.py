@@ -164,7 +164,7 @@ class Format(Schema):
         for field in decoded.keys() & self.book.keys():
             for level in dict.fromkeys(text.levels(column := decoded[field])):
                 if level.startswith("Code ") and (rows := text.is_among(column, [level]).sum()):
-                    _note(notes, f"have {field} {level[5:]}, which the code book lacks", rows)
+                    _note(notes, f"with {field} {level[5:]}, which the code book lacks", rows)
         for name, parts in self.made_of.items():
             if name not in decoded and decoded.keys() >= set(parts):
                 padded = [text.relabel(decoded[part], lambda v: v and v.zfill(2)) for part in parts]

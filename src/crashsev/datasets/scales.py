@@ -27,15 +27,20 @@ _RANKS = (
     (4, r"\bksi\b|(fatal|killed).*(serious|severe)|(serious|severe).*fatal"),
     (
         5,
-        r"^k\b|fatal|fatais|killed|death|died|dead|muert|fallecid|\bmort|\btu[eé]|t[oö]e?tet|t.dlich|dodelijk",
+        r"^k\b|fatal|fatais|killed|death|died|dead|muert|fallecid|\bmort|\btu[eé]|t[oö]e?tet|t.dlich|dodelijk"
+        r"|zabi[ct]|miertel|死亡",
     ),
     (2, r"treated"),
     (
         4,
-        r"^a\b|^si$|serious|severe|incapacitating|disabling|major|hospital|grav[ei]|schwer|ernstig",
+        r"^a\b|^si$|serious|severe|incapacitating|disabling|major|hospital|grav[ei]|schwer|ernstig"
+        r"|ci[eę][zż]k|重傷",
     ),
     (1, r"^c\b|possible|complaint|minimal"),
-    (2, r"^b\b|^mi$|slight|minor|light|evident|visible|\bleve|l.ger|leicht|liev[ei]|licht"),
+    (
+        2,
+        r"^b\b|^mi$|slight|minor|light|evident|visible|\bleve|l.ger|leicht|liev[ei]|licht|lekk|軽傷",
+    ),
     (
         3,
         r"moderate|injury|injured|ferid[oa]|herid[oa]|lesionad|bless[eé]|verletzt|ferit[oi]|letsel",

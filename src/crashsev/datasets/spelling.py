@@ -27,12 +27,20 @@ def look(
     table: Table, kinds: Mapping[str, Kind], options: Form, usual: Mapping[str, Form]
 ) -> dict[str, Form]:
     """The form of each of these columns. `usual` has the training file's."""
-    forms, questions = {}, []
+    forms, questions = dict[str, Form](), []
+    columns = {name: _evidence(table[name]) for name in kinds}
+    has_commas = any(_has_decimals(columns[n], ",") for n in kinds if kinds[n] == "number")
     for name, kind in kinds.items():
+        column, known = columns[name], usual.get(name, Form())
         try:
-            forms[name] = _look(
-                name, _evidence(table[name]), kind, options, usual.get(name, Form())
-            )
+            if kind == "number":
+                forms[name] = _number_form(name, column, options, known, has_commas)
+            elif kind == "time":
+                forms[name] = Form(time=_time_form(dates.translated(column), known))
+            elif options.day_first is None:
+                forms[name] = Form(day_first=_day_first(name, column, known))
+            else:
+                forms[name] = Form(day_first=options.day_first)
         except Question as question:
             questions.append(question)
     if questions:
@@ -48,9 +56,10 @@ def rewrite(table: Table, kinds: Mapping[str, Kind], forms: Mapping[str, Form]) 
         if kind == "number":
             plain[name] = numbers.plainly(column, form.decimal, form.unit)
         elif kind in ("date", "datetime"):
-            plain[name] = dates.year_first(column, form.day_first is not False)
-        elif kind == "time" and form.time:
-            plain[name] = dates.as_clock(column, form.time)
+            plain[name] = dates.year_first(dates.translated(column), form.day_first is not False)
+        elif kind == "time":
+            column = dates.translated(column)
+            plain[name] = dates.as_clock(column, form.time) if form.time else column
     return table | plain
 
 
@@ -66,14 +75,13 @@ def _evidence(column: Text) -> Text:
     return text.text((np.cumsum(used) - 1)[text.codes(head)], head.dictionary.filter(used))
 
 
-def _look(name: str, column: Text, kind: Kind, options: Form, usual: Form) -> Form:
-    if kind == "number":
-        return _number_form(name, column, options, usual)
-    if kind == "time":
-        return Form(time=_time_form(dates.ungrouped(column), usual))
-    if kind == "category" or options.day_first is not None:
-        return Form(day_first=None if kind == "category" else options.day_first)
-    return Form(day_first=_day_first(name, column, usual))
+def _has_decimals(column: Text, mark: str) -> bool:
+    """Whether many of its first levels have this mark, where it can only be a decimal one."""
+    probe = text.text(np.zeros(0), column.dictionary[:1000])
+    clear = text.matching(probe, numbers.DECIMAL[mark]) & ~text.matching(
+        probe, numbers.AMBIGUOUS[mark]
+    )
+    return bool(clear.sum() >= _ENOUGH_ROWS)
 
 
 def _verdict(votes: Mapping[T, int], unclear: int, usual: T | None) -> T | None:
@@ -87,26 +95,39 @@ def _verdict(votes: Mapping[T, int], unclear: int, usual: T | None) -> T | None:
     return usual if contrary <= agreeing and (contrary < enough or not unclear) else None
 
 
-def _number_form(name: str, column: Text, options: Form, usual: Form) -> Form:
-    if numbers.is_plain(column) and usual.decimal != ",":
-        return Form(decimal=options.decimal)
+def _number_form(name: str, column: Text, options: Form, usual: Form, has_commas: bool) -> Form:
+    """`has_commas`: another column of the file has decimal commas."""
+    if usual.decimal != "," and _has_decimals(column, ".") and numbers.is_plain(column):
+        return Form(decimal=options.decimal)  # As for coordinates, which are many.
     bare, units = numbers.without_units(column)
     unit, counts = _unit(column, units), text.counts(column)
-    if options.decimal:
-        return Form(decimal=options.decimal, unit=unit)
     unclear = {mark: text.matching(bare, numbers.AMBIGUOUS[mark]) for mark in ".,"}
-    either = unclear["."] | unclear[","]
+    either, values = unclear["."] | unclear[","], numbers.parse_numbers(bare)
     votes = {m: int(counts[text.matching(bare, numbers.DECIMAL[m]) & ~either].sum()) for m in ".,"}
-    mark = _verdict(votes, int(counts[either].sum()), usual.decimal)
-    # 1.234 is taken as it reads, unless commas suggest otherwise. 1,234 may be 1,000 times out.
-    if mark is None and either.any() and (unclear[","].any() or votes[","] > votes["."]):
-        value = column.dictionary[int(either.argmax())].as_py()
-        raise Question(
-            f"Column {name!r} holds {value!r}, whose mark may stand for decimals or thousands. "
-            "Say which mark is the decimal one with --decimal , or --decimal .",
-            ["--decimal", "," if votes[","] > votes["."] else "."],
-        )
-    return Form.model_validate({"decimal": mark, "unit": unit})
+    verdict: str | None = _verdict(votes, int(counts[either].sum()), usual.decimal)
+    mark = options.decimal or verdict
+    whole = values[~either & (values % 1 == 0)]
+    if not options.decimal and usual.thousands and either.any() and not any(votes.values()):
+        mark = "," if unclear["."].any() else "."
+    if mark is None and either.any():
+        # 1.234 is taken as it reads, unless the rest suggests otherwise. 1,234 never is.
+        dwarfed = len(whole) > 2 and np.median(whole) > 10 * np.median(values[either])
+        if (
+            unclear[","].any()
+            or votes[","] > votes["."]
+            or (not votes["."] and (has_commas or dwarfed))
+        ):
+            value = column.dictionary[int(either.argmax())].as_py()
+            is_comma = has_commas or votes[","] > votes["."] or ("," in value) != bool(len(whole))
+            raise Question(
+                f"Column {name!r} holds {value!r}, whose mark may stand for decimals or thousands. "
+                "Say with --decimal whether the decimal mark is the comma or the point.",
+                ["--decimal", "," if is_comma else "."],
+            )
+    read = numbers.parse_numbers(numbers.plainly(column, "," if mark == "," else ".", unit))
+    read = read[~np.isnan(read)]
+    thousands = bool((read >= 1000).any() and not (read % 1).any())
+    return Form.model_validate({"decimal": mark, "unit": unit, "thousands": thousands or None})
 
 
 def _unit(column: Text, units: np.ndarray) -> str | None:
@@ -146,7 +167,11 @@ def _day_first(name: str, column: Text, usual: Form) -> bool | None:
             problem = "mixes day-first dates with month-first ones"
         raise Question(
             f"Column {name!r} {problem}. Say which with --day-first or --month-first.",
-            ["--month-first" if votes[False] > votes[True] else "--day-first"],
+            [
+                "--month-first"
+                if votes[False] > votes[True] + bool(usual.day_first)
+                else "--day-first"
+            ],
         )
     return order
 

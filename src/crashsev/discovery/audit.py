@@ -15,7 +15,7 @@ from crashsev.discovery.crashes import agreement
 from crashsev.discovery.kinds import kind_of
 from crashsev.discovery.opening import SourceData
 from crashsev.reading import text
-from crashsev.support.errors import quoted
+from crashsev.support.errors import counted, quoted
 
 # Fewer test crashes than this leave a class's recall uncertain by about ±0.2.
 _ENOUGH_TO_JUDGE = 30
@@ -154,7 +154,7 @@ class _Auditor:
     def unreadable_values(self) -> Iterator[Finding]:
         for name, counts in unreadable(self.records.table, self.data.inputs, self.declared).items():
             message = (
-                f"{name!r} cannot be read in {sum(counts.values()):,} rows, where it counts as "
+                f"{name!r} cannot be read in {counted(sum(counts.values()))}, where it counts as "
                 f"unknown: {quoted(counts, 3)}."
             )
             yield Finding("unreadable", "warning", message, [name])

@@ -26,6 +26,8 @@ def are_codes(name: str, column: Text) -> bool:
         return False
     real = ~np.isin(values, list(map(float, unknown_codes(column))))
     values, rows = values[real], rows[real]
+    if len(values) > 2 and not (values % 5).any() and 10 <= values[0] < values[-1] <= 140:
+        return False  # Speed limits.
     if len(values) <= _FEW:
         # Counts start at 0 or 1, leave no gap, and thin out after their peak.
         common = rows[rows >= 5]
@@ -55,6 +57,14 @@ def unknown_codes(column: Text) -> list[str]:
     # 96 to 99 may be real ages, unless there is a gap below them.
     beyond = [code for code in high if int(code) > 1.1 * real.max() + 4]
     return [*([] if is_signed else low), *beyond]
+
+
+def stray_codes(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Which of these numbers stand for "unknown", given the range of the real ones."""
+    beyond = np.unique(values[(values > 1.1 * high + 4) | ((values < 0) & (low >= 0))]).tolist()
+    spelt = (f"{value:.0f}" for value in beyond if value % 1 == 0)
+    codes = [code for code in spelt if _NEGATIVE.fullmatch(code) or _ALL_NINES.fullmatch(code)]
+    return np.isin(values, list(map(float, codes)))
 
 
 def _histogram(column: Text) -> tuple[np.ndarray, np.ndarray]:

@@ -53,6 +53,13 @@ def find_id(table: Table, kinds: Mapping[str, str]) -> list[str]:
     return [max(scores, key=scores.__getitem__)] if scores else []
 
 
+def starts_again(table: Table, crash_id: list[str], date: str) -> bool:
+    """Whether rows with one id often differ in their dates, as when each year counts from 1."""
+    first, days = first_equal_row([table[name] for name in crash_id]), text.identities(table[date])
+    repeats = (first != np.arange(len(first))).sum()
+    return bool((days != days[first]).sum() > max(10, repeats / 4))
+
+
 def find_key(
     table: Table, kinds: Mapping[str, str], group: list[str], main: str, format: Format
 ) -> list[str]:
@@ -66,7 +73,8 @@ def find_key(
 
     ids = [name for name in table if names.any_id(name) and name not in group and ": " not in name]
     ids = [name for name in ids if mangled(table[name]).mean() < 0.5]
-    options = [group, *([*group, name] for name in ids), [*group, *ids]]
+    others = [name for name in table if kinds[name] == "identifier" and ": " not in name]
+    options = [group, *([*group, name] for name in ids), [*group, *ids], *([n] for n in others)]
     return next((key for key in options if key and is_key(key)), group)
 
 

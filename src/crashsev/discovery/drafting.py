@@ -25,6 +25,7 @@ _REASONS = {
     "identifier": "it is an identifier",
     "free text": "it is free text",
     "point": "it is a pair of coordinates",
+    "unreadable": "its dates or times are in no spelling that is known",
     "empty": "it is empty",
     "constant": "it has only one value",
     "outcome": "it follows from the crash's severity",
@@ -90,6 +91,12 @@ def draft(
     def headers(asked: Iterable[str]) -> list[str]:
         return [_header(name, kinds, target, format) for name in asked]
 
+    for name in (name for name in choices.only if not find_header(kinds, format.field(name))):
+        if homes := [x.table for x in links if x.many and find_header(seen[x.table], name)]:
+            raise InputError(
+                f"--only: a row has several {homes[0]!r}, each with a {name!r} of its own. Choose "
+                "a target in that table, or a summary such as 'table: column = level'."
+            )
     only = _only(table, dict(zip(headers(choices.only), choices.only.values())), format)
     rows = text.take(table, _chosen(table, only))
     for name in (name for name in usable if _is_constant(rows[name])):
@@ -105,6 +112,8 @@ def draft(
         kinds |= dict.fromkeys(group, "identifier")
     date, others = crashes.find_date(own, kinds)
     kinds |= dict.fromkeys(others, "later date")
+    if group and date and not choices.group and crashes.starts_again(own, group, date):
+        group = [*group, date]
     moment = crashes.find_moment(own, kinds, group)
     coordinates, notes = places.find_coordinates(own, kinds)
     if notes and not coordinates:

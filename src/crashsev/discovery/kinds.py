@@ -14,7 +14,7 @@ from crashsev.discovery.places import is_coordinate, is_point
 from crashsev.reading import dates, text
 from crashsev.reading.text import Text
 
-Unusable = Literal["identifier", "free text", "point", "empty", "constant"]
+Unusable = Literal["identifier", "free text", "point", "empty", "constant", "unreadable"]
 
 _SAMPLE_ROWS = 20_000
 _MOSTLY = 0.9
@@ -53,19 +53,22 @@ def kind_of(name: str, column: Text) -> Kind | Unusable:
         if serial and not names.quantity(name):
             return "identifier"
         return "category" if n_levels <= MAX_LEVELS and codes.are_codes(name, sample) else "number"
+    if n_levels > 50 and (names.date(name) or names.time(name)):
+        return "unreadable"
     if n_levels > min(max(30, filled / 2), MAX_LEVELS):
         return "free text" if np.mean(text.matching(sample, r"\pL\s+\pL")) > 0.5 else "identifier"
     return "category"
 
 
 def _temporal(name: str, sample: Text, mostly: Callable[[np.ndarray], bool]) -> Kind | None:
+    sample = dates.translated(sample) if text.matching(sample, r"^\d").any() else sample
+
     def spelt(*patterns: str) -> bool:
         return mostly(text.matching(sample, "|".join(patterns)))
 
     if spelt(dates.DATE, dates.DATE_AND_TIME) or (names.date(name) and spelt(dates.NUMBER_AS_DATE)):
         hours = dates.parse_hours(dates.year_first(sample, day_first=True))
         return "datetime" if len(np.unique(hours[~np.isnan(hours)])) > 2 else "date"
-    sample = dates.ungrouped(sample)
     beyond_hours = text.matching(sample, r"^(1\d{3}|1\d\.\d\d|0[.,]\d{4})").any()
     bare = dates.AS_TIME["hhmm"], dates.AS_TIME["fraction"]
     if spelt(dates.TIME) or (names.time(name) and beyond_hours and spelt(dates.TIME, *bare)):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,10 +59,9 @@ def find_links(main: str, tables: Mapping[str, Table], format: Format) -> list[L
     links: list[Link] = []
     reached, pending = dict(tables[main]), [name for name in tables if name != main]
     while pending:
-        found = (
-            link for name in pending if (link := _link(reached, name, tables[name], format, main))
-        )
-        if (link := next(found, None)) is None:
+        direct = (_link(reached, name, tables[name], format, main) for name in pending)
+        chained = (_through(via, name, tables, format) for name in pending for via in links)
+        if (link := next(filter(None, chain(direct, chained)), None)) is None:
             raise InputError(
                 f"the table {pending[0]!r} shares no key with {main!r}, which holds the target. "
                 "Leave it out, or give both a column of the same crash ids."
@@ -73,8 +73,17 @@ def find_links(main: str, tables: Mapping[str, Table], format: Format) -> list[L
             rows = np.append(np.unique(find(own, keys), return_index=True)[1][-len(keys) :], -1)
             rows = rows[find(key_of([reached[c] for c in link.on]), keys)]
             for name in _key_like(tables[link.table]) if pending and not format.is_national else ():
-                reached[f"{link.table}: {name}"] = text.pick(tables[link.table][name], rows)
+                if name not in link.on.values():
+                    reached[f"{link.table}: {name}"] = text.pick(tables[link.table][name], rows)
     return links
+
+
+def _through(via: Link, name: str, tables: Mapping[str, Table], format: Format) -> Link | None:
+    """People who know only their vehicle belong to that vehicle's crash."""
+    step = _link(tables[name], via.table, tables[via.table], format, name)
+    if not (via.many and step) or step.many or via.through:
+        return None
+    return Link(table=name, on=via.on, many=True, through=step)
 
 
 class _Pair(NamedTuple):
@@ -84,6 +93,7 @@ class _Pair(NamedTuple):
     named_for_crashes: bool
     same_name: bool
     shared: float
+    is_ours: bool
     ours: str
     theirs: str
 
@@ -119,18 +129,23 @@ def _pairs(ours: Table, theirs: Table) -> Iterator[_Pair]:
         for other, known in their_keys.items():
             same_name = names.words(own) == names.words(other)
             crash_id = names.crash_id(own) or names.crash_id(other)
-            # Any two serial numbers overlap, so those need a name that says they are the same.
-            is_serial = text.matching(ours[own], r"^\d{0,5}$").all()
-            if is_serial and not (same_name or (_is_id(own) and _is_id(other))):
-                continue
             shared = pc.sum(pc.is_in(keys, known)).as_py() or 0
+            score = shared / max(len(keys), len(known), 1)
             unique = [_unique(ours, [own]) >= _NEARLY, _unique(theirs, [other]) >= _NEARLY]
-            if shared >= 0.5 * min(len(keys), len(known)) > 0 and (
-                any(unique) or _is_id(own) or _is_id(other)
-            ):
-                score = shared / max(len(keys), len(known))
-                both_serial = all(unique) and is_serial and len(keys) != len(known)
-                yield _Pair(not both_serial, crash_id, same_name, score, own, other)
+            named = [_is_id(own), _is_id(other)]
+            # Any two serial numbers overlap. So their names must say that they are the same, or
+            # one must repeat just the ids that the other lists.
+            is_serial = text.matching(ours[own], r"^\d{0,5}$").all()
+            is_foreign_key = score > 0.9 and named == unique and sum(unique) == 1
+            if is_serial and not (same_name or all(named) or is_foreign_key):
+                continue
+            both_serial = all(unique) and is_serial and len(keys) != len(known)
+            if both_serial and score < 0.9 and names.row_number(own) and names.row_number(other):
+                continue
+            if shared >= 0.5 * min(len(keys), len(known)) > 0 and any(unique + named):
+                yield _Pair(
+                    not both_serial, crash_id, same_name, score, ": " not in own, own, other
+                )
 
 
 def _within(

@@ -31,14 +31,15 @@ any_id = Hint(
     rf"\b(id|uuid|guid|objectid|fid|index|unnamed \d+|column 1|rownames)\b"
     rf"|\w {_NUMBER}$|^{_NUMBER}$"
 )
-date = Hint(r"date|datum|\b(data|fecha|dt)\b")
+row_number = Hint(r"^(id|objectid|fid|index|row ?(id|names)?|unnamed \d+|column 1)$")
+date = Hint(r"date|datum|日付|日時|\b(data|fecha|dt)\b")
 not_the_crash_s = Hint(
     r"notif|process|report|record|regist|updat|modif|creat|enter|load|death|birth|naiss|nasc|nacim|geburt"
 )
-time = Hint(r"time|\b(hora|horario|hour|hrmn|heure|ora|uhrzeit|tijd)\b")
+time = Hint(r"time|\b(hora|horario|hour|hrmn|heure|ora|uhrzeit|tijd|godzina)\b|時刻")
 calendar = Hint(r"year|month|quarter|season|week|\b(ano|mes|yr|day|an|annee|anno|jahr|jaar)\b")
-latitude = Hint(r"^(\w+ )?(lat|latitud[e]?|latitudine|breite(ngrad)?)( \w+)?$")
-longitude = Hint(r"^(\w+ )?(lon|lng|long|longitud[e]?|longitudine|lange(ngrad)?)( \w+)?$")
+latitude = Hint(r"^(\w+ )?(lat|latitud[e]?|latitudine|breite(ngrad)?|緯度)( \w+)?$")
+longitude = Hint(r"^(\w+ )?(lon|lng|long|longitud[e]?|longitudine|lange(ngrad)?|経度)( \w+)?$")
 northing = Hint(r"northing|^(\w+ )?y( ?co?ord\w*)?( \w+)?$")
 easting = Hint(r"easting|^(\w+ )?x( ?co?ord\w*)?( \w+)?$")
 weight = Hint(
@@ -49,7 +50,7 @@ severity = Hint(
 )
 of_person = Hint(r"casualty|person|victim|injury|\binj\b|occupant|usager")
 quantity = Hint(
-    r"\b(age|edad|idade|eta|alter|leeftijd|speed|velocid\w+|vitesse|\w*geschwindigkeit|limit"
+    r"\b(age|edad|idade|eta|alter|leeftijd|speed|velocid\w+|vitesse|\w*geschwindigkeit|\w*limite?"
     r"|count|total|num|anzahl|nombre|aantal|cant|cantidad|qtd|quantidade|lanes?|cnt|km|mph|kmh"
     r"|width|length|height|distance|volume|traffic|aadt|capacity|hour|hora|month|year\w*|yr|ano|an"
     r"|annee|anno|jahr|veiculos|vehiculos|vehicles|pessoas|persons|people|occupants)\b"
@@ -57,11 +58,12 @@ quantity = Hint(
 )
 code = Hint(
     r"\b(code|cod|codigo|cd|type|typ|tipo|class|zip|postcode|postal|plz|cep|beat|district|precinct"
-    r"|ward|county|region|route|br|municip\w+|commune)\b|road (no|number)|day (of )?week"
+    r"|ward|county|region|route|br|municip\w+|commune|\w*kreis|\w*gemeinde)\b"
+    r"|road (no|number)|day (of )?week"
 )
 outcome = Hint(
     r"severity|injur|fatal|\bfats\b|killed|death|\bdead\b|deceased|adjusted|\bksi\b|kabco|hospital"
     r"|ambulance|(taken|transported) to|(police|officer).*attend|unharmed|unhurt"
     r"|mortos|feridos|ilesos|ignorados|gravi|graved|heridos|muertos|fallecidos|lesionad|morti\b"
-    r"|feriti|verletzt|getotet|\btues?\b|blesse"
+    r"|feriti|verletzt|getotet|\btues?\b|blesse|\branni\b|zabici"
 )

@@ -100,7 +100,12 @@ def open_source(source: Origin, choices: Choices, asking: bool = True) -> Source
     reader = Reader(choices.encoding)
     files = {path: reader.table(path) for path in tables_in(paths)}
     title = ", ".join(path.resolve().name for path in paths[:3]) + " and more" * (len(paths) > 3)
-    return _drafted(title, files, choices, asking, reader.notes, on_disk=True)
+    notes = list(reader.notes)
+    try:
+        return _drafted(title, files, choices, asking, reader.notes, on_disk=True)
+    except InputError as error:  # How the files were read may be the cause.
+        error.args = (" ".join([str(error), *(f"({note}.)" for note in notes[:2])]),)
+        raise
 
 
 def open_declared(

@@ -21,7 +21,8 @@ _LEAST_SHARE = 0.01
 def offered(link: Link, table: Table, kinds: Mapping[str, str], prefixed: bool) -> dict[str, str]:
     """The kind of each, or the reason that it cannot be used."""
     prefix = f"{link.table}: "
-    own = {name: kind for name, kind in kinds.items() if name not in link.on.values()}
+    keys = link.through.on if link.through else link.on.values()
+    own = {name: kind for name, kind in kinds.items() if name not in keys}
     if not link.many:
         return {prefix * prefixed + name: kind for name, kind in own.items()}
     made = {prefix + ROWS: "number"}

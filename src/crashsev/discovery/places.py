@@ -8,6 +8,7 @@ from crashsev.datasets.locating import POINT, locate
 from crashsev.discovery import names
 from crashsev.reading import text
 from crashsev.reading.text import Table
+from crashsev.support.errors import counted
 
 Pair = tuple[str, str]
 
@@ -33,7 +34,7 @@ def find_coordinates(table: Table, kinds: Mapping[str, str]) -> tuple[Pair | Non
     if names.longitude(best[0]):
         notes.append(f"The headers {named} are swapped, so each was read as the other")
     if lost := round((1 - shares[best]) * text.n_rows(table)):
-        notes.append(f"{lost:,} rows have no usable place in {named}, and are not on the map")
+        notes.append(f"Not on the map: {counted(lost)} with no usable place in {named}")
     return best, notes
 
 

@@ -106,12 +106,15 @@ def _column(tables: Mapping[str, Table], format: Format, choices: Choices) -> Ta
         asked = f"Name the severity column with --target. It may be {quoted(shown)}."
         return Target(*likely[0], questions=[Question(asked, ["--target", shown[0]])])
     counts = [h for (_, h), column in columns.items() if names.outcome(h) and _is_count(column)]
-    killed = [header for header in counts if scales.rank(names.words(header)) == scales.FATAL_RANK]
-    if hurt := [header for header in counts if killed and header not in killed]:
+    first = {scales.rank(names.words(header)): header for header in reversed(counts)}
+    killed, serious = first.pop(scales.FATAL_RANK, None), first.pop(scales.KSI_RANK, None)
+    if killed and (first or serious):
+        hurt = min(first.values(), key=counts.index, default=None)
+        classes = {"Slight" if serious else "Injury": hurt, "Serious": serious, "Fatal": killed}
         raise Question(
             "There is no severity column, but --count can make one from counts of the injured and "
             "the killed, least severe first.",
-            ["--count", f"Injury={hurt[0]}", "--count", f"Fatal={killed[0]}"],
+            [word for name, h in classes.items() if h for word in ("--count", f"{name}={h}")],
         )
     raise InputError(
         f"name the severity column with --target. It may be {quoted(h for _, h in few)}."
@@ -162,7 +165,7 @@ def _ask_for_ksi(target: Target, tables: Mapping[str, Table]) -> str:
         shares = [text.is_among(column, entry.split("|")).mean() for entry in target.order]
         tails = np.cumsum(shares[::-1])[::-1]
         likely = target.order[1 + int(np.abs(tails[1:] - 0.2).argmin())]
-    likely = likely or target.order[-1]
+    likely = likely or target.order[-2]
     asked = (
         "Say with --ksi which is the least severe class that counts as killed or seriously injured."
     )

@@ -38,6 +38,31 @@ AS_TIME: dict[TimeForm, str] = {
     "fraction": r"^0([.,]\d+)?$",
 }
 
+# How each month's name starts, in the commoner European languages.
+_MONTHS = {
+    "jan": "jan|jän|ene|gen|sty",
+    "feb": "feb|f[eé]v|lut",
+    "mar": "m[aä]r|mrt|maa",
+    "apr": "apr|avr|abr|kwi",
+    "may": "ma[yijg]|mei",
+    "jun": "jun|juin|giu|cze",
+    "jul": "jul|juil|lug|lip",
+    "aug": "aug|ao[uû]|ago|sie",
+    "sep": "se[pt]|wrz",
+    "oct": "o[ckut]t|pa[zź]",
+    "nov": "nov|lis",
+    "dec": "d[eéi][cz]|gru",
+}
+_TRANSLATIONS = (
+    (r"^([12])[\pZ,.'](\d{3})$", r"\1\2"),
+    (r"^(\d{4})年 ?(\d+)月 ?(\d+)日 ?(\d?)", r"\1-\2-\3 \4"),
+    (r"(\d+)[時时](\d\d)分?(\d+秒)?$", r"\1:\2"),
+    (r"(:\d\d) ?(uhr|uur|hrs?|hs)\.?$| $", r"\1"),
+    *(
+        (rf"^(\d\d?)[-/. ]+(?:de )?(?:{starts})\pL*[-/. ]+(?:de )?(\d)", rf"\1-{month}-\2")
+        for month, starts in _MONTHS.items()
+    ),
+)
 _SPREADSHEET_EPOCH = datetime.datetime(1899, 12, 30)
 
 
@@ -52,9 +77,12 @@ def year_first(column: Text, day_first: bool) -> Text:
     return text.relabel(column, _from_serial) if text.matching(column, SERIAL).any() else column
 
 
-def ungrouped(column: Text) -> Text:
-    """A spreadsheet may give the time 1645 a mark for thousands."""
-    spelt = pc.replace_substring_regex(column.dictionary, r"^([12])[\pZ,.'](\d{3})$", r"\1\2")
+def translated(column: Text) -> Text:
+    """Other languages' spellings as English ones, and the time 1,645 without its mark."""
+    spelt = column.dictionary
+    if text.matching(column, r"\pL.*\pL|時|^[12]\D\d{3}$").any():
+        for pattern, replacement in _TRANSLATIONS:
+            spelt = pc.replace_substring_regex(spelt, f"(?i){pattern}", replacement)
     return text.text(column.indices, spelt)
 
 
@@ -70,7 +98,7 @@ def as_clock(column: Text, form: TimeForm) -> Text:
         digits = round(number * 100) if form == "hour" or level[-3:-2] == "." else int(number)
         return "{:02}:{:02}".format(*divmod(digits, 100))
 
-    return text.relabel(ungrouped(column), rewrite)
+    return text.relabel(column, rewrite)
 
 
 def parse_dates(column: Text) -> np.ndarray:

@@ -12,6 +12,7 @@ from crashsev.support.ownership import written
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 _TABLES = (".csv", ".tsv", ".gz", ".zip", *SPREADSHEETS, *PARQUET)
+_YEAR = r"(?<!\d)(?:19|20)\d\d(?!\d)"
 
 
 def tables_in(sources: Iterable[Path]) -> list[Path]:
@@ -31,14 +32,23 @@ def tables_in(sources: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
+def _year_of(path: Path) -> str | None:
+    """The one year in its name, or else in its folder's."""
+    years = set(re.findall(_YEAR, path.name) or re.findall(_YEAR, path.parent.name))
+    return years.pop() if len(years) == 1 else None
+
+
 def _part_of(path: Path) -> str:
-    """What tells one year's files from another's: a year in its name, or else its folder."""
-    year = re.search(r"(?<!\d)(19|20)\d\d(?!\d)", path.name)
-    return year[0] if year else str(path.parent)
+    return _year_of(path) or str(path.parent)
 
 
 def in_parts(paths: Mapping[str, Sequence[Path]]) -> dict[str, list[Path]] | None:
     """Each table's files in the same order, if every table has one file for each part."""
+    years = {name: set(map(_year_of, files)) for name, files in paths.items()}
+    every = set().union(*years.values())
+    for name in years if None not in every else ():
+        if lacking := sorted(map(str, every - years[name])):  # Ids may start again each year.
+            raise InputError(f"the table {name!r} has no file for {', '.join(lacking)}")
     ordered = {name: sorted(files, key=_part_of) for name, files in paths.items()}
     first, *others = (list(map(_part_of, files)) for files in ordered.values())
     is_parted = others and len(set(first)) == len(first) > 1 and all(o == first for o in others)

@@ -82,7 +82,7 @@ def _encoding(path: Path, accented: bytes, known: list[str]) -> str:
     """Almost any bytes pass for a code page, so order decides."""
     matches = charset_normalizer.from_bytes(accented, cp_isolation=known, threshold=math.inf)
     if not matches:
-        raise InputError(f"{path} is not text in UTF-8 or Windows-1252. Name it with --encoding.")
+        raise InputError(f"{path} is not Unicode. Name its encoding, as in --encoding shift_jis.")
     return min((match.encoding for match in matches), key=[*known, matches[0].encoding].index)
 
 

@@ -31,7 +31,7 @@ from crashsev.reading.headers import (
 from crashsev.reading.layout import Opener, look
 from crashsev.reading.text import Table, Text
 from crashsev.support import archives
-from crashsev.support.errors import InputError
+from crashsev.support.errors import InputError, quoted
 
 _BATCH_ROWS = 100_000
 _UNREADABLE = (
@@ -75,7 +75,7 @@ class Reader:
             path = inside[0]
         suffix = path.suffix.lower()
         pieces = _parquet if suffix in folders.PARQUET else self._text
-        pieces = _spreadsheet if suffix in folders.SPREADSHEETS else pieces
+        pieces = self._spreadsheet if suffix in folders.SPREADSHEETS else pieces
         # Only a reader of every column counts their levels, to work out their kinds.
         as_text = text.from_arrow if wanted is everything else text.from_arrow_lazily
         empty = True
@@ -107,6 +107,26 @@ class Reader:
         chosen = choose(path, layout.header, wanted)
         if layout.sample:
             yield from delimited(path, reopen, layout, chosen, streaming)
+
+    def _spreadsheet(self, path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
+        """The sheet with the most cells, and any others with its header, such as other years."""
+        if not (sheets := _sheets(path)):
+            raise InputError(f"{path} is empty")
+        headers = {}
+        for name, rows in sheets.items():
+            head = [[text.spell(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+            start = header_row(head, wanted)
+            headers[name], sheets[name] = head[start], rows[start + 1 :]
+        main = max(sheets, key=lambda name: len(sheets[name]) * len(headers[name]))
+        keys = {name: set(map(text.header_key, header)) for name, header in headers.items()}
+        if unread := [name for name in sheets if keys[name] != keys[main]]:
+            self.notes.append(
+                f"Of {path.name}, only the sheets like {main!r} were read, and not "
+                f"{quoted(unread)}. To link those, save each as a file of its own"
+            )
+        for name in (name for name in sheets if name not in unread and sheets[name]):
+            columns = [text.from_cells(_with_midnight(cells)) for cells in zip(*sheets[name])]
+            yield piece_of(columns, choose(path, headers[name], wanted))
 
 
 def read_table(path: Path, wanted: Wanted = everything) -> Table:
@@ -159,8 +179,8 @@ def _parquet(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
         yield from (piece_of(piece.columns, chosen) for piece in pieces)
 
 
-def _spreadsheet(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
-    """The sheet with the most cells. A sheet holds a million rows at most, so it is read whole."""
+def _sheets(path: Path) -> dict[str, list[list[Any]]]:
+    """The rows of each sheet that has any. A sheet holds a million at most, so it is read whole."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -169,21 +189,12 @@ def _spreadsheet(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]
                 limits.refuse_large_archive(path, zipfile.ZipFile(file))
             file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
-        sheets = [
-            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
-        ]
-        rows = max(sheets, key=lambda sheet: sheet.height * sheet.width).to_python()
+        sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
+        return {sheet.name: sheet.to_python() for sheet in sheets if sheet.width}
     except CalamineError as error:
         raise InputError(
             f"{path} cannot be read: it is damaged, or is not a spreadsheet"
         ) from error
-    if not rows:
-        raise InputError(f"{path} is empty")
-    head = [[text.spell(cell) for cell in row] for row in rows[:HEAD_ROWS]]
-    start = header_row(head, wanted)
-    chosen = choose(path, head[start], wanted)
-    if body := rows[start + 1 :]:
-        yield piece_of([text.from_cells(_with_midnight(cells)) for cells in zip(*body)], chosen)
 
 
 def _with_midnight(cells: Sequence[Any]) -> Sequence[Any]:

@@ -80,7 +80,7 @@ class NewRows:
             if all(find_header(table, self.assembler.format.field(n)) for n in getattr(d, key)):
                 del unneeded[key]
         d = d.model_copy(update=unneeded)
-        records = cleaning.labelled(d, table, self.assembler.notes())
+        records = cleaning.labelled(d, table, self.notes())
         expected = set(map(label_key, d.set_aside))
         strange = [
             x for x in records.strange if label_key(x) not in expected and not scales.is_unknown(x)
@@ -91,6 +91,10 @@ class NewRows:
                 f"are {quoted(d.classes)}: rename each label to one of them, or blank it."
             )
         return d, records
+
+    def notes(self) -> list[str]:
+        """What is worth saying, once all the rows have been read."""
+        return [*dict.fromkeys(self.reader.notes), *self.assembler.notes()]
 
     def _read(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if name not in self.unknown]
@@ -159,7 +163,9 @@ class NewRows:
     def _parts(self, sources: dict[str, list[Any]]) -> list[dict[str, list[Any]]]:
         """Each year's tables, if they come a file for each, as ids may start again every year."""
         are_files = all(isinstance(one, Path) for own in sources.values() for one in own)
-        parted = in_parts(sources) if are_files else None
+        parted, d = in_parts(sources) if are_files else None, self.declaration
+        if d.link_by_file and not parted and len(set(map(len, sources.values()))) > 1:
+            raise InputError("ids start again in each file, so give every table as many files")
         return (
             [dict(zip(parted, ([one] for one in part))) for part in zip(*parted.values())]
             if parted

@@ -10,6 +10,7 @@ from crashsev.datasets import deriving
 from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, n_rows
 from crashsev.datasets.declaration import Declaration, Form
 from crashsev.datasets.linking import origin
+from crashsev.discovery.codes import stray_codes
 from crashsev.models.ensemble import Ensemble
 from crashsev.preparation.encoding import MAX_OWN_COLUMNS, OneHot, Standardised
 from crashsev.reading.text import Table, label_key
@@ -56,6 +57,15 @@ class Screen:
         self.unknown, self.outside, self.far = Counter[str](), Counter[str](), Counter[str]()
         self.strange: dict[str, Counter[str]] = defaultdict(Counter)
 
+    def without_codes(self, inputs: Inputs) -> Inputs:
+        """With the likes of 999 and -1 missing, though training had none."""
+        mended = dict(inputs)
+        for name, field in self.fields.items():
+            if isinstance(field, Standardised) and isinstance(values := inputs[name], np.ndarray):
+                is_code = stray_codes(values, field.low, field.high)
+                mended[name] = np.where(is_code, np.nan, values)
+        return mended
+
     def see(self, table: Table, inputs: Inputs) -> None:
         self.rows += n_rows(inputs)
         strange = deriving.unreadable(table, inputs, self.declaration)
@@ -70,7 +80,7 @@ class Screen:
                 if not _CALENDAR.search(name) and field.high > field.low:
                     beyond = np.maximum(values - field.high, field.low - values)
                     self.outside[name] += int((beyond > 0).sum())
-                    self.far[name] += int((beyond > (field.high - field.low) / 4).sum())
+                    self.far[name] += int(_is_far(values, beyond, field).sum())
             for value, count in strange.get(name, {}).items():
                 seen = self.strange[name]
                 seen[value if value in seen or len(seen) < 5 else "…"] += count
@@ -135,6 +145,13 @@ class Screen:
         field = self.fields[name]
         assert isinstance(field, Standardised)
         return f"its training range of {field.low:g} to {field.high:g}"
+
+
+def _is_far(values: np.ndarray, beyond: np.ndarray, field: Standardised) -> np.ndarray:
+    """By a quarter of the range, by more than 2 for a count, or in a larger unit."""
+    is_count = field.low == 0 and field.high % 1 == 0
+    reach = max((field.high - field.low) / 4, 2 * is_count)
+    return (beyond > reach) | ((values < field.low / 4) & (field.low >= 100))
 
 
 def _is_unknown(values: Categories) -> np.ndarray:

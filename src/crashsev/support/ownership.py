@@ -29,8 +29,8 @@ def check_replaceable(folder: Path, names: Iterable[str]) -> None:
     present = (name for name in names if os.path.lexists(folder / name))
     if theirs := [name for name in present if not is_ours(folder, name)]:
         raise InputError(
-            f"{folder} holds {quoted(theirs)}, which crashsev did not write, or which has been "
-            "edited since. Choose another --out, or replace it with --force."
+            f"the folder {str(folder)!r} holds {quoted(theirs)}, which crashsev did not write, or "
+            "which has been edited since. Choose another --out, or replace it with --force."
         )
 
 
