@@ -56,7 +56,7 @@ dbs_adam:
   z_max: 5.0
 
 best:
-  candidates: [ridge, lightgbm, shallow_boost]
+  candidates: [ridge, lightgbm, ksi_boost]
   optimizer: adam # used only if bilstm is a candidate
   resampler: none
   folds: 5

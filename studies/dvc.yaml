@@ -63,3 +63,20 @@ stages:
     outs:
       - reports/studies/seed_margins: {cache: false}
       - metrics/studies/seed_margins.json: {cache: false}
+
+  trust:
+    wdir: ..
+    cmd: python src/stage.py study trust
+    deps: [fingerprints/studies/trust.yaml]
+    outs:
+      - reports/studies/trust: {cache: false}
+      - metrics/studies/trust.json: {cache: false}
+
+  # Last, as it alone needs CatBoost.
+  countries:
+    wdir: ..
+    cmd: python src/stage.py study countries
+    deps: [fingerprints/studies/countries.yaml]
+    outs:
+      - reports/studies/countries: {cache: false}
+      - metrics/studies/countries.json: {cache: false}

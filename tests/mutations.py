@@ -34,9 +34,9 @@ MUTATIONS = [
     ),
     Mutation(
         "`best` is fitted on all rows, in `fit`",
-        "api/fit.py",
-        "run_all(train, test,",
-        "run_all(source.data, test,",
+        "api/trials.py",
+        "run_all(final, test,",
+        "run_all(screened.data, test,",
         FIT,
     ),
     Mutation(
@@ -57,8 +57,8 @@ MUTATIONS = [
     Mutation(
         "test rows decide which columns are left out",
         "api/fit.py",
-        "train = source_data.data[rows[0]]",
-        "train = source_data.data[rows[1]]",
+        "screen(source_data.data[plan.final])",
+        "screen(source_data.data[plan.tested])",
         FIT,
     ),
     Mutation(
@@ -119,10 +119,31 @@ MUTATIONS = [
     ),
     Mutation(
         "columns that give the target away are kept",
-        "api/fit.py",
-        "find_outcomes(train) | find_leaks(train)",
-        "find_outcomes(train)",
+        "discovery/leaks.py",
+        " | giveaways(rows)",
+        "",
         "commands/test_fit.py -k leaks_are_left_out",
+    ),
+    Mutation(
+        "a fold trains on the rows that it scores",
+        "api/trials.py",
+        "run_all(train.data[kept],",
+        "run_all(train.data,",
+        "api/test_small_files.py -k each_fold",
+    ),
+    Mutation(
+        "a row's rate holds its own outcome",
+        "preparation/rates.py",
+        "means(kept)",
+        "means(np.arange(len(rows)))",
+        "preparation/test_rates.py -k own_crash",
+    ),
+    Mutation(
+        "copies of a row lie on both sides",
+        "datasets/deriving.py",
+        "replace(data, groups=groups,",
+        "replace(data,",
+        "discovery/test_leaks.py -k copies_stay",
     ),
     Mutation(
         "a convex model is fitted in float32",

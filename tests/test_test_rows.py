@@ -69,7 +69,7 @@ def fitted_state(folder):
 @pytest.mark.parametrize("run", [through_the_stages, through_fit])
 def test_altering_the_test_rows_changes_no_model(run, by, tmp_path):
     rows, altered, chosen = arms(by, every=2)
-    settings = SETTINGS | {"split": {"by": by}}
+    settings = SETTINGS | {"split": {"by": by, "test_size": 0.2}}
     model, before = run(rows, settings, tmp_path / "a")
     same_model, after = run(altered, settings, tmp_path / "b")
     assert fitted_state(model) == fitted_state(same_model)

@@ -135,7 +135,7 @@ class DBSAdam(Schema):
 
 
 class Best(Schema):
-    candidates: list[str] = Field(default=["ridge", "lightgbm", "shallow_boost"], min_length=1)
+    candidates: list[str] = Field(default=["ridge", "lightgbm", "ksi_boost"], min_length=1)
     optimizer: str = "adam"
     resampler: str = "none"
     folds: Annotated[int, Field(ge=2, le=20)] = 5

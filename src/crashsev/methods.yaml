@@ -44,6 +44,11 @@ model:
     class: crashsev.models.boosting.Boosting
     params: {shallow: true}
     abilities: [float32, scalable, tunes]
+  ksi_boost:
+    label: Randomised boosted trees for KSI
+    class: crashsev.models.boosting.Boosting
+    params: {ksi_only: true}
+    abilities: [float32, scalable, tunes]
   bilstm:
     label: BiLSTM network
     class: crashsev.models.bilstm.BiLSTMClassifier

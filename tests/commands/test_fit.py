@@ -148,7 +148,7 @@ def test_other_people_s_files_are_never_replaced_or_removed(fitted, tmp_path):
 def test_an_edited_declaration_is_kept_unless_forced(fitted, tmp_path):
     folder = shutil.copytree(fitted[1], tmp_path / "model")
     edited = folder / "dataset.yaml"
-    edited.write_text(content := f"# My notes.\n{edited.read_text()}test_size: 0.3\n")
+    edited.write_text(content := f"# My notes.\n{edited.read_text()}split_by: date\n")
     assert "has been edited" in cli("fit", fitted[0], "--out", folder, code=1)
     cli("fit", edited, "--out", folder)
     assert edited.read_text() == content

@@ -6,6 +6,9 @@ import pytest
 
 from helpers import cli, frame
 
+# Whether somebody who died had taken anything is mostly recorded as unknown.
+MONTGOMERY = {"ACRS Report Type", "Non-Motorist Substance Abuse"}
+
 
 def audit(source, *options):
     return json.loads(cli("audit", source, "--json", *options))["findings"]
@@ -36,7 +39,7 @@ def gain(finding):
 
 def test_a_clean_file_raises_no_leak_and_the_audit_admits_its_limits(audited, single):
     findings = audited(single)
-    assert {f["kind"] for f in findings if f["level"] != "cannot tell"} == {"small_class"}
+    assert {f["kind"] for f in findings if f["level"] != "cannot tell"} == set()
     assert of_kind(findings, "outcome", "cannot tell")
 
 
@@ -61,6 +64,21 @@ def test_giveaways_are_found_whatever_their_names(audited, single):
     found = of_kind(audited(rows), "gives_target_away")
     assert [f["columns"] for f in found] == [["form"], ["walked"], ["filled"]]
     assert gain(found[0]) > 0.2
+
+
+def test_a_leak_with_no_measurable_effect_is_not_headed_leak(audited, single):
+    rows = single.assign(hospital=np.random.default_rng(0).choice(["A", "B"], len(single)))
+    (finding,) = (f for f in of_kind(audited(rows), "outcome") if f["columns"])
+    assert (finding["level"], finding["columns"]) == ("warning", ["hospital"])
+
+
+def test_drift_counts_every_row_though_many_crashes_share_a_minute(audited, single):
+    late = single["date"] >= "2019"
+    rows = single.assign(date=np.where(late, "2020-01-", "2019-01-") + single["date"].str[8:])
+    rows["time"] = rows["time"].str[:2] + ":00"
+    rows.loc[late & (rows.index % 4 == 0), "severity"] = "Serious"
+    (finding,) = of_kind(audited(rows), "drift")
+    assert f"{(rows['severity'][late] != 'Slight').mean():.1%} in 2020" in finding["message"]
 
 
 def test_mangled_ids_drift_and_recoding_are_found(audited, single):
@@ -91,7 +109,7 @@ def test_with_nothing_to_go_by_it_says_that_it_cannot_tell(audited, single):
     [
         ("addis/RTA Dataset.csv", True, set()),
         ("other/leeds_2009.csv", True, set()),
-        ("other/montgomery_non_motorists.csv", True, {"ACRS Report Type"}),
+        ("other/montgomery_non_motorists.csv", True, MONTGOMERY),
         (
             "other/brazil_prf_datatran2020.zip",
             False,

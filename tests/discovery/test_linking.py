@@ -185,7 +185,7 @@ def years(tmp_path_factory):
     folder = tmp_path_factory.mktemp("years")
     for seed, year in enumerate(("_2020", "_2021")):
         write(folder / "data", tables(700, seed), year)
-    cli("fit", folder / "data", "--out", folder / "model")
+    cli("fit", folder / "data", "--out", folder / "model", "-S", "split.test_size=0.2")
     return folder
 
 
@@ -207,7 +207,7 @@ def test_years_are_linked_each_on_its_own_from_files_a_folder_or_a_zip(years):
         sorted((years / "data").iterdir(), reverse=True),
     ):
         data = opened(source).data
-        assert data.groups.max() + 1 == 1400
+        assert data.crash.max() + 1 == 1400
         expected = np.concatenate([part.inputs["Fahrzeuge: Art = Krad"] for part in parts])
         np.testing.assert_array_equal(data.inputs["Fahrzeuge: Art = Krad"], expected)
 

@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from crashsev.models.calibration import Calibrator
-from crashsev.models.decisions import decide, fit_rules
+from crashsev.datasets.dataset import Sample
+from crashsev.models.calibration import Calibrator, Sides
+from crashsev.models.decisions import Goal, decide, fit_rules
 
 COSTS = [[0, 1, 2], [8, 0, 1], [30, 5, 0]]
+
+
+def sample(y, copies=1):
+    return Sample({}, y, np.arange(len(y)) // copies, ["Slight", "Serious", "Fatal"])
 
 
 @pytest.fixture(scope="module")
@@ -34,14 +39,34 @@ def test_the_calibrator_undoes_resampling_and_ignores_a_useless_member(calibrate
 )
 def test_each_rule_wins_on_its_own_measure_on_new_rows(rule, score, calibrated):
     p, y = calibrated
-    rules = fit_rules(p[:8000], y[:8000], 1, 0.95, COSTS)
+    rules = fit_rules(p[:8000], sample(y[:8000]), Goal(rule, 0.95, COSTS))
     scores = {name: score(y[8000:], decide(p[8000:], gains)) for name, gains in rules.items()}
     assert scores[rule] >= max(scores.values()) - 0.003
     assert scores[rule] > scores["likeliest"]
 
 
-@pytest.mark.parametrize("floor", [0.5, 0.95])
-def test_the_recall_floor_is_met_with_nothing_to_spare(floor, calibrated):
+def test_a_member_that_knows_only_ksi_gets_its_weight_there(calibrated):
     p, y = calibrated
-    called = decide(p, fit_rules(p, y, 1, floor, None)["recall_floor"])
-    assert floor <= (called[y > 0] > 0).mean() < floor + 0.002
+    sides, within = p[:, 1:].sum(1, keepdims=True), p[:, 1:] / p[:, 1:].sum(1, keepdims=True)
+    members = np.array(
+        [np.hstack([1 - sides, sides * [0.5, 0.5]]), np.hstack([0 * sides + 0.8, 0.2 * within])]
+    )
+    assert np.abs(Sides.fit(members, sample(y))(members) - p).mean() < 0.005
+
+
+@pytest.mark.parametrize(("floor", "copies"), [(0.5, 1), (0.95, 1), (0.95, 4)])
+def test_the_recall_floor_holds_on_new_rows_with_little_to_spare(floor, copies, calibrated):
+    p, y = calibrated
+    goal, recalls = Goal("recall_floor", floor, None), []
+    for seed in range(60):
+        rows = np.repeat(np.random.default_rng(seed).integers(len(y), size=1200), copies)
+        gains = fit_rules(p[rows], sample(y[rows], copies), goal)["recall_floor"]
+        recalls.append((decide(p[y > 0], gains) > 0).mean())
+    assert np.mean(np.array(recalls) >= floor) >= 0.85
+    assert np.median(recalls) < floor + 0.08
+
+
+def test_with_too_few_crashes_to_be_sure_the_floor_flags_every_row(calibrated):
+    p, y = calibrated
+    gains = fit_rules(p[:100], sample(y[:100]), Goal("recall_floor", 0.95, None))["recall_floor"]
+    assert decide(p, gains).all()

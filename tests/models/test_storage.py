@@ -21,14 +21,16 @@ LINKED = {name: FORMATS / f"linked_rows/{name}.csv" for name in ("vehicles", "ca
 ROWS = {
     "default": (FORMATS / "rows.csv", {}),
     "every_member": (FORMATS / "rows.csv", {}),
+    "rated": (FORMATS / "rows.csv", {}),
     "linked": (FORMATS / "linked_rows/crashes.csv", LINKED),
 }
 
 
-@pytest.mark.parametrize("name", ROWS)
-@pytest.mark.parametrize("version", VERSIONS)
-def test_a_model_of_each_format_opens_whole_and_can_be_saved_again(version, name, tmp_path):
-    folder, (rows, parties) = FORMATS / f"v{version}" / name, ROWS[name]
+@pytest.mark.parametrize(
+    "fixture", sorted(FORMATS.glob("v*/*/")), ids=lambda p: "/".join(p.parts[-2:])
+)
+def test_a_model_of_each_format_opens_whole_and_can_be_saved_again(fixture, tmp_path):
+    folder, (rows, parties) = fixture, ROWS[fixture.name]
     expected = pd.read_csv(folder / "expected.csv")
     load_model(folder).save(tmp_path)
     for model in (load_model(folder), load_model(tmp_path)):
@@ -46,7 +48,10 @@ def test_the_fixtures_of_each_format_hold_every_stored_class_and_model(version, 
     monkeypatch.setattr(storage.pkgutil, "resolve_name", lambda to: asked.add(to) or resolve(to))
     prepared, _ = storage.load(FORMATS / f"v{version}/prepared.zip")
     model = load_model(FORMATS / f"v{version}/every_member")
-    assert asked == set(storage.STORED.values())
+    for folder in FORMATS.glob(f"v{version}/*/"):
+        load_model(folder)
+    later = {"Rates", "Sides"} if version == 1 else set()
+    assert asked == {path for name, path in storage.STORED.items() if name not in later}
     assert len(prepared.rows[1]) == sum(prepared.balance.after)
     assert model.ensemble.members.keys() <= built_in("model").keys()
     network = model.ensemble.parts[0].estimators["bilstm"]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from crashsev.discovery import audit as auditing
 from crashsev.discovery.choices import Choices
+from crashsev.discovery.leaks import screen
 from crashsev.discovery.opening import Origin, open_source
 from crashsev.support.errors import quoted
 
@@ -103,5 +104,5 @@ def audit(
     choices = Choices.among(locals())
     source_data = open_source(source, choices, asking=False)
     d = source_data.data.declaration
-    findings = auditing.audit(source_data)
+    findings = auditing.audit(source_data, screen(source_data.data))
     return Audit(len(source_data.data), d.target, d.classes, d.classes[d.first_ksi :], findings)

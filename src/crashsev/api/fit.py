@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from crashsev.config import Settings
+from crashsev.discovery import oversampling
 from crashsev.discovery.choices import Choices
-from crashsev.discovery.leaks import find_leaks, find_outcomes
+from crashsev.discovery.leaks import screen
 from crashsev.discovery.opening import Origin, SourceData, open_source
 from crashsev.params import check_fit
-from crashsev.preparation.splitting import Fold, split, visible
-from crashsev.support.errors import quoted
+from crashsev.preparation.trials import Plan
+from crashsev.support.errors import InputError, quoted
 from crashsev.support.schema import expanded, overlay
 from crashsev.training.checking import check_run
 
@@ -43,6 +44,7 @@ def fit(
     """Train and test a model, as `crashsev fit` does.
 
     Each crash stays on one side of the split, and columns that give the target away are left out.
+    Where a hold-out would test under 200 KSI crashes, every row is scored by cross-validation.
 
     Parameters
     ----------
@@ -97,13 +99,23 @@ def fit(
     declaration = source_data.data.declaration
     check_fit(chosen, declaration, declaration.title)
     check_run(chosen, [declaration.paper])
-    rows = split(source_data.data, chosen.split)
-    if source_data.drafted:  # Only training rows have a say in which columns are used.
-        train = source_data.data[rows[0]]
-        source_data = source_data.without(find_outcomes(train) | find_leaks(train))
+    plan = Plan.of(source_data.data, chosen.split)
+    # Only training rows have a say in which columns are used. Declared ones are the user's choice.
+    leaks = screen(source_data.data[plan.final])
+    screened = source_data.without(leaks) if source_data.drafted else source_data
+    if source_data.drafted and (signs := oversampling.signs(screened.data[plan.final])):
+        raise InputError(
+            f"these rows have been resampled already: {signs}. A model would be tested on rows "
+            "made from those that it was trained on. Give the original rows, and to resample "
+            "safely, set best.resampler."
+        )
     if verbose:
-        print(*_describe(source_data), sep="\n", flush=True)
-    return _train(source_data, rows, chosen, verbose, _call(choices, settings))
+        print(*_describe(screened), sep="\n", flush=True)
+    # Imported late, so that a fault in the file or the options is reported at once.
+    from crashsev.api.testing import train_and_test
+
+    kept = {name: why for name, why in leaks.items() if name in screened.data.declaration.inputs}
+    return train_and_test(source_data, screened, kept, plan, chosen, _call(choices, settings))
 
 
 def _describe(source: SourceData) -> Iterator[str]:
@@ -137,38 +149,3 @@ def _call(choices: Choices, settings: Mapping[str, Any] | None) -> str:
     options = vars(choices) | {"settings": settings}
     given = [f"{name}={value!r}" for name, value in options.items() if value or value is False]
     return f"crashsev.fit({', '.join(['source', *given])})"
-
-
-def _train(
-    source: SourceData, rows: Fold, settings: Settings, verbose: bool, call: str
-) -> "Result":
-    # Imported late, so that a fault in the file or the options is reported at once.
-    from crashsev.api.result import Result
-    from crashsev.discovery.audit import audit
-    from crashsev.evaluation.explanation import explain
-    from crashsev.evaluation.predictions import Predictions
-    from crashsev.evaluation.summary import summarise
-    from crashsev.predictor import Model
-    from crashsev.training.best import borrowable, fit_borrowed
-    from crashsev.training.whole_run import run_all
-
-    train, test = source.data[rows[0]], source.data[rows[1]]
-    findings = audit(source[visible(source.data, settings.split)], measure=False)
-    for finding in findings:
-        if verbose and finding.is_pressing:
-            print(f"warning: {finding}")
-    borrowed = fit_borrowed(borrowable(train, settings), settings)
-    best, runs = run_all(train, test, settings.classical.models, settings, borrowed)
-    predictions = Predictions.on(test, runs)
-    return Result(
-        model=Model.of(best, train, source.sha256),
-        ledger=source.records.ledger,
-        train=train,
-        test=test,
-        predictions=predictions,
-        tables=summarise(predictions) | explain(best, train, test),
-        findings=findings,
-        command=call,
-        labels=settings.labels(),
-        scored_on=settings.split.score,
-    )

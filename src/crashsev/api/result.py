@@ -12,7 +12,7 @@ from crashsev.datasets.declaration import Declaration
 from crashsev.discovery.opening import read_declaration
 from crashsev.evaluation.summary import headline
 from crashsev.reporting import wording
-from crashsev.reporting.report import Report, answer, write_report
+from crashsev.reporting.report import Report, write_report
 from crashsev.support.errors import InputError, quoted
 from crashsev.support.files import write_json, write_yaml
 
@@ -28,7 +28,7 @@ class Result(Report):
         By name: "scores" with intervals, "per_class", "confusion", "rules", "odds_ratios",
         "importance" and the rest of the report's.
     model : Model
-        `best`, which has not seen the test rows.
+        `best`: the one that was tested, or after cross-validation, the one of all the rows.
     findings : list
         The audit's.
 
@@ -51,7 +51,8 @@ class Result(Report):
         for row in self.tables["scores"].itertuples():
             if row.metric in wording.METRICS:
                 scores = cells.setdefault(self.label(row.model, row.resampler), {})
-                shown = f"{row.value:.3f} ({row.low:.3f}–{row.high:.3f})"
+                reach = "too few" if pd.isna(row.low) else f"{row.low:.3f}–{row.high:.3f}"
+                shown = f"{row.value:.3f} ({reach})"
                 scores[wording.METRICS[row.metric]] = shown
         return pd.DataFrame(cells).T[list(wording.METRICS.values())]
 
@@ -69,11 +70,11 @@ class Result(Report):
             write_report(scratch, self, markdown_name="report.md")
 
     def __repr__(self) -> str:
-        return "\n\n".join([answer(self), self.summary().to_string(), *self._notes()])
+        return "\n\n".join([self.answer, self.summary().to_string(), *self._notes()])
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<li>{escape(note)}</li>" for note in self._notes())
-        return f"<p>{escape(answer(self))}</p>{self.summary().to_html()}<ul>{notes}</ul>"
+        return f"<p>{escape(self.answer)}</p>{self.summary().to_html()}<ul>{notes}</ul>"
 
     def _notes(self) -> list[str]:
         d = self.model.declaration

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from crashsev.datasets.dataset import Dataset
-from crashsev.evaluation import metrics
+from crashsev.evaluation import metrics, uncertainty
 from crashsev.evaluation.predictions import Predictions, Run
+from crashsev.evaluation.verdict import too_few
 from crashsev.predictor import Model, load_model
 from crashsev.reporting.tables import markdown
-from crashsev.scoring.recalibration import MIN_GROUPS, recalibrated
+from crashsev.scoring.recalibration import recalibrated
 from crashsev.support.archives import sha256
 
 
@@ -42,7 +43,8 @@ def evaluate(
 def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
     p = model.ensemble.predict_proba(rows.inputs)
     test, run = Predictions.on(rows, {}), Run(p, model.ensemble.decide(p))
-    scores, samples = metrics.score(test, run), metrics.bootstrapped(test, run)
+    scores = metrics.score(test, run)
+    intervals = uncertainty.intervals(test, run, metrics.Weighting.bootstrap(test.groups))
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     observed, expected = np.bincount(rows.y, weight, rows.n_classes), weight @ p
     # A crash's rows share their luck, so their surprises are summed before they are squared.
@@ -58,10 +60,7 @@ def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
         "ksi_expected": rounded(ksi_expected, 1),
         "rows": len(rows),
         "intervals": {
-            **{
-                name: list(map(rounded, metrics.interval(samples[name])))
-                for name in metrics.HEADLINE
-            },
+            **{name: list(map(rounded, intervals[name])) for name in metrics.HEADLINE},
             "ksi_expected": [rounded(max(0, ksi_expected + gap), 1) for gap in (-reach, reach)],
         },
         "classes": {
@@ -76,8 +75,8 @@ def _in_words(found: dict[str, Any], rows: Dataset) -> str:
     verdict = "That is within chance."
     if not low <= observed <= high:
         verdict = "That is more than chance explains, and --recalibrate NEW_DIR mends it."
-    if len(np.unique(rows.groups[rows.is_ksi])) < MIN_GROUPS:
-        verdict = "There are too few KSI crashes to judge the model by."
+    if too_few(Predictions.on(rows, {})):
+        verdict = "There are too few crashes on one side of KSI to judge the model by."
     cases = f"{len(rows):,} rows"
     if rows.weight is not None:
         cases = f"the {rows.weight.sum():,.0f} cases that these {cases} stand for"

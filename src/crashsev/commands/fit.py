@@ -9,6 +9,7 @@ from typing import Any
 
 from crashsev.api import fit as api
 from crashsev.api.output import DECLARATION, check_folder
+from crashsev.evaluation.verdict import too_few
 from crashsev.support.errors import InputError
 from crashsev.support.files import parse_yaml
 
@@ -33,7 +34,12 @@ def fit(
     )
     (own,) = result.metrics["best"].values()
     shown = ", ".join(f"{m} {own[m]:.3f}" for m in ("ksi_auc", "balanced_accuracy", "macro_f1"))
-    print(f"On {len(result.test):,} {result.scored_on} rows: {shown}")
+    for finding in (finding for finding in result.findings if finding.is_pressing):
+        print(f"warning: {finding}")
+    rows = f"{result.scored_on} rows" + ", by cross-validation" * result.predictions.cross_validated
+    if not too_few(result.predictions):
+        print(f"On {len(result.test):,} {rows}: {shown}")
+    print(result.answer)
     print(f"The report is {out / 'report.html'}")
 
 

@@ -1,6 +1,7 @@
 """A data set's typed rows: what splitting, models and reports work on."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -54,6 +55,9 @@ class Sample:
     classes: list[str]
     # A survey's: how many real rows each stands for.
     weight: np.ndarray | None = field(default=None, kw_only=True)
+    first_ksi: int = field(default=1, kw_only=True)
+    # The two inputs that are coordinates.
+    place: tuple[str, str] | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -73,7 +77,10 @@ class Sample:
 
 @dataclass(frozen=True)
 class Dataset(Sample):
-    """A declared data set's rows, with when and where they happened."""
+    """A declared data set's rows, with when and where they happened.
+
+    `crash` has the groups that the keys alone make, before copies of rows join theirs.
+    """
 
     declaration: Declaration
     row: np.ndarray
@@ -81,10 +88,15 @@ class Dataset(Sample):
     latitude: np.ndarray | None = None
     longitude: np.ndarray | None = None
     borrowed: "Dataset | None" = None
+    crash: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        d = self.declaration
+        vars(self).update(first_ksi=d.first_ksi, place=d.coordinates)
 
     @property
     def is_ksi(self) -> np.ndarray:
-        return self.y >= self.declaration.first_ksi
+        return self.y >= self.first_ksi
 
     @property
     def ksi_share(self) -> float:
@@ -125,3 +137,16 @@ class Dataset(Sample):
             **{name: context[name].to_numpy() for name in context.column_names},
             borrowed=cls.load(folder / "borrowed") if (folder / "borrowed").is_dir() else None,
         )
+
+
+def stacked(parts: Sequence[Dataset]) -> Dataset:
+    """Parts of one data set, one after another."""
+    first, inputs = parts[0], Inputs()
+    for name, values in first.inputs.items():
+        own: list[Any] = [part.inputs[name] for part in parts]
+        if isinstance(values, Categories):
+            inputs[name] = Categories(np.concatenate([one.codes for one in own]), values.labels)
+        else:
+            inputs[name] = np.concatenate(own)
+    arrays: Any = {n: np.concatenate([getattr(p, n) for p in parts]) for n in first._arrays()}
+    return replace(first, inputs=inputs, **arrays)

@@ -1,9 +1,11 @@
 """From plainly spelt records to typed inputs, for training and `predict` alike."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
+from crashsev.datasets import copies
 from crashsev.datasets.cleaning import Records, class_numbers
 from crashsev.datasets.dataset import Dataset, Inputs
 from crashsev.datasets.declaration import Declaration
@@ -21,6 +23,15 @@ WEEKDAY_HEADER = re.compile(r"^day$|day.*week|weekday|dia.*semana|wochentag")
 
 
 def encode(records: Records, declaration: Declaration) -> Dataset:
+    """Rows share a group if they share a crash, or if one is a copy of the other."""
+    data = typed(records, declaration)
+    groups = copies.joined(data.groups, *copies.near_copies(data))
+    # A key of every column ties only copies together, and says nothing of crashes.
+    is_keyed = declaration.group or not declaration.inputs.keys() <= set(declaration.moment)
+    return replace(data, groups=groups, crash=data.groups if is_keyed else data.row)
+
+
+def typed(records: Records, declaration: Declaration) -> Dataset:
     table, borrowed = records.table, declaration.borrowed
     for name, kind in declaration.inputs.items():
         if kind == "category" and np.count_nonzero(text.counts(table[name])) > MAX_LEVELS:
@@ -39,7 +50,7 @@ def encode(records: Records, declaration: Declaration) -> Dataset:
         parse_dates(table[date]) if date else None,
         latitude=north,
         longitude=east,
-        borrowed=encode(records.borrowed, borrowed) if records.borrowed and borrowed else None,
+        borrowed=typed(records.borrowed, borrowed) if records.borrowed and borrowed else None,
         weight=parse_numbers(table[weight])[text.codes(table[weight])] if weight else None,
     )
 

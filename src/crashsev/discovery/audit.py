@@ -1,23 +1,23 @@
 """Why a score on a data set may be too good."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
 from crashsev.datasets import national
-from crashsev.datasets.deriving import unreadable
+from crashsev.datasets.deriving import source_column, unreadable
 from crashsev.datasets.grouping import first_equal_row, mangled
-from crashsev.discovery import leaks, names, shifts
+from crashsev.discovery import names, oversampling, shifts
 from crashsev.discovery.crashes import agreement
 from crashsev.discovery.kinds import kind_of
+from crashsev.discovery.leaks import NAMED
 from crashsev.discovery.opening import SourceData
 from crashsev.reading import text
 from crashsev.support.errors import counted, quoted
 
-# Fewer test crashes than this leave a class's recall uncertain by about ±0.2.
+# Fewer crashes than this leave a class's recall uncertain by about ±0.2.
 _ENOUGH_TO_JUDGE = 30
 
 Scores = dict[str, float]
@@ -35,8 +35,8 @@ class Finding:
 
     @property
     def is_pressing(self) -> bool:
-        """Whether it is about a column that a model has been given."""
-        return self.kind in ("gives_target_away", "unreadable")
+        """Whether it bears on the scores of a model that was given these inputs."""
+        return self.kind in ("gives_target_away", "resampled", "unreadable")
 
     def __str__(self) -> str:
         if not self.inflation:
@@ -49,12 +49,16 @@ class Finding:
         )
 
 
-def audit(source: SourceData, measure: bool = True) -> list[Finding]:
-    """The findings, leaks first. Without `measure`, no leak's inflation is measured."""
-    auditor = _Auditor(source, measure)
+def audit(source: SourceData, leaks: dict[str, str], measure: bool = True) -> list[Finding]:
+    """The findings, leaks first, given what the screen found among the inputs.
+
+    Without `measure`, no inflation is measured, and so nothing is called a leak but those columns.
+    """
+    auditor = _Auditor(source, leaks, measure)
     checks = (
         auditor.shared_crashes,
         auditor.duplicates,
+        auditor.resampling,
         auditor.giveaways,
         auditor.mangled_ids,
         auditor.unreadable_values,
@@ -69,17 +73,17 @@ def audit(source: SourceData, measure: bool = True) -> list[Finding]:
 
 
 class _Auditor:
-    def __init__(self, source: SourceData, measure: bool) -> None:
+    def __init__(self, source: SourceData, leaks: dict[str, str], measure: bool) -> None:
         self.data, self.declared, self.measure = source.data, source.data.declaration, measure
         raw = national.named(self.declared.format).decode(source.raw, {})
         self.records = source.records
         self.table = text.take(raw, source.records.source_rows)
-        self.leaks, self.outcomes = leaks.find_leaks(self.data), leaks.find_outcomes(self.data)
-        self.safe = self.declared.inputs.keys() - self.leaks.keys() - self.outcomes.keys()
+        self.leaks, self.safe = leaks, self.declared.inputs.keys() - leaks.keys()
         self.ids = [
             name for name, column in self.table.items() if kind_of(name, column) == "identifier"
         ]
         self.everyone = np.arange(len(self.data))
+        self._fair: Any = None
 
     def shared_crashes(self) -> Iterator[Finding]:
         d, groups = self.declared, self.data.groups
@@ -94,14 +98,13 @@ class _Auditor:
             verdict = (
                 "They share a crash" if by_id else "So many share a crash, though it has no id"
             )
-            yield Finding(
+            yield self._measured(
                 "shared_crashes",
-                "leak",
                 f"{len(repeats):,} of {len(same):,} rows repeat an earlier row's {quoted(key)}, "
                 f"and their severities agree with kappa {kappa:.2f}. {verdict}. A split by row "
                 "would let a model recognise test crashes. crashsev keeps each crash on one side.",
                 key,
-                self._inflation(groups=self.everyone),
+                groups=self.everyone,
             )
         elif not by_id and not (d.date and d.date in d.moment):
             yield Finding(
@@ -112,28 +115,39 @@ class _Auditor:
             )
 
     def duplicates(self) -> Iterator[Finding]:
+        """Only as far as the rows can tell: with few columns, real crashes repeat one another."""
         columns = [column for name, column in self.table.items() if name not in self.ids]
         first = first_equal_row(columns)
-        if not (count := int((first != self.everyone).sum())):
-            return
-        shares = (text.counts(column) / len(first) for column in columns)
-        by_chance = len(first) ** 2 / 2 * np.prod([share @ share for share in shares])
-        message = f"{count:,} rows repeat an earlier row in every column that is not an identifier."
-        if by_chance > count / 1000:
-            yield Finding(
-                "duplicates", "cannot tell", f"{message} With so few columns that may be chance."
+        exact, groups = first != self.everyone, self.data.groups
+        near = 0 if self.data.crash is None else len(set(self.data.crash)) - len(set(groups))
+        parted = int((groups != groups[first]).sum())
+        if (together := max(near, int(exact.sum()) - parted)) >= len(first) / 100:
+            message = (
+                f"{together:,} rows are copies or near copies of others, whatever their ids. A "
+                "split by row would test a model on rows that it has trained on. crashsev keeps "
+                "them on one side."
             )
-        elif count < len(first) / 100:
-            yield Finding("duplicates", "warning", f"{message} That is too few to move a score.")
-        else:
-            message += " A split by row would test a model on rows that it has trained on."
-            yield Finding("duplicates", "leak", message, [], self._inflation(self.everyone, first))
+            yield self._measured("duplicates", message, [], groups=self.everyone)
+        if parted:
+            message = (
+                f"{parted:,} rows repeat another crash's row in every column that is not an "
+                "identifier. With so few columns that may be chance, so they may be on both sides."
+            )
+            yield Finding("duplicates", "cannot tell", message)
+
+    def resampling(self) -> Iterator[Finding]:
+        inputs = self.data.inputs.items()
+        safe = {n: v for n, v in inputs if source_column(n, self.declared) in self.safe}
+        if safe and (signs := oversampling.signs(replace(self.data, inputs=safe))):
+            message = f"The rows have been resampled already: {signs}. No score on them holds."
+            yield Finding("resampled", "leak", message)
 
     def giveaways(self) -> Iterator[Finding]:
-        for name, reason in (self.outcomes | self.leaks).items():
-            kind = "gives_target_away" if name in self.leaks else "outcome"
+        for name, reason in self.leaks.items():
+            kind = "outcome" if reason == NAMED else "gives_target_away"
             message = f"{name!r} should not be an input: {reason}."
-            yield Finding(kind, "leak", message, [name], self._inflation(extra=name))
+            found = self._measured(kind, message, [name], extra=name)
+            yield found if self.measure else replace(found, level="leak")
         yield Finding(
             "outcome",
             "cannot tell",
@@ -162,13 +176,11 @@ class _Auditor:
     def small_classes(self) -> Iterator[Finding]:
         for label, name in enumerate(self.declared.classes):
             groups = len(np.unique(self.data.groups[self.data.y == label]))
-            if (tested := groups * self.declared.test_size) < _ENOUGH_TO_JUDGE:
+            if groups < _ENOUGH_TO_JUDGE:
                 message = (
-                    f"{name!r} occurs in only {groups:,} independent groups of rows, so about "
-                    f"{tested:.0f} are tested: too few to judge a model on that class."
+                    f"{name!r} occurs in only {groups:,} independent groups of rows: too few to "
+                    "judge a model on that class, or to be sure that no column gives it away."
                 )
-                if groups < leaks.MIN_GROUPS:
-                    message += " Columns that give it away cannot be found either."
                 yield Finding("small_class", "warning", message, [self.declared.target])
 
     def drift(self) -> Iterator[Finding]:
@@ -210,22 +222,25 @@ class _Auditor:
                 message = f"{name!r} may have been recoded: {jumped[0]!r} goes from {shares}."
                 yield Finding("recoding", "warning", message, [name])
 
-    @cached_property
-    def _fair_scores(self) -> Scores:
-        return self._scores(self.safe, None)
-
-    def _inflation(
+    def _measured(
         self,
+        kind: str,
+        message: str,
+        columns: list[str],
         groups: np.ndarray | None = None,
-        fair_groups: np.ndarray | None = None,
         extra: str = "",
-    ) -> dict[str, Scores] | None:
-        if not self.measure or self.data.groups.max() < leaks.MIN_GROUPS:
-            return None
-        fair = self._fair_scores if fair_groups is None else self._scores(self.safe, fair_groups)
-        return {"without": fair, "with": self._scores({*self.safe, extra}, groups)}
+    ) -> Finding:
+        """A leak if these groups, or this extra column, clearly raise a quick forest's score."""
+        if not self.measure or self.data.groups.max() < _ENOUGH_TO_JUDGE:
+            return Finding(kind, "warning", message, columns)
+        from crashsev.discovery.inflation import cross_validated, inflation
 
-    def _scores(self, columns: set[str], groups: np.ndarray | None) -> Scores:
-        from crashsev.discovery.inflation import cross_validated
-
-        return cross_validated(self.data, columns, groups)
+        self._fair = self._fair or cross_validated(self.data, self.safe)
+        scores, is_clear = inflation(
+            self._fair, cross_validated(self.data, {*self.safe, extra}, groups)
+        )
+        if not is_clear:
+            return Finding(
+                kind, "warning", f"{message} Its effect is too small to measure.", columns
+            )
+        return Finding(kind, "leak", message, columns, scores)

@@ -9,17 +9,20 @@ from sklearn.ensemble import RandomForestClassifier
 from crashsev.datasets.dataset import Categories, Dataset
 from crashsev.datasets.deriving import source_column
 from crashsev.evaluation import metrics
+from crashsev.evaluation.predictions import Predictions, Run
 from crashsev.models.decisions import decide, moved_thresholds
 from crashsev.models.ensemble import probabilities
 from crashsev.preparation.splitting import at_most, folds
 
 _SAMPLE_ROWS = 15_000
+_METRICS = ("ksi_auc", "macro_f1")
+_FOREST = ("forest", "none")
 
 
 def cross_validated(
     data: Dataset, columns: Collection[str], groups: np.ndarray | None = None
-) -> dict[str, float]:
-    """Three-fold scores from these columns, keeping `groups` whole in place of the crashes."""
+) -> Predictions:
+    """Three-fold predictions from these columns, keeping `groups` whole in place of the crashes."""
     rows = at_most(replace(data, row=np.arange(len(data))), _SAMPLE_ROWS, seed=0)
     fields = [
         v for name, v in rows.inputs.items() if source_column(name, data.declaration) in columns
@@ -33,10 +36,14 @@ def cross_validated(
         forest.fit(X[kept], rows.y[kept]).set_params(n_jobs=None)
         p[held] = probabilities(forest, X[held], data.n_classes)
     predicted = decide(p, np.sqrt(moved_thresholds(p.mean(0))))
-    first_ksi = data.declaration.first_ksi
-    decided = metrics.of_decisions(metrics.confusion(rows.y, predicted, data.n_classes), first_ksi)
-    scores = {
-        "ksi_auc": metrics.auc(rows.is_ksi, p[:, first_ksi:].sum(1)),
-        "macro_f1": decided["macro_f1"][0],
-    }
-    return {name: round(float(np.nan_to_num(value, nan=0.5)), 4) for name, value in scores.items()}
+    return Predictions.on(rows, {_FOREST: Run(p, predicted)})
+
+
+def inflation(fair: Predictions, leaky: Predictions) -> tuple[dict[str, dict[str, float]], bool]:
+    """The scores without the leak and with it, and whether either rises by more than its noise."""
+    sides = {"without": fair, "with": leaky}
+    scores = {side: metrics.score(one, one.runs[_FOREST]) for side, one in sides.items()}
+    before, after = (metrics.bootstrapped(one, one.runs[_FOREST]) for one in sides.values())
+    is_clear = any(metrics.interval(after[name] - before[name])[0] > 0 for name in _METRICS)
+    shown = {side: {m: round(scores[side][m], 4) for m in _METRICS} for side in sides}
+    return shown, is_clear

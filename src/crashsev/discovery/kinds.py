@@ -50,14 +50,29 @@ def kind_of(name: str, column: Text) -> Kind | Unusable:
         return "identifier"
     if is_number:
         serial = mostly(numbers % 1 == 0) and n_levels > max(50, 0.98 * filled)
-        if serial and not names.quantity(name):
+        if serial and not names.quantity(name) and _is_serial(as_numbers(column), column):
             return "identifier"
         return "category" if n_levels <= MAX_LEVELS and codes.are_codes(name, sample) else "number"
     if n_levels > 50 and (names.date(name) or names.time(name)):
         return "unreadable"
-    if n_levels > min(max(30, filled / 2), MAX_LEVELS):
+    # Streets have a long tail, but unlike ids and narratives, many of them recur.
+    counts = text.counts(column) * ~text.matching(column, text.MISSING)
+    recurs = counts[counts >= 5].sum() >= filled / 10
+    if n_levels > MAX_LEVELS or (n_levels > max(30, filled / 2) and not recurs):
         return "free text" if np.mean(text.matching(sample, r"\pL\s+\pL")) > 0.5 else "identifier"
     return "category"
+
+
+def _is_serial(numbers: np.ndarray, column: Text) -> bool:
+    """Whether whole numbers that never repeat are dense, in order, or long and of one length.
+
+    A count of traffic is none of these.
+    """
+    values = numbers[text.codes(column)]
+    values = values[~np.isnan(values)]
+    low, high = np.quantile(values, [0.05, 0.95])
+    in_order = abs(np.mean(np.diff(values) > 0) - 0.5) > 0.3
+    return bool(high - low < 2 * len(values) or in_order or 10**5 <= high < 12 * low)
 
 
 def _temporal(name: str, sample: Text, mostly: Callable[[np.ndarray], bool]) -> Kind | None:

@@ -28,8 +28,8 @@ _NUMBER = r"(id|index|key|no|nr|num|number|numero|nummer|nbr|ref|reference|#)"
 
 crash_id = Hint(rf"^(\w+ )?({_CRASH} ?(record )?{_NUMBER}|{_NUMBER} (d[eao] )?{_CRASH}|crn)$")
 any_id = Hint(
-    rf"\b(id|uuid|guid|objectid|fid|index|unnamed \d+|column 1|rownames)\b"
-    rf"|\w {_NUMBER}$|^{_NUMBER}$"
+    rf"\b(id|uuid|guid|objectid|fid|unnamed \d+|column 1|rownames)\b|^{_NUMBER}$"
+    rf"|\w (?!index){_NUMBER}$|({_CRASH}|veh\w*|unit|person|casualty|row|record) index$"
 )
 row_number = Hint(r"^(id|objectid|fid|index|row ?(id|names)?|unnamed \d+|column 1)$")
 date = Hint(r"date|datum|日付|日時|\b(data|fecha|dt)\b")
@@ -61,9 +61,22 @@ code = Hint(
     r"|ward|county|region|route|br|municip\w+|commune|\w*kreis|\w*gemeinde)\b"
     r"|road (no|number)|day (of )?week"
 )
-outcome = Hint(
-    r"severity|injur|fatal|\bfats\b|killed|death|\bdead\b|deceased|adjusted|\bksi\b|kabco|hospital"
-    r"|ambulance|(taken|transported) to|(police|officer).*attend|unharmed|unhurt"
-    r"|mortos|feridos|ilesos|ignorados|gravi|graved|heridos|muertos|fallecidos|lesionad|morti\b"
-    r"|feriti|verletzt|getotet|\btues?\b|blesse|\branni\b|zabici"
+road_user = Hint(r"pedest|cycl|fussg|radf|peat|pieton|pedon|cicl|voetg|fiets|helm|\bpeds\b")
+_follows = Hint(
+    r"severity|injur|fatal|\bfats\b|killed|death|\bdead\b|deceased|\bksi\b|kabco|unharmed|unhurt"
+    r"|adjusted (serious|slight)|\b(n?iss|ais|max ais|gcs|triage|ems|doa)\b|^mais\b|trauma"
+    r"|hospital|ambulance|medical|coroner|autops|extricat|airlift|(taken|transported) to"
+    r"|(police|officer).*attend|report type|(photos?|statements?) taken"
+    r"|\b(alc\w*|drugs?|bac|blood|breath) (test|res)"
+    r"|mortos|feridos|ilesos|ignorados|\bgravit[ae]|graved|gravidade|heridos|muertos|fallecidos"
+    r"|lesionad|morti\b|feriti|verletzt|getotet|\btues?\b|blesse|\branni\b|zabici"
 )
+_of_the_place = Hint(
+    r"dist(an\w+)?\b|near|proximity|\b(km|miles|zone|area|station|street|density|catchment)\b"
+    r"|previous|prior|\bpast\b|histor|last year"
+)
+
+
+def outcome(header: str) -> bool:
+    """Whether it follows from the crash's severity, as a hospital does, but not its distance."""
+    return _follows(header) and not _of_the_place(header)

@@ -21,19 +21,20 @@ _SAMPLE_ROWS = 50_000
 def drift(data: Dataset) -> tuple[dict[int, float], float] | None:
     """The KSI share of each year's rows, and the p-value of its being steady.
 
-    In that test, a group counts once.
+    The test counts every row, and allows for a crash's rows sharing their luck (Rao and Scott).
     """
     if data.year is None:
         return None
-    rows = np.unique(data.groups, return_index=True)[1]
-    years, is_ksi = data.year[rows], data.is_ksi[rows]
-    found, counts = np.unique(years[~np.isnan(years)], return_counts=True)
+    found, counts = np.unique(data.year[~np.isnan(data.year)], return_counts=True)
     found, counts = found[counts >= 50], counts[counts >= 50]
-    ksi = np.array([is_ksi[years == year].sum() for year in found])
+    ksi = np.array([data.is_ksi[data.year == year].sum() for year in found])
     if len(found) < 2 or ksi.sum() in (0, counts.sum()):
         return None
-    p = stats.chi2_contingency([ksi, counts - ksi]).pvalue
-    return {int(year): float(data.is_ksi[data.year == year].mean()) for year in found}, float(p)
+    surprises = data.is_ksi - data.is_ksi.mean()
+    design_effect = (np.bincount(data.groups, surprises) ** 2).sum() / (surprises @ surprises)
+    test = stats.chi2_contingency([ksi, counts - ksi])
+    p = stats.chi2.sf(test.statistic / max(design_effect, 1), test.dof)
+    return dict(zip(found.astype(int).tolist(), (ksi / counts).tolist())), float(p)
 
 
 def change_of_recording(data: Dataset, table: Table, years: Iterable[int]) -> str:

@@ -1,17 +1,18 @@
 """What goes with severe outcomes, and where the model is weak."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from crashsev.datasets.dataset import Categories, Dataset
+from crashsev.datasets.dataset import Categories, Dataset, stacked
 from crashsev.evaluation import metrics
 from crashsev.evaluation.bands import banded, is_age
 from crashsev.evaluation.effects import RARE, effects
 from crashsev.evaluation.importance import permutation_importance
-from crashsev.models.ensemble import Ensemble
+from crashsev.models.ensemble import Trial
 from crashsev.preparation.splitting import at_most
 
 # Larger data is explained from samples of these sizes.
@@ -35,28 +36,28 @@ ASPECTS = {
 }
 
 
-def explain(best: Ensemble, train: Dataset, test: Dataset) -> dict[str, pd.DataFrame]:
-    """Associations come from the training rows; the model's behaviour from the test rows."""
+def explain(train: Dataset, trials: Sequence[Trial]) -> dict[str, pd.DataFrame]:
+    """Associations come from the training rows; the models' behaviour from rows new to them."""
     odds_ratios, proportional_odds = effects(at_most(train, EFFECT_ROWS, seed=0))
     return {
         "odds_ratios": odds_ratios,
         "proportional_odds": proportional_odds,
-        "importance": _importance(best, test),
+        "importance": _importance(trials, train.inputs),
         "ksi_rates": pd.DataFrame(_rates(at_most(train, _WEAKNESS_ROWS, seed=0))),
-        "subgroups": pd.DataFrame(_subgroups(best, at_most(test, _WEAKNESS_ROWS, seed=0))),
+        "subgroups": pd.DataFrame(_subgroups(trials, train.inputs)),
     }
 
 
-def _importance(best: Ensemble, test: Dataset) -> pd.DataFrame:
-    rows = at_most(test, PERMUTED_ROWS, seed=0)
-    lost = permutation_importance(
-        best.predict_proba, rows, repeats=min(max(1, PERMUTED_ROWS // len(rows)), 5)
-    )
-    shap = best.contributions(at_most(test, SHAP_ROWS, seed=0).inputs, test.declaration.first_ksi)
-    table = pd.DataFrame(
-        {"field": name, "permutation": drops.mean(), "shap": np.abs(shap.get(name, 0.0)).mean()}
-        for name, drops in lost.items()
-    )
+def _importance(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
+    found, permuted, shown = [], PERMUTED_ROWS // len(trials), SHAP_ROWS // len(trials)
+    for best, test in trials:
+        rows = at_most(test, permuted, seed=0)
+        repeats = min(max(1, permuted // len(rows)), 5)
+        lost = permutation_importance(best.predict_proba, rows, repeats)
+        shap = best.contributions(at_most(test, shown, seed=0).inputs, test.first_ksi)
+        found += [(name, lost[name].mean(), np.abs(shap.get(name, 0.0)).mean()) for name in fields]
+    table = pd.DataFrame(found, columns=["field", "permutation", "shap"])
+    table = table.groupby("field", sort=False, as_index=False).mean().fillna(0)
     return table.sort_values(["shap", "permutation"], ascending=False, kind="stable")
 
 
@@ -97,10 +98,14 @@ def _aspects(rows: Dataset) -> Iterator[tuple[str, str, Categories]]:
         )
 
 
-def _subgroups(best: Ensemble, test: Dataset) -> Iterator[dict[str, object]]:
-    first_ksi, is_ksi = test.declaration.first_ksi, test.is_ksi
-    p = best.predict_proba(test.inputs)
-    p_ksi, predicted = p[:, first_ksi:].sum(1), best.decide(p)
+def _subgroups(trials: Sequence[Trial], fields: Collection[str]) -> Iterator[dict[str, object]]:
+    samples = [at_most(rows, _WEAKNESS_ROWS, seed=0) for _, rows in trials]
+    scored = [best.predict_proba(rows.inputs) for (best, _), rows in zip(trials, samples)]
+    predicted = np.concatenate([best.decide(p) for (best, _), p in zip(trials, scored)])
+    test = stacked(samples)
+    test = replace(test, inputs={name: test.inputs[name] for name in fields})
+    first_ksi, is_ksi = test.first_ksi, test.is_ksi
+    p_ksi = np.concatenate(scored)[:, first_ksi:].sum(1)
     for aspect, name, values in _aspects(test):
         every_year = ((label, values.codes == code) for code, label in enumerate(values.labels))
         for level, rows in every_year if aspect == "Year" else _levels(values):

@@ -1,6 +1,7 @@
 """What models said about the test rows. Training writes these; all scoring reads them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -23,6 +24,19 @@ class Run:
     predicted: np.ndarray
     by_rule: dict[str, np.ndarray] = field(default_factory=dict)
     about: dict = field(default_factory=dict)
+    # After cross-validation: the classes that the model of all the rows gives them.
+    saved: np.ndarray | None = None
+
+    @classmethod
+    def pooled(cls, runs: Sequence[Self], about: dict) -> Self:
+        """One run's rows after another's, as those of folds."""
+        p, predicted = zip(*((run.probabilities, run.predicted) for run in runs))
+        by_rule = {r: np.concatenate([run.by_rule[r] for run in runs]) for r in runs[0].by_rule}
+        warned = [
+            said for one in (about, *(r.about for r in runs)) for said in one.get("warnings", [])
+        ]
+        about = about | {"warnings": list(dict.fromkeys(warned))}
+        return cls(np.concatenate(p), np.concatenate(predicted), by_rule, about)
 
 
 @dataclass
@@ -34,6 +48,7 @@ class Predictions:
     groups: np.ndarray
     runs: dict[RunName, Run]
     weight: np.ndarray | None = None  # A survey's, with a mean of 1.
+    cross_validated: bool = False
 
     @classmethod
     def on(cls, test: Dataset, runs: dict[RunName, Run]) -> Self:

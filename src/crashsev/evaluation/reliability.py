@@ -8,12 +8,16 @@ from crashsev.models.ordered_logit import OrderedLogit
 BINS = 10
 
 
+def _bins(p_ksi: np.ndarray) -> np.ndarray:
+    edges = np.quantile(p_ksi, np.arange(1, BINS) / BINS)
+    return np.unique(edges.searchsorted(p_ksi), return_inverse=True)[1]
+
+
 def calibration_curve(
     is_ksi: np.ndarray, p_ksi: np.ndarray, weight: np.ndarray | None = None
 ) -> tuple[np.ndarray, ...]:
     """Mean probability, observed share and rows, in ten bins of about equal size."""
-    edges = np.quantile(p_ksi, np.arange(1, BINS) / BINS)
-    bins = np.unique(edges.searchsorted(p_ksi), return_inverse=True)[1]
+    bins = _bins(p_ksi)
     rows, w = np.bincount(bins, weight), 1 if weight is None else weight
     return np.bincount(bins, w * p_ksi) / rows, np.bincount(bins, w * is_ksi) / rows, rows
 
@@ -31,3 +35,17 @@ def calibration(
         "ksi_calibration_error": float(rows @ np.abs(said - observed) / rows.sum()),
         "ksi_calibration_slope": float(slope),
     }
+
+
+def error_by_chance(
+    is_ksi: np.ndarray, p_ksi: np.ndarray, groups: np.ndarray, weight: np.ndarray | None = None
+) -> float:
+    """The calibration error that a perfect model would show on these rows, on average."""
+    w = np.ones(len(is_ksi)) if weight is None else weight
+    said, observed, _ = calibration_curve(is_ksi, p_ksi, weight)
+    bins = _bins(p_ksi)
+    # A crash's rows share their luck, so their surprises are summed before they are squared.
+    cells, cell = np.unique(groups.astype(int) * BINS + bins, return_inverse=True)
+    surprises = np.bincount(cell, w * (is_ksi - p_ksi - (observed - said)[bins]))
+    spreads = np.sqrt(np.bincount(cells % BINS, surprises**2))
+    return float(np.sqrt(2 / np.pi) * spreads.sum() / w.sum())

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crashsev.evaluation import metrics
+from crashsev.evaluation import metrics, uncertainty
 from crashsev.evaluation.predictions import Predictions, Run
-from crashsev.evaluation.reliability import calibration, calibration_curve
+from crashsev.evaluation.reliability import calibration, calibration_curve, error_by_chance
 
 Tables = dict[str, pd.DataFrame]
 Row = dict[str, Any]
@@ -44,12 +44,14 @@ def _describe(
     test: Predictions, run: Run, weighting: metrics.Weighting
 ) -> Iterator[tuple[str, Row]]:
     classes, p_ksi = test.classes, test.p_ksi(run)
-    values, samples = metrics.score(test, run), metrics.resampled(test, run, weighting)
+    values, intervals = metrics.score(test, run), uncertainty.intervals(test, run, weighting)
     for name in metrics.FULL:
-        low, high = metrics.interval(samples[name])
+        low, high = intervals[name]
         yield "scores", {"metric": name, "value": values[name], "low": low, "high": high}
     for name, value in calibration(test.is_ksi, p_ksi, test.weight).items():
         yield "scores", {"metric": name, "value": value}
+    perfect = error_by_chance(test.is_ksi, p_ksi, test.groups, test.weight)
+    yield "scores", {"metric": "ksi_calibration_error_by_chance", "value": perfect}
 
     plain = metrics.Weighting.plain(len(test.y), test.weight)
     counts = metrics.confusion(test.y, run.predicted, len(classes), plain)[0]

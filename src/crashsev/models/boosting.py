@@ -11,9 +11,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from crashsev.support.errors import InputError, nearest, warn_unconverged
 from crashsev.support.state import ClassWeight, Integers, State, Vector
+from crashsev.support.threads import LARGE
 
 _MAX_ROUNDS = 2000
-_LARGE = 30_000
 _FEW_TO_SCORE = 500
 _ONE_THREAD, _ALL_THREADS = 1, 0
 
@@ -21,13 +21,18 @@ _ONE_THREAD, _ALL_THREADS = 1, 0
 class Boosting(ClassifierMixin, BaseEstimator):
     """LightGBM with trees sized to the data. With `rounds=None`, validation rows stop it.
 
-    `shallow` trees allow fewer interactions, which suits data with little signal. `params` are
-    LightGBM's own, under any of their aliases, and replace our choices.
+    `shallow` trees allow fewer interactions, which suits data with little signal. With `ksi_only`,
+    extremely randomised trees learn KSI alone, and each side's classes keep their shares of it.
+    Given `rounds` that were tuned on `sized_for` rows, the trees keep the size that those had.
+    `params` are LightGBM's own, under any of their aliases, and replace our choices.
     """
 
     class Saved(State):
         shallow: bool
+        ksi_only: bool = False
+        first_ksi: int = 1
         rounds: int | None
+        sized_for: int | None = None
         class_weight: ClassWeight
         random_state: int
         params: dict[str, Any]
@@ -42,12 +47,18 @@ class Boosting(ClassifierMixin, BaseEstimator):
         rounds: int | None = None,
         class_weight: str | None = None,
         random_state: int = 0,
+        ksi_only: bool = False,
+        first_ksi: int = 1,
+        sized_for: int | None = None,
         **params: Any,
     ) -> None:
         self.shallow = shallow
         self.rounds = rounds
         self.class_weight = class_weight
         self.random_state = random_state
+        self.ksi_only = ksi_only
+        self.first_ksi = first_ksi
+        self.sized_for = sized_for
         self.params = params
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -65,7 +76,11 @@ class Boosting(ClassifierMixin, BaseEstimator):
         self.tuned_: dict[str, int] = {}
         params = self._defaults(X) | _under_main_names(self.params)
         rounds = params.pop("num_iterations", self.rounds)
-        rows = lightgbm.Dataset(X, y, weight=self._weights(y, sample_weight), params=params)
+        if rounds and self.sized_for:  # More rows bear more rounds.
+            rounds = round(rounds * min(np.sqrt(len(X) / self.sized_for), 1.5))
+        rows = lightgbm.Dataset(
+            X, self._learned[y], weight=self._weights(y, sample_weight), params=params
+        )
         try:
             if rounds is None and validation is not None:
                 booster = self._stopped_early(params, rows, *validation)
@@ -80,7 +95,8 @@ class Boosting(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         threads = _ONE_THREAD if len(X) < _FEW_TO_SCORE else _ALL_THREADS
         p = np.asarray(self._booster.predict(X, num_threads=threads))
-        return p if p.ndim == 2 else np.column_stack([1 - p, p])
+        p, learned = p if p.ndim == 2 else np.column_stack([1 - p, p]), self._learned
+        return p[:, learned] * (self.prior_ / np.bincount(learned, self.prior_)[learned])
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(1)]
@@ -89,10 +105,16 @@ class Boosting(ClassifierMixin, BaseEstimator):
         """SHAP values, per column, of the KSI classes' mean score less the other classes'."""
         values = np.asarray(self._booster.predict(X, pred_contrib=True))
         values = values.reshape(len(X), -1, X.shape[1] + 1)[..., :-1]
-        if len(self.classes_) == 2:
+        if self._learned.max() == 1:
             return values[:, 0]
         sides = np.where(is_ksi, self.prior_[is_ksi].sum(), -self.prior_[~is_ksi].sum())
         return np.einsum("nkc,k->nc", values, self.prior_ / sides)
+
+    @property
+    def _learned(self) -> np.ndarray:
+        """For each class, the one that the trees know it by."""
+        sides = (self.classes_ >= self.first_ksi).astype(int) if self.ksi_only else np.zeros(1)
+        return sides if np.ptp(sides) else np.arange(len(self.classes_))
 
     @cached_property
     def _booster(self) -> lightgbm.Booster:
@@ -107,17 +129,17 @@ class Boosting(ClassifierMixin, BaseEstimator):
         self, params: dict[str, Any], rows: lightgbm.Dataset, X: np.ndarray, y: np.ndarray
     ) -> lightgbm.Booster:
         y = np.searchsorted(self.classes_, y)
-        held = rows.create_valid(X, y, weight=self._weights(y))
+        held = rows.create_valid(X, self._learned[y], weight=self._weights(y))
         patience = max(1, round(1.5 / params["learning_rate"]))
         stop = lightgbm.early_stopping(patience, verbose=False)
         booster = lightgbm.train(params, rows, _MAX_ROUNDS, [held], callbacks=[stop])
         if booster.best_iteration > _MAX_ROUNDS - patience:
             warn_unconverged(f"the trees were still improving after {_MAX_ROUNDS:,} rounds")
-        self.tuned_ = {"rounds": booster.best_iteration}
+        self.tuned_ = {"rounds": booster.best_iteration, "sized_for": rows.num_data()}
         return booster
 
     def _defaults(self, X: np.ndarray) -> dict[str, Any]:
-        n, classes = len(X), len(self.classes_)
+        n, classes = self.sized_for or len(X), max(2, int(self._learned.max()) + 1)
         params: dict[str, Any] = {
             "objective": "multiclass" if classes > 2 else "binary",
             "num_class": classes if classes > 2 else 1,
@@ -126,14 +148,15 @@ class Boosting(ClassifierMixin, BaseEstimator):
             "seed": self.random_state,
             "deterministic": True,
             "force_col_wise": True,
+            "extra_trees": self.ksi_only,
             "verbosity": -1,
         }
-        if n < _LARGE:
+        if n < LARGE:
             return params | {
-                "num_leaves": 4 if self.shallow else 8,
-                "learning_rate": 0.04,
+                "num_leaves": 4 if self.shallow else 16 if self.ksi_only else 8,
+                "learning_rate": 0.07,
                 "min_data_in_leaf": int(np.clip(n // 100, 5, 20)),
-                "feature_fraction": 0.8,
+                "feature_fraction": 0.8 if X.shape[1] < 40 else 0.5,
                 "bagging_fraction": 0.6,
                 "bagging_freq": 1,
                 "num_threads": _ONE_THREAD,  # More would cost time.

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from crashsev.datasets.dataset import Sample
 from crashsev.support.errors import warn_unconverged
 from crashsev.support.state import State, Vector
 
@@ -53,6 +54,10 @@ class Calibrator:
             warn_unconverged(f"the calibration did not converge: {best.message}")
         return cls(best.x[:m], best.x[m:])
 
+    @property
+    def n_classes(self) -> int:
+        return len(self.biases)
+
     def __call__(self, members: np.ndarray) -> np.ndarray:
         return self._apply(_log(members))
 
@@ -60,6 +65,53 @@ class Calibrator:
         scores = np.einsum("m,mnk->nk", self.weights, logs) + self.biases
         odds = np.exp(scores - scores.max(1, keepdims=True))
         return odds / odds.sum(1, keepdims=True)
+
+
+@dataclass
+class Sides:
+    """One pool for whether a row is KSI, and one for its class within each side.
+
+    So a member that ranks KSI well gets its weight there, however it does on the other classes.
+    """
+
+    class Saved(State):
+        ksi: Calibrator
+        within: list[Calibrator]
+
+    ksi: Calibrator
+    within: list[Calibrator]
+
+    @classmethod
+    def fit(cls, members: np.ndarray, rows: Sample) -> Self:
+        totals, shares = _by_side(members, rows.first_ksi)
+        side, within = (rows.y >= rows.first_ksi).astype(int), []
+        for own, chosen, first in zip(shares, (side == 0, side == 1), (0, rows.first_ksi)):
+            if own.shape[2] == 1 or not chosen.any():
+                within.append(Calibrator(np.zeros(len(members)), np.zeros(own.shape[2])))
+            else:
+                weight = None if rows.weight is None else rows.weight[chosen]
+                within.append(Calibrator.fit(own[:, chosen], rows.y[chosen] - first, weight))
+        return cls(Calibrator.fit(totals, side, rows.weight), within)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.ksi.weights
+
+    @property
+    def n_classes(self) -> int:
+        return sum(pool.n_classes for pool in self.within)
+
+    def __call__(self, members: np.ndarray) -> np.ndarray:
+        totals, shares = _by_side(members, self.within[0].n_classes)
+        sides = self.ksi(totals).T[..., None]
+        return np.hstack([p * pool(own) for p, pool, own in zip(sides, self.within, shares)])
+
+
+def _by_side(members: np.ndarray, first_ksi: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The probability of each side of KSI, and of each class given its side."""
+    sides = np.split(members, [first_ksi], axis=2)
+    totals = [side.sum(2, keepdims=True) for side in sides]
+    return np.concatenate(totals, 2), [side / (t + 1e-12) for side, t in zip(sides, totals)]
 
 
 def _log(probabilities: np.ndarray) -> np.ndarray:

@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crashsev.config import Rule
+from crashsev.datasets.dataset import Sample
 
+# How sure it is that new rows meet the recall floor.
+CONFIDENCE = 0.95
 _TIE_BREAK = 1e-9
 
 
@@ -17,7 +20,6 @@ class Goal(NamedTuple):
 
     rule: Rule
     recall_floor: float
-    first_ksi: int
     costs: list[list[float]] | None
 
 
@@ -27,24 +29,17 @@ def decide(probabilities: np.ndarray, gains: np.ndarray | None = None) -> np.nda
     return expected.shape[1] - 1 - expected[:, ::-1].argmax(1)
 
 
-def fit_rules(
-    p: np.ndarray,
-    y: np.ndarray,
-    first_ksi: int,
-    recall_floor: float,
-    costs: list[list[float]] | None,
-    weight: np.ndarray | None = None,
-) -> dict[Rule, np.ndarray]:
+def fit_rules(p: np.ndarray, rows: Sample, goal: Goal) -> dict[Rule, np.ndarray]:
     """Each rule's gains, from calibrated out-of-fold probabilities."""
-    weight = np.ones(len(y)) if weight is None else weight
+    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     shares = np.average(p, 0, weight)
     rules: dict[Rule, np.ndarray] = {
         "likeliest": np.eye(p.shape[1]),
-        "macro_f1": np.diag(_macro_f1_weights(p, y, weight, shares)),
+        "macro_f1": np.diag(_macro_f1_weights(p, rows.y, weight, shares)),
         "balanced_accuracy": moved_thresholds(shares),
-        "recall_floor": _recall_floor(p, y, weight, first_ksi, recall_floor),
+        "recall_floor": _recall_floor(p, rows, weight, goal.recall_floor),
     }
-    return rules | {"least_cost": -np.array(costs)} if costs else rules
+    return rules | {"least_cost": -np.array(goal.costs)} if goal.costs else rules
 
 
 def moved_thresholds(shares: np.ndarray) -> np.ndarray:
@@ -77,17 +72,21 @@ def _macro_f1_weights(
     return weights
 
 
-def _recall_floor(
-    p: np.ndarray, y: np.ndarray, weight: np.ndarray, first_ksi: int, floor: float
-) -> np.ndarray:
-    """Call KSI above the highest threshold that still finds `floor` of the KSI rows."""
-    is_ksi = np.arange(p.shape[1]) >= first_ksi
-    found = p[y >= first_ksi][:, is_ksi].sum(1)
+def _recall_floor(p: np.ndarray, rows: Sample, weight: np.ndarray, floor: float) -> np.ndarray:
+    """Call KSI above a tolerance bound: the highest threshold that is sure enough to find `floor`
+    of new KSI rows. With too few crashes to be that sure of any, every row is called KSI.
+    """
+    from scipy.special import betaincinv
+
+    is_ksi, severe = np.arange(p.shape[1]) >= rows.first_ksi, rows.y >= rows.first_ksi
     threshold = 0.0
-    if len(found):
+    if severe.any():
+        found, each = p[severe][:, is_ksi].sum(1), weight[severe] / weight[severe].sum()
+        # As many independent rows as would tell as much, as a crash's rows share their luck.
+        crashes = 1 / (np.bincount(rows.groups[severe], each) ** 2).sum()
         order = np.argsort(found, kind="stable")
-        each = weight[y >= first_ksi][order]
-        below = np.cumsum(each) - each
-        threshold = found[order][below <= (1 - floor) * below[-1]][-1] - 10 * _TIE_BREAK
+        missed = crashes * (np.cumsum(each[order]) - each[order])
+        sure = betaincinv(missed + 1, crashes - missed, CONFIDENCE) <= 1 - floor
+        threshold = found[order][sure][-1] - 10 * _TIE_BREAK if sure.any() else 0.0
     same_side = is_ksi[:, None] == is_ksi
     return same_side * np.where(is_ksi, 1 - threshold, threshold) + _TIE_BREAK * np.eye(len(is_ksi))

@@ -1,7 +1,7 @@
 """Fitted models that take typed inputs: estimators behind their encoding, and `best`'s blend."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +11,9 @@ from scipy.special import softmax
 from crashsev.config import Rule
 from crashsev.datasets.dataset import Dataset, Inputs, Sample, n_rows
 from crashsev.models import decisions
-from crashsev.models.calibration import Calibrator
+from crashsev.models.calibration import Calibrator, Sides
 from crashsev.preparation.encoding import Encoding
+from crashsev.preparation.rates import Rates, with_rates
 from crashsev.support.errors import InputError
 from crashsev.support.schema import Share
 from crashsev.support.state import Counts, Matrix, State
@@ -44,12 +45,13 @@ def probabilities(estimator: Any, X: np.ndarray, n_classes: int) -> np.ndarray:
 
 @dataclass
 class Members:
-    """Fitted estimators that share an encoding."""
+    """Fitted estimators that share an encoding, of the inputs and any `rates` made from them."""
 
     class Saved(State):
         encoding: Encoding
         estimators: dict[str, Any] = Field(min_length=1)
         n_classes: int
+        rates: list[Rates] = []
 
         @model_validator(mode="after")
         def _estimators_fit_the_encoding(self) -> Self:
@@ -61,6 +63,16 @@ class Members:
     encoding: Encoding
     estimators: dict[str, Any]
     n_classes: int
+    rates: list[Rates] = field(default_factory=list)
+
+    def matrices(self, inputs: Inputs) -> Iterator[np.ndarray]:
+        return self.encoding.transform_in_pieces(with_rates(self.rates, inputs))
+
+    @property
+    def sources(self) -> list[str]:
+        """The input behind each of the encoding's fields."""
+        made = {name: one.sources[0] for one in self.rates for name in one.names}
+        return [made.get(name, name) for name in self.encoding.fields]
 
     def predict_proba(self, inputs: Inputs) -> np.ndarray:
         """(estimators, rows, classes)"""
@@ -68,25 +80,28 @@ class Members:
             return np.empty((len(self.estimators), 0, self.n_classes))
         pieces = [
             np.array([probabilities(e, X, self.n_classes) for e in self.estimators.values()])
-            for X in self.encoding.transform_in_pieces(inputs)
+            for X in self.matrices(inputs)
         ]
         return np.concatenate(pieces, axis=1)
 
 
 @dataclass
 class Ensemble:
-    """A calibrated blend with its decision rules. The calibrator's weights follow `members`."""
+    """A calibrated blend with its decision rules. The calibrator's weights follow `members`.
+
+    A model of format 1 has one pool for all its classes.
+    """
 
     class Saved(State):
         parts: list[Members] = Field(min_length=1)
-        calibrator: Calibrator
+        calibrator: Sides | Calibrator
         rules: dict[Rule, Matrix | Counts]
         rule: Rule
         recall_floor: Share
 
         @model_validator(mode="after")
         def _shapes_agree(self) -> Self:
-            k = len(self.calibrator.biases)
+            k = self.calibrator.n_classes
             if len(self.calibrator.weights) != sum(len(part.estimators) for part in self.parts):
                 raise ValueError("there is not one weight per member")
             if any(part.n_classes != k for part in self.parts):
@@ -96,7 +111,7 @@ class Ensemble:
             return self
 
     parts: list[Members]
-    calibrator: Calibrator
+    calibrator: Sides | Calibrator
     rules: dict[Rule, np.ndarray]
     rule: Rule
     recall_floor: float
@@ -106,15 +121,12 @@ class Ensemble:
         cls, parts: Sequence[Members], raw: np.ndarray, rows: Sample, goal: decisions.Goal
     ) -> Self:
         """Blend `parts`, given their `raw` predictions for rows that they have not seen."""
-        calibrator = Calibrator.fit(raw, rows.y, rows.weight)
-        rules = decisions.fit_rules(
-            calibrator(raw), rows.y, goal.first_ksi, goal.recall_floor, goal.costs, rows.weight
-        )
+        calibrator = Sides.fit(raw, rows)
+        rules = decisions.fit_rules(calibrator(raw), rows, goal)
         return cls(list(parts), calibrator, rules, goal.rule, goal.recall_floor)
 
     def recalibrated(self, raw: np.ndarray, rows: Dataset) -> Self:
-        d = rows.declaration
-        goal = decisions.Goal(self.rule, self.recall_floor, d.first_ksi, d.costs)
+        goal = decisions.Goal(self.rule, self.recall_floor, rows.declaration.costs)
         return self.calibrate(self.parts, raw, rows, goal)
 
     @property
@@ -141,11 +153,15 @@ class Ensemble:
             for name, estimator in part.estimators.items():
                 if hasattr(estimator, "contributions"):
                     is_ksi = estimator.classes_ >= first_ksi
-                    pieces = part.encoding.transform_in_pieces(inputs)
+                    pieces = part.matrices(inputs)
                     by_field = [
                         part.encoding.by_field(estimator.contributions(X, is_ksi)) for X in pieces
                     ]
-                    for field, values in zip(part.encoding.fields, np.concatenate(by_field).T):
-                        total.setdefault(field, np.zeros(n_rows(inputs)))
-                        total[field] += self.members[name] * values
+                    for source, values in zip(part.sources, np.concatenate(by_field).T):
+                        total.setdefault(source, np.zeros(n_rows(inputs)))
+                        total[source] += self.members[name] * values
         return total
+
+
+# A model, and rows that it has not seen.
+Trial = tuple[Ensemble, Dataset]

@@ -32,6 +32,8 @@ STORED = {
     "OneHot": "crashsev.preparation.encoding:OneHot",
     "OrderedLogit": "crashsev.models.ordered_logit:OrderedLogit",
     "Prepared": "crashsev.preparation.prepared:Prepared",
+    "Rates": "crashsev.preparation.rates:Rates",
+    "Sides": "crashsev.models.calibration:Sides",
     "Standardised": "crashsev.preparation.encoding:Standardised",
     "TiedNeighbours": "crashsev.models.knn:TiedNeighbours",
 }

@@ -28,9 +28,9 @@ class OneHot:
     columns: dict[str, int]
 
     @classmethod
-    def fit(cls, values: Categories) -> Self:
+    def fit(cls, values: Categories, most: int = MAX_OWN_COLUMNS) -> Self:
         counts = {label_key(label): n for label, n in zip(values.labels, values.counts()) if n}
-        commonest = sorted(counts, key=lambda key: (-counts[key], key))[:MAX_OWN_COLUMNS]
+        commonest = sorted(counts, key=lambda key: (-counts[key], key))[:most]
         own = sorted(key for key in commonest if counts[key] >= MIN_LEVEL_ROWS)
         return cls(dict.fromkeys(sorted(counts), len(own)) | {key: i for i, key in enumerate(own)})
 
@@ -98,11 +98,11 @@ class Encoding:
     fields: dict[str, OneHot | Standardised]
 
     @classmethod
-    def fit(cls, inputs: Inputs) -> Self:
+    def fit(cls, inputs: Inputs, most_levels: int = MAX_OWN_COLUMNS) -> Self:
         """Fields go in order of name, so the order of a file's columns changes no model."""
         return cls(
             {
-                name: OneHot.fit(values)
+                name: OneHot.fit(values, most_levels)
                 if isinstance(values, Categories)
                 else Standardised.fit(values)
                 for name, values in sorted(inputs.items(), key=lambda item: header_key(item[0]))

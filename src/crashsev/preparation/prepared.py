@@ -7,7 +7,7 @@ import numpy as np
 from crashsev.config import Settings
 from crashsev.datasets.dataset import Sample
 from crashsev.methods import Method
-from crashsev.preparation.encoding import Encoding
+from crashsev.preparation.encoding import MAX_OWN_COLUMNS, Encoding
 from crashsev.preparation.resampling import Balance, Rows, resample
 from crashsev.preparation.splitting import S, at_most, stratified
 from crashsev.support.state import Integers, Matrix, State, Vector
@@ -27,6 +27,7 @@ class Prepared:
         validation: tuple[Matrix, Integers] | None
         balance: Balance
         weight: Vector | None = None
+        first_ksi: int = 1
 
     encoding: Encoding
     resampler: str
@@ -34,6 +35,7 @@ class Prepared:
     validation: Rows | None
     balance: Balance
     weight: np.ndarray | None = None
+    first_ksi: int = 1
 
 
 def in_proportion(weight: np.ndarray) -> np.ndarray:
@@ -63,9 +65,14 @@ def prepare_run(train: Sample, settings: Settings, resampler: str, tuning: bool)
 
 
 def prepare(
-    train: Sample, validation: Sample | None, settings: Settings, resampler: Method
+    train: Sample,
+    validation: Sample | None,
+    settings: Settings,
+    resampler: Method,
+    most_levels: int = MAX_OWN_COLUMNS,
 ) -> Prepared:
-    encoding, validation = Encoding.fit(train.inputs), validation and _unweighted(validation)
+    encoding = Encoding.fit(train.inputs, most_levels)
+    validation = validation and _unweighted(validation)
     if resampler.name != "none":  # It balances the classes as they are in the population.
         train = _unweighted(train)
     if settings.select.method != "none":
@@ -81,4 +88,4 @@ def prepare(
     if validation is not None and (known := np.isin(validation.y, train.y)).any():
         held = encoding.transform(validation.inputs)[known], validation.y[known]
     weight = None if train.weight is None else train.weight / train.weight.mean()
-    return Prepared(encoding, resampler.name, rows, held, balance, weight)
+    return Prepared(encoding, resampler.name, rows, held, balance, weight, train.first_ksi)

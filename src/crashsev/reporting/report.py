@@ -13,7 +13,7 @@ import pandas as pd
 from crashsev.datasets.cleaning import Ledger
 from crashsev.datasets.dataset import Dataset
 from crashsev.discovery.audit import Finding
-from crashsev.evaluation import effects, explanation
+from crashsev.evaluation import effects, explanation, verdict
 from crashsev.evaluation.predictions import Predictions, RunName
 from crashsev.methods import built_in
 from crashsev.predictor import Model
@@ -45,6 +45,12 @@ class Report:
     def best(self) -> RunName:
         return next(name for name in self.predictions.runs if name[0] == "best")
 
+    @property
+    def answer(self) -> str:
+        """How far to trust the model, as plain text."""
+        module: Any = _environment().get_template("answer.txt").make_module(_content(self))
+        return " ".join(module.answer(str).split())
+
     def label(self, model: str, resampler: str = "none") -> str:
         return wording.run(wording.MODELS | self.labels, model, resampler)
 
@@ -59,12 +65,6 @@ def write_report(folder: Path, report: Report, markdown_name: str = "README.md")
     }
     write_text(folder / "report.html", _environment().get_template("report.html").render(content))
     write_text(folder / markdown_name, _environment().get_template("report.md").render(content))
-
-
-def answer(report: Report) -> str:
-    """The report's opening paragraph, as plain text."""
-    module: Any = _environment().get_template("answer.txt").make_module(_content(report))
-    return " ".join(module.answer(str).split())
 
 
 def _draw(report: Report) -> dict[str, bytes]:
@@ -92,7 +92,11 @@ def _draw(report: Report) -> dict[str, bytes]:
     images = {name: figures.curves(tables[name], runs, *plot) for name, plot in plots.items()}
     images["thresholds"] = figures.thresholds(test.is_ksi, p_ksi, test.weight)
     if area := maps.Area.around(report.train):
-        images["map"] = maps.density(area, report.train, test)
+        images["map"] = maps.density(
+            area,
+            report.train,
+            test[np.arange(0 if report.predictions.cross_validated else len(test))],
+        )
         images["map_excess"] = maps.excess(area, report.train, test, p_ksi)
     return images
 
@@ -111,6 +115,12 @@ def _content(report: Report) -> dict[str, Any]:
     return {
         **vars(report),
         "d": declaration,
+        "cross_validated": report.predictions.cross_validated,
+        "too_few": verdict.too_few(report.predictions),
+        "sides": verdict.crashes_by_side(report.predictions),
+        "never_found": verdict.never_found(
+            report.predictions, report.predictions.runs[report.best]
+        ),
         "label": report.label,
         "networks": {
             name[0]: run.about["trained_with"]
@@ -196,5 +206,6 @@ def _environment() -> jinja2.Environment:
         "effects": effects,
         "explanation": explanation,
         "maps": maps,
+        "verdict": verdict,
     }
     return environment

@@ -51,8 +51,8 @@ class Screen:
         self.fields = {
             name: field
             for part in reversed(ensemble.parts)  # The data set's own comes first, and wins.
-            for name, field in part.encoding.fields.items()
-            if deriving.source_column(name, declaration) not in waived
+            for (name, field), source in zip(part.encoding.fields.items(), part.sources)
+            if name == source and deriving.source_column(name, declaration) not in waived
         }
         self.unknown, self.outside, self.far = Counter[str](), Counter[str](), Counter[str]()
         self.strange: dict[str, Counter[str]] = defaultdict(Counter)

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from crashsev.discovery.audit import audit
+from crashsev.discovery.leaks import screen
 from crashsev.discovery.opening import open_declared
 from crashsev.params import Params
 from crashsev.preparation.splitting import visible
@@ -13,5 +14,6 @@ from crashsev.support.files import write_json
 def run(name: str, params: Params) -> None:
     places = Places(name)
     source = open_declared(params.datasets[name], places.raw_files())
-    findings = audit(source[visible(source.data, params.split)])
+    seen = source[visible(source.data, params.split)]
+    findings = audit(seen, screen(seen.data))
     write_json(places.audit, [asdict(finding) for finding in findings])

@@ -14,6 +14,7 @@ from crashsev.datasets.declaration import builtin_contents
 from crashsev.fingerprint import digest, fingerprint, users_files
 from crashsev.methods import Method
 from crashsev.params import Params, advising_on_params
+from crashsev.studies import real
 from crashsev.studies.plans import Studies
 from crashsev.support.errors import InputError
 from crashsev.support.files import write_yaml
@@ -81,6 +82,8 @@ def _of_studies(studies: Studies, params: Params) -> dict[str, dict[str, Any]]:
             own["split"] = params.split.model_dump(include={"by", "test_size", "seed"})
         declared = {fit.dataset: params.declaration(fit.dataset).model_dump() for fit in fits}
         found[f"studies/{name}"] = own | {"declarations": digest(declared)}
+    for name in ("trust", "countries"):
+        found[f"studies/{name}"]["sources"] = digest(real.described())
     return found
 
 

@@ -9,6 +9,7 @@ from crashsev.stages.places import Places
 
 def run(name: str, params: Params) -> None:
     places = Places(name)
-    tables = explain(load_model(places.model).ensemble, *places.train_test())
+    train, test = places.train_test()
+    tables = explain(train, [(load_model(places.model).ensemble, test)])
     save_tables(places.explanation, tables)
     write_csvs(places.reports / "explanations", tables)

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, PositiveInt
 from crashsev.config import Seed, Settings
 from crashsev.datasets.declaration import Declaration, builtin
 from crashsev.params import Params, check_fit
+from crashsev.studies.real import BUILT_IN
 from crashsev.studies.variant import MainRun, Variant
 from crashsev.support.errors import InputError, listed, nearest
 from crashsev.support.schema import Name, Schema, dotted, overlay
@@ -22,24 +23,20 @@ def _distinct(seeds: list[int]) -> list[int]:
     return seeds
 
 
+def _is_a_metric(name: str) -> str:
+    from crashsev.evaluation.metrics import FULL
+
+    if name not in FULL:
+        raise ValueError(f"{name!r} should be {listed(FULL)}")
+    return name
+
+
 Seeds = Annotated[list[Seed], Field(min_length=2), AfterValidator(_distinct)]
 Splits = Annotated[int, Field(ge=2)]
 Changes = dict[str, Any]
 # By data set and name.
 Variants = dict[tuple[str, str], Variant]
-Metric = Literal[
-    "accuracy",
-    "balanced_accuracy",
-    "macro_f1",
-    "ksi_recall",
-    "ksi_precision",
-    "ksi_auc",
-    "ksi_average_precision",
-    "log_loss",
-    "false_alarm_rate",
-    "g_mean",
-    "mcc",
-]
+Metric = Annotated[str, AfterValidator(_is_a_metric)]
 
 _SEEDS = ("seed", "split.seed")
 # Only the comparison can keep to the training rows: the others rebuild published test scores.
@@ -375,6 +372,8 @@ class Studies(Schema):
             "leaderboard": self.leaderboard.fits(params),
             "comparison": self.comparison.fits(params) if self.comparison else [],
             "seed_margins": [main_run(params, name) for name in params.run],
+            "trust": [Variant(model="best", run=["simulated"])],
+            "countries": [Variant(model="best", run=[name]) for name in BUILT_IN],
         }
 
 

@@ -47,7 +47,9 @@ class Variant(Settings):
 
     def may_stop_early(self) -> bool:
         """On validation rows, that is. `best` has its folds for that."""
-        return self.model != "best" and any(map(self.estimator.can, ("tunes", "users_own")))  # type: ignore[arg-type]
+        if self.model == "best":
+            return False
+        return self.estimator.can("tunes") or self.estimator.can("users_own")
 
     def reads(self, key: str) -> bool:
         """Whether this dotted key has any bearing on the fit."""

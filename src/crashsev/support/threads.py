@@ -2,6 +2,9 @@
 
 import os
 
+# From this many rows one fit gains from every core. Smaller ones run side by side, a core each.
+LARGE = 20_000
+
 
 def spin_only_briefly() -> None:
     """Call before they load. Idle threads that spin make LightGBM crawl on a busy machine."""

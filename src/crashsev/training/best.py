@@ -29,7 +29,7 @@ def fit_best(train: Dataset, settings: Settings, borrowed: Members | None = None
         settings=settings.model_dump(include=set(Settings.model_fields), by_alias=True),
         random_state=settings.seed,
     )
-    return classifier.blend(train, declaration.first_ksi, borrowed)
+    return classifier.blend(train, borrowed)
 
 
 def run_best(

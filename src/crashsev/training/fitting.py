@@ -1,10 +1,17 @@
 """Fitting one model, whichever record it comes from."""
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import starmap
 from typing import Any
 
-from crashsev.methods import Method
+import joblib
+from threadpoolctl import threadpool_limits
+
+from crashsev.methods import Method, built_in
 from crashsev.preparation.prepared import Prepared, in_proportion
 from crashsev.support.errors import InputError, blaming, noting_warnings
+from crashsev.support.threads import LARGE
 
 
 def tunes(model: Method) -> bool:
@@ -31,11 +38,32 @@ def build(model: Method, prepared: Prepared, resampler: Method, seed: int) -> An
         # After oversampling, the loss on real rows is lowest before the network has learned.
         model = model.with_params({"monitor": "macro_f1" if prepared.balance.grew else "loss"})
     encoding = prepared.encoding
-    return model.build(encoding=encoding, one_hot=encoding.one_hot, random_state=seed)
+    return model.build(
+        encoding=encoding, one_hot=encoding.one_hot, first_ksi=prepared.first_ksi, random_state=seed
+    )
 
 
 def fit(model: Method, prepared: Prepared, resampler: Method, seed: int) -> Any:
     """Its errors and warnings, such as a failure to converge, name the model."""
+    with noting_warnings(f"{model.name}: "):
+        return _fit(model, prepared, resampler, seed)
+
+
+def fit_each(jobs: Sequence[tuple[Method, Prepared]], resampler: Method, seed: int) -> list[Any]:
+    """On every core, if they are all built-in models that would each use one."""
+
+    def is_small(model: Method, prepared: Prepared) -> bool:
+        rows = model.params.get("sized_for") or len(prepared.rows[1])
+        return model.name in built_in() and model.can("scalable") and rows < LARGE
+
+    if not all(starmap(is_small, jobs)):
+        return [fit(*job, resampler, seed) for job in jobs]
+    # Python catches warnings for all threads at once, so these go without the model's name.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(joblib.cpu_count()) as threads:
+        return list(threads.map(lambda job: _fit(job[0], job[1], resampler, seed), jobs))
+
+
+def _fit(model: Method, prepared: Prepared, resampler: Method, seed: int) -> Any:
     (X, y), balanced = prepared.rows, resampler.can("weights_classes")
     # Solvers stall in float32, at a point that depends on the processor. These are also copies,
     # which a model may alter without harm to the next.
@@ -54,7 +82,7 @@ def fit(model: Method, prepared: Prepared, resampler: Method, seed: int) -> Any:
         from sklearn.utils.class_weight import compute_sample_weight
 
         extra["sample_weight"] = compute_sample_weight("balanced", y)
-    with blaming(model.name), noting_warnings(f"{model.name}: "):
+    with blaming(model.name):
         estimator = build(model, prepared, resampler, seed)
         estimator.fit(X if as_given else X.astype(float), y.copy(), **extra)
         if not hasattr(estimator, "classes_"):

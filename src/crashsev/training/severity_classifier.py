@@ -28,7 +28,7 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    candidates : sequence of str or classifier, default=("ridge", "lightgbm", "shallow_boost")
+    candidates : sequence of str or classifier, default=("ridge", "lightgbm", "ksi_boost")
         Models by name, or unfitted scikit-learn classifiers. Each sees the encoded matrix.
     resampler : str or sampler, default="none"
         A resampler by name, or an imbalanced-learn sampler. It runs inside each fold.
@@ -72,7 +72,7 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        candidates: Sequence[Any] = ("ridge", "lightgbm", "shallow_boost"),
+        candidates: Sequence[Any] = ("ridge", "lightgbm", "ksi_boost"),
         *,
         resampler: Any = "none",
         folds: int = 5,
@@ -109,12 +109,13 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
         self.order_ = np.array(order, self.classes_.dtype)
         self.places_ = np.array([order.index(label) for label in self.classes_.tolist()])
         crashes = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        sample = Sample(inputs, self.places_[y], crashes, list(map(str, order)))
-        self.ensemble_ = self.blend(sample, self._first_ksi(order))
+        classes, first_ksi = list(map(str, order)), self._first_ksi(order)
+        sample = Sample(inputs, self.places_[y], crashes, classes, first_ksi=first_ksi)
+        self.ensemble_ = self.blend(sample)
         self.members_ = self.ensemble_.members
         return self
 
-    def blend(self, train: Sample, first_ksi: int, borrowed: Members | None = None) -> Ensemble:
+    def blend(self, train: Sample, borrowed: Members | None = None) -> Ensemble:
         """The fit itself, on rows that are typed and ordered already."""
         settings = self._settings()
         candidates: dict[str, Method] = {}
@@ -132,7 +133,7 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
         if costs is not None or self.rule == "least_cost":
             square = np.shape(costs or []) == (train.n_classes,) * 2
             require("costs", self.costs, square, "a row and a column per class")
-        goal = Goal(self.rule, self.recall_floor, first_ksi, costs)
+        goal = Goal(self.rule, self.recall_floor, costs)
         return stack(train, list(candidates.values()), resampler, goal, settings, borrowed)
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -10,21 +10,24 @@ import numpy as np
 from crashsev.config import Settings
 from crashsev.datasets.dataset import Sample
 from crashsev.methods import Method
-from crashsev.models.calibration import Calibrator
+from crashsev.models.calibration import Sides
 from crashsev.models.decisions import Goal
-from crashsev.models.ensemble import Ensemble, Members, probabilities
+from crashsev.models.ensemble import Ensemble, Members
 from crashsev.preparation import splitting
 from crashsev.preparation.encoding import Encoding
-from crashsev.preparation.prepared import prepare
+from crashsev.preparation.prepared import Prepared, prepare
+from crashsev.preparation.rates import fit_rates
 from crashsev.preparation.splitting import at_most
 from crashsev.support.errors import InputError
-from crashsev.training.fitting import fit
+from crashsev.training.fitting import fit_each, tunes
 
 # No more folds are added once this many rows have an out-of-fold prediction.
 ENOUGH_OUT_OF_FOLD = 10_000
 # The final fit takes as many rows as fill a matrix of this size: 2 GB.
 MAX_CELLS = 500_000_000
 _LEAST_WEIGHT = 0.05  # Of the top one. A candidate with less is dropped.
+_STOPPING = 0.15  # Of a fold's training rows.
+_OWN_COLUMNS = 30  # For a field's commonest levels. Its rates speak for the rest.
 
 
 def stack(
@@ -42,18 +45,16 @@ def stack(
     sample = at_most(train, settings.max_rows, settings.seed)
     held, own, tuned = _cross_validate(sample, candidates, resampler, settings)
     lent = borrowed.predict_proba(held.inputs) if borrowed else own[:0]
-    weights = Calibrator.fit(np.concatenate([own, lent]), held.y, held.weight).weights
-    useful = weights[: len(candidates)] >= _LEAST_WEIGHT * weights.max()
+    pools = Sides.fit(np.concatenate([own, lent]), held)
+    weights = np.array([pool.weights for pool in (pools.ksi, *pools.within)])
+    useful = (weights > _LEAST_WEIGHT * weights.max(1, keepdims=True)).any(0)[: len(candidates)]
+    useful[0] |= not (useful.any() or borrowed)
 
     if resampler.name == "none" and all(candidate.can("scalable") for candidate in candidates):
-        sample = at_most(train, MAX_CELLS // Encoding.fit(sample.inputs).width, settings.seed)
-    prepared = prepare(sample, None, settings, resampler)
-    estimators = {
-        model.name: fit(model, prepared, resampler, settings.seed)
-        for model, is_useful in zip(tuned, useful)
-        if is_useful
-    }
-    parts = [Members(prepared.encoding, estimators, train.n_classes)] if estimators else []
+        width = Encoding.fit(sample.inputs, _OWN_COLUMNS).width
+        sample = at_most(train, MAX_CELLS // width, settings.seed)
+    chosen = [model for model, is_useful in zip(tuned, useful) if is_useful]
+    parts = _fit_members([sample], chosen, resampler, settings, stopping=False) if chosen else []
     if borrowed:
         parts.append(borrowed)
     return Ensemble.calibrate(parts, np.concatenate([own[useful], lent]), held, goal)
@@ -69,16 +70,39 @@ def _cross_validate(
     usable = [(kept, held) for kept, held in folds if len(np.unique(sample.y[kept])) > 1]
     if not usable:
         raise InputError(f"{len(sample)} training rows are too few to cross-validate")
-    predictions, choices = [], []
-    for kept, held in usable:
-        prepared = prepare(sample[kept], sample[held], settings, resampler)
-        estimators = [fit(model, prepared, resampler, settings.seed) for model in candidates]
-        X = prepared.encoding.transform(sample[held].inputs)
-        predictions.append([probabilities(e, X, sample.n_classes) for e in estimators])
-        choices.append([getattr(estimator, "tuned_", {}) for estimator in estimators])
+    stopping = any(map(tunes, candidates))
+    rows = [sample[kept] for kept, _ in usable]
+    fitted = _fit_members(rows, candidates, resampler, settings, stopping)
+    predictions = [one.predict_proba(sample[held].inputs) for one, (_, held) in zip(fitted, usable)]
+    choices = [[getattr(e, "tuned_", {}) for e in one.estimators.values()] for one in fitted]
     tuned = [model.with_params(_typical(made)) for model, made in zip(candidates, zip(*choices))]
     held_rows = np.concatenate([held for _, held in usable])
     return sample[held_rows], np.concatenate(predictions, axis=1), tuned
+
+
+def _fit_members(
+    samples: Sequence[Sample],
+    models: Sequence[Method],
+    resampler: Method,
+    settings: Settings,
+    stopping: bool,
+) -> list[Members]:
+    """The models on each sample. Any `stopping` is on its own rows, not on those to predict."""
+
+    def prepared_from(rows: Sample) -> Prepared:
+        if stopping:
+            kept, held = splitting.stratified(rows.y, rows.groups, _STOPPING, settings.seed)
+            if len(held) and len(np.unique(rows.y[kept])) > 1:
+                return prepare(rows[kept], rows[held], settings, resampler, _OWN_COLUMNS)
+        return prepare(rows, None, settings, resampler, _OWN_COLUMNS)
+
+    rated = [(rates, prepared_from(rows)) for rates, rows in map(fit_rates, samples)]
+    jobs = [(model, prepared) for _, prepared in rated for model in models]
+    fitted, k = iter(fit_each(jobs, resampler, settings.seed)), samples[0].n_classes
+    return [
+        Members(prepared.encoding, {model.name: next(fitted) for model in models}, k, rates)
+        for rates, prepared in rated
+    ]
 
 
 def _typical(choices: Sequence[dict[str, Any]]) -> dict[str, Any]:

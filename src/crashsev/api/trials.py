@@ -1,0 +1,44 @@
+"""Running a plan's trials, each with a screen of its own."""
+
+from dataclasses import replace
+
+from crashsev.config import Settings
+from crashsev.discovery.leaks import screen
+from crashsev.discovery.opening import SourceData
+from crashsev.evaluation.predictions import Predictions, Run
+from crashsev.models.ensemble import Ensemble, Trial
+from crashsev.preparation.trials import Plan
+from crashsev.support.errors import noting_warnings
+from crashsev.training.best import borrowable, fit_best, fit_borrowed
+from crashsev.training.side_by_side import predict_majority
+from crashsev.training.whole_run import run_all
+
+
+def run_trials(
+    source: SourceData, screened: SourceData, plan: Plan, settings: Settings
+) -> tuple[Ensemble, Predictions, list[Trial], list[str]]:
+    """The model to save, the predictions, the trials' models, and leaks that a fold kept."""
+    final, test = screened.data[plan.final], screened.data[plan.tested]
+    names, borrowed = settings.classical.models, fit_borrowed(borrowable(final, settings), settings)
+    if len(plan.trials) == 1:
+        best, runs = run_all(final, test, names, settings, borrowed)
+        return best, Predictions.on(test, runs), [(best, test)], []
+
+    trials, folds, missed = [], [], dict[str, None]()
+    for kept, held in plan.trials:
+        train = source.without(screen(source.data[kept])) if source.drafted else source
+        model, runs = run_all(train.data[kept], source.data[held], names, settings, borrowed)
+        trials.append((model, source.data[held]))
+        folds.append(runs)
+        used = train.data.declaration.inputs
+        missed |= {name: None for name in used if name not in final.declaration.inputs}
+    with noting_warnings() as warned:
+        best = fit_best(final, settings, borrowed)
+    about = {name: run.about for name, run in folds[0].items()}
+    chosen = "best", settings.best.resampler
+    about[chosen] |= {"members": best.members, "warnings": warned}
+    runs = {name: Run.pooled([fold[name] for fold in folds], about[name]) for name in about}
+    runs[chosen].saved = best.decide(best.predict_proba(test.inputs))
+    # The folds' shares differ a little, which would give the baseline a ranking.
+    predictions = Predictions.on(test, runs | predict_majority(final, test))
+    return best, replace(predictions, cross_validated=True), trials, list(missed)

@@ -1,0 +1,93 @@
+"""The leaderboard across countries: `best` beside one CatBoost and a logistic regression."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from importlib import metadata
+
+import numpy as np
+import pandas as pd
+
+from crashsev.datasets.dataset import Categories, Dataset
+from crashsev.discovery.leaks import screen
+from crashsev.evaluation import significance
+from crashsev.evaluation.predictions import Predictions, Run
+from crashsev.models.decisions import decide
+from crashsev.preparation.splitting import split, stratified
+from crashsev.studies import differences, real
+from crashsev.studies.fits import catboost, ranking
+from crashsev.studies.fits.outcome import Outcome
+from crashsev.studies.real import BUILT_IN
+from crashsev.studies.study import Study
+from crashsev.studies.variant import Variant
+from crashsev.support.errors import InputError
+
+METHOD = (
+    "All three models get the same columns: those that pass the leak screen on each split's "
+    "training rows. None borrows. The two peers learn KSI alone, are tuned on 15% of the training "
+    f"rows, and are then refitted on all of them. CatBoost is release {catboost.VERSION}."
+)
+_PEERS = ("catboost", "logistic")
+# The most rows for each number of splits.
+_SPLITS = {5000: 20, 20_000: 10, np.inf: 3}
+
+
+def run(study: Study) -> None:
+    if not any(one.version == catboost.VERSION for one in metadata.distributions(name="catboost")):
+        raise InputError("this study needs CatBoost: install crashsev's `peers` extra")
+    jobs: dict[differences.Case, partial] = {}
+    sides = {}
+    for name, i, train, test in _splits(study):
+        settings, sides[name, i] = Variant(model="best").seeded(i), (train, test)
+        held = stratified(train.y, train.groups, settings.split.validation_size, 0)[1]
+        rows = _frame(train), train.is_ksi.astype(int), train.weight, held, _frame(test)
+        jobs[name, "best", i] = partial(ranking.by_best, train, test, settings)
+        jobs[name, "catboost", i] = partial(catboost.fit_catboost, *rows)
+        jobs[name, "logistic", i] = partial(ranking.by_logistic, train, test, settings)
+    # The largest first, so that no long fit is left to run alone.
+    risks = study.runner.run(
+        "Countries", dict(sorted(jobs.items(), key=lambda j: -len(j[1].args[0])))
+    )
+    outcomes = {case: _outcome(risks[case], *sides[case[0], case[2]]) for case in jobs}
+    names = dict.fromkeys(name for name, _ in sides)
+    pairs = [(name, "best", peer) for name in names for peer in _PEERS]
+    tests = differences.test(outcomes, pairs, ["ksi_auc"])
+    headline = differences.publish(study, outcomes, tests, ["ksi_auc"])
+    gaps = tests.groupby("baseline")["difference"]
+    means = {peer: significance.corrected(own.to_numpy(), 0)._asdict() for peer, own in gaps}
+    study.table(
+        "mean", "The mean lead over the sources", pd.DataFrame(means).T.reset_index(names="peer")
+    )
+    shown = {peer: {k: round(float(v), 4) for k, v in one.items()} for peer, one in means.items()}
+    headline = {
+        name: {m: {"ksi_auc": s["ksi_auc"]} for m, s in headline[name].items()} for name in names
+    } | {
+        "differences": headline["differences"],
+        "mean": shown,
+    }
+    study.finish("Across countries", f"{METHOD} {differences.METHOD}", headline)
+
+
+def _splits(study: Study) -> Iterator[tuple[str, int, Dataset, Dataset]]:
+    others = (name for name in real.described() if not name.startswith(BUILT_IN))
+    for name in (*BUILT_IN, *others):
+        source = None if name in BUILT_IN else real.opened(name, study.mirror)
+        data = source.data if source else replace(study.data(name), borrowed=None)
+        splits = next(splits for most, splits in _SPLITS.items() if len(data) <= most)
+        for i in range(1 if data.declaration.split_by == "date" else splits):
+            train, test = split(data, Variant().seeded(i, i).split)
+            rows = source.without(screen(data[train])).data if source else data
+            yield name, i, rows[train], rows[test]
+
+
+def _frame(rows: Dataset) -> pd.DataFrame:
+    inputs = rows.inputs.items()
+    return pd.DataFrame(
+        {n: v.codes.astype(int) if isinstance(v, Categories) else v for n, v in inputs}
+    )
+
+
+def _outcome(p_ksi: np.ndarray, train: Dataset, test: Dataset) -> Outcome:
+    p, y = np.column_stack([1 - p_ksi, p_ksi]), test.is_ksi.astype(int)
+    rows = replace(Predictions.on(test, {}), classes=["Other", "KSI"], first_ksi=1, y=y)
+    return Outcome.of(rows, Run(p, decide(p)), len(train), test.declaration.split_by == "date")
