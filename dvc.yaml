@@ -106,7 +106,8 @@ stages:
     foreach: ${run}
     do:
       cmd: python src/stage.py explain ${item}
-      deps: [fingerprints/explain.yaml, *encoded, *split, "models/${item}"]
+      deps: [fingerprints/explain.yaml, *encoded, *split, "data/${item}/raw", "models/${item}"]
+      params: [split]
       outs: ["data/${item}/results/explanation.json", "reports/${item}/explanations"]
 
   report:
@@ -121,5 +122,5 @@ stages:
         - data/${item}/predictions
         - data/${item}/results
         - models/${item}
-      params: [split.score]
+      params: [split]
       outs: ["reports/${item}/report.html", "reports/${item}/README.md", "reports/${item}/figures"]

@@ -64,6 +64,14 @@ stages:
       - reports/studies/seed_margins: {cache: false}
       - metrics/studies/seed_margins.json: {cache: false}
 
+  sites:
+    wdir: ..
+    cmd: python src/stage.py study sites
+    deps: [fingerprints/studies/sites.yaml]
+    outs:
+      - reports/studies/sites: {cache: false}
+      - metrics/studies/sites.json: {cache: false}
+
   trust:
     wdir: ..
     cmd: python src/stage.py study trust

@@ -49,6 +49,9 @@ DayFirst = Annotated[
 ]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, as in 1,234.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files, such as cp1251.")]
+Crs = Annotated[
+    str | None, Option(metavar="CODE", help="Of projected coordinates, such as EPSG:27700.")
+]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder that `fit` wrote.")]
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files, a folder or a zip.")]
 Unknown = Annotated[list[str] | None, Option(metavar="COLUMN", help="Score without this column.")]
@@ -77,6 +80,7 @@ def fit(
     day_first: DayFirst = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
+    crs: Crs = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", "-S", metavar="KEY=VALUE", help="A setting, such as split.by=date."),
@@ -131,6 +135,33 @@ def evaluate(
     from crashsev.commands.evaluate import evaluate
 
     evaluate(folder, given, as_json, recalibrate, force)
+
+
+@app.command()
+def sites(
+    sources: Sources,
+    out: Annotated[Path, Option(help="A .csv, .csv.gz, .xlsx, .parquet or .geojson file.")],
+    top: Annotated[int, Option(help="How many places.")] = 20,
+    radius: Annotated[float, Option(help="Of a place, in metres.")] = 100,
+    crs: Crs = None,
+    target: Target = None,
+    order: Order = None,
+    ksi: Ksi = None,
+    count: Count = None,
+    weight: Weight = None,
+    only: Only = None,
+    group: Group = None,
+    exclude: Exclude = None,
+    day_first: DayFirst = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    force: Force = False,
+) -> None:
+    """Rank places by the KSI crashes to expect there next."""
+    options = _for_the_data(locals())
+    from crashsev.commands.sites import sites
+
+    sites(sources, out, options, top, radius, force)
 
 
 @app.command()

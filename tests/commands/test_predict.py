@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 
 from crashsev import load_model
+from crashsev.commands.predict import _value
+from crashsev.evaluation.levels import readable
 from crashsev.reading import delimited
 from crashsev.support.errors import InputError
-from helpers import cli, frame
+from helpers import ROOT, cli, frame
 
 
 @pytest.fixture
@@ -109,6 +111,19 @@ def test_a_code_for_unknown_that_training_never_had_is_missing(code, predict):
     coded, printed = predict(rows.replace({"speed_limit": {"20": code}}))
     pd.testing.assert_frame_equal(coded, predict(rows.replace({"speed_limit": {"20": ""}}))[0])
     assert f"scored as unknown ('{code}')" in printed
+
+
+def test_a_reason_says_that_there_was_no_other_vehicle(tmp_path):
+    rows = ROOT / "tests/formats/linked_rows"
+    vehicles = pd.read_csv(rows / "vehicles.csv").query("vehicle_reference == 1")
+    vehicles.to_csv(tmp_path / "vehicles.csv", index=False)
+    model = load_model(ROOT / "tests/formats/v2/linked")
+    given = model.new_rows(
+        [rows / "crashes.csv", rows / "casualties.csv", tmp_path / "vehicles.csv"], {}, []
+    )
+    inputs = readable(next(model.score(given, [])).inputs, model.declaration)
+    names = ("other_vehicle_type", "other_vehicle_age")
+    assert {_value(inputs, name, 0, "") for name in names} == {"No other vehicle"}
 
 
 def test_a_missing_column_is_named_without_a_false_list_of_the_others(predict):

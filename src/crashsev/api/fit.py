@@ -38,6 +38,7 @@ def fit(
     day_first: bool | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
+    crs: str | None = None,
     settings: Mapping[str, Any] | None = None,
     verbose: bool = False,
 ) -> "Result":
@@ -76,6 +77,8 @@ def fit(
         The decimal mark of numbers such as 1,234.
     encoding : str, optional
         That of text files that are neither Unicode nor Windows-1252.
+    crs : str, optional
+        The system of projected coordinates, such as "EPSG:27700", for links to a street map.
     settings : mapping, optional
         Keys of params.yaml, nested or dotted, such as ``{"split.by": "date"}``. Under `custom`,
         a `class` may be the class itself.

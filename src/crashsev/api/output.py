@@ -10,6 +10,7 @@ from crashsev.support.errors import InputError
 
 DECLARATION = "dataset.yaml"
 _ALWAYS_WRITTEN = ("model.zip", "metrics.json", DECLARATION, "report.html", "report.md")
+_FOLDERS = ("figures/", "plots/", "tables/", "explanations/")
 
 
 def check_folder(out: Path, force: bool, spared: Collection[str] = ()) -> None:
@@ -31,11 +32,11 @@ def publishing(out: Path, force: bool) -> Iterator[Path]:
         files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
         if not force:
             ownership.check_replaceable(out, files)
-        figures = (f"figures/{path.name}" for path in (out / "figures").glob("*.png"))
-        stale = [name for name in figures if name not in files and ownership.is_ours(out, name)]
+        earlier = (name for name in ownership.written(out) if name.startswith(_FOLDERS))
+        stale = [name for name in earlier if name not in files and ownership.is_ours(out, name)]
         ownership.claim(out, files)
         for name in sorted(files, key=lambda name: name == "model.zip"):
             (out / name).parent.mkdir(exist_ok=True)
             files[name].replace(out / name)
         for name in stale:
-            (out / name).unlink()
+            (out / name).unlink(missing_ok=True)

@@ -12,7 +12,9 @@ from crashsev.datasets.declaration import Declaration
 from crashsev.discovery.opening import read_declaration
 from crashsev.evaluation.summary import headline
 from crashsev.reporting import wording
-from crashsev.reporting.report import Report, write_report
+from crashsev.reporting.content import Report
+from crashsev.reporting.folders import write_tables
+from crashsev.reporting.report import answer, write_report
 from crashsev.support.errors import InputError, quoted
 from crashsev.support.files import write_json, write_yaml
 
@@ -26,7 +28,7 @@ class Result(Report):
         ``{model: {resampler: {metric: value}}}``, as in metrics.json.
     tables : dict of DataFrame
         By name: "scores" with intervals, "per_class", "confusion", "rules", "odds_ratios",
-        "importance" and the rest of the report's.
+        "sites" and the rest of the report's.
     model : Model
         `best`: the one that was tested, or after cross-validation, the one of all the rows.
     findings : list
@@ -45,6 +47,11 @@ class Result(Report):
         """The content of metrics.json."""
         return headline(self.tables, self.scored_on)
 
+    @property
+    def answer(self) -> str:
+        """How far to trust the model, in plain words."""
+        return answer(self)
+
     def summary(self) -> pd.DataFrame:
         """Each model's leading scores with their 95% intervals, to print, or for `to_latex`."""
         cells: dict[str, dict[str, str]] = {}
@@ -57,7 +64,7 @@ class Result(Report):
         return pd.DataFrame(cells).T[list(wording.METRICS.values())]
 
     def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
-        """Write what `crashsev fit --out` does: the model, its declaration, metrics and report.
+        """Write what `crashsev fit --out` does: the model, declaration, metrics, tables and report.
 
         Only `force` replaces a file that crashsev did not write, or that has been edited.
         """
@@ -67,6 +74,7 @@ class Result(Report):
             write_json(scratch / "metrics.json", self.metrics)
             if not _declares(Path(folder, DECLARATION), declaration):  # Or it keeps its comments.
                 write_yaml(scratch / DECLARATION, declaration.as_written())
+            write_tables(scratch, self.tables)
             write_report(scratch, self, markdown_name="report.md")
 
     def __repr__(self) -> str:

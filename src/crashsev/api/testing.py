@@ -1,5 +1,6 @@
 """Training and testing by a plan, and gathering the result."""
 
+from crashsev.analysis.survey import survey
 from crashsev.api.result import Result
 from crashsev.api.trials import run_trials
 from crashsev.config import Settings
@@ -35,12 +36,13 @@ def train_and_test(
     return Result(
         model=Model.of(best, train, source.sha256),
         ledger=source.records.ledger,
+        rows=seen.data,
         train=train,
         test=screened.data[plan.tested],
         predictions=predictions,
-        tables=summarise(predictions) | explain(train, trials),
+        tables=summarise(predictions) | explain(best, trials, train.inputs) | survey(seen),
         findings=findings,
         command=call,
         labels=settings.labels(),
-        scored_on=settings.split.score,
+        split=settings.split,
     )

@@ -12,7 +12,7 @@ import pandas as pd
 from crashsev.datasets.dataset import Dataset
 from crashsev.evaluation import metrics, uncertainty
 from crashsev.evaluation.predictions import Predictions, Run
-from crashsev.evaluation.verdict import too_few
+from crashsev.evaluation.verdict import observed_and_expected, too_few
 from crashsev.predictor import Model, load_model
 from crashsev.reporting.tables import markdown
 from crashsev.scoring.recalibration import recalibrated
@@ -47,21 +47,18 @@ def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
     intervals = uncertainty.intervals(test, run, metrics.Weighting.bootstrap(test.groups))
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     observed, expected = np.bincount(rows.y, weight, rows.n_classes), weight @ p
-    # A crash's rows share their luck, so their surprises are summed before they are squared.
-    surprises = np.bincount(rows.groups, weight * (rows.is_ksi - test.p_ksi(run)))
-    reach, first_ksi = 1.96 * np.linalg.norm(surprises), rows.declaration.first_ksi
+    ksi = observed_and_expected(rows, test.p_ksi(run))
 
     def rounded(value: float, decimals: int = 4) -> float | None:
         return None if np.isnan(value) else round(float(value), decimals)
 
-    ksi_expected = expected[first_ksi:].sum()
     return {name: rounded(scores[name]) for name in metrics.HEADLINE} | {
-        "ksi_observed": round(observed[first_ksi:].sum()),
-        "ksi_expected": rounded(ksi_expected, 1),
+        "ksi_observed": round(ksi.observed),
+        "ksi_expected": rounded(ksi.expected, 1),
         "rows": len(rows),
         "intervals": {
             **{name: list(map(rounded, intervals[name])) for name in metrics.HEADLINE},
-            "ksi_expected": [rounded(max(0, ksi_expected + gap), 1) for gap in (-reach, reach)],
+            "ksi_expected": [rounded(ksi.low, 1), rounded(ksi.high, 1)],
         },
         "classes": {
             name: {"observed": round(seen), "expected": rounded(mean, 1)}

@@ -9,9 +9,11 @@ import pyarrow as pa
 
 from crashsev.datasets import national
 from crashsev.datasets.assembling import conform
-from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, Values, n_rows
+from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, n_rows
+from crashsev.datasets.exposure import NO_OTHER, OTHER
 from crashsev.datasets.headers import find_header, headers_of
 from crashsev.datasets.locating import locate
+from crashsev.evaluation.levels import readable, unit_of
 from crashsev.predictor import MODEL_FILE, Model, Scored, load_model
 from crashsev.reporting import exports, wording
 from crashsev.scoring.new_rows import NewRows
@@ -78,10 +80,10 @@ def _table(
         title = f"{name} (input)" if name in table.column_names else name
         table = table.append_column(title, batch.raw[name].dictionary_decode())
     if mapped and d.coordinates:
-        north, east = locate(conform(d, batch.assembled, d.coordinates), d.coordinates)
+        north, east = locate(conform(d, batch.assembled, d.coordinates), d.coordinates, d.crs)
         if (np.abs(north) > 90).any():
             raise InputError(
-                "GeoJSON needs latitudes and longitudes, but these coordinates are projected"
+                "GeoJSON needs latitudes and longitudes, but these are projected: fit with --crs"
             )
         table = table.append_column(exports.LATITUDE, pa.array(north, from_pandas=True))
         table = table.append_column(exports.LONGITUDE, pa.array(east, from_pandas=True))
@@ -97,17 +99,16 @@ def _reasons(model: Model, inputs: Inputs) -> dict[str, pa.Array]:
     pulls = model.ensemble.contributions(inputs, model.declaration.first_ksi)
     if not pulls:
         raise InputError("--explain needs a model with boosted trees or an ordered logit in it")
+    inputs = readable(inputs, model.declaration)
     fields, matrix = list(pulls), np.column_stack(list(pulls.values()))
+    units = {name: unit_of(name, model.declaration) for name in fields}
     strongest = np.argsort(-np.abs(matrix), axis=1, kind="stable")[:, :_REASONS]
 
     def reason(row: int, index: int) -> str:
         name, pull = fields[index], matrix[row, index]
         effect = "raises" if pull > 0 else "lowers"
-        return (
-            f"{wording.field(name)}: {_value(inputs[name], row)} ({effect} the risk)"
-            if pull
-            else ""
-        )
+        value = _value(inputs, name, row, units[name]).replace(NO_OTHER, NO_OTHER.lower())
+        return f"{wording.field(name)}: {value} ({effect} the risk)" if pull else ""
 
     return {
         f"reason_{place}": pa.array(
@@ -117,7 +118,12 @@ def _reasons(model: Model, inputs: Inputs) -> dict[str, pa.Array]:
     }
 
 
-def _value(values: Values, row: int) -> str:
-    if isinstance(values, Categories):
+def _value(inputs: Inputs, name: str, row: int, unit: str) -> str:
+    if isinstance(values := inputs[name], Categories):
         return values.labels[values.codes[row]]
-    return UNKNOWN if np.isnan(values[row]) else f"{values[row]:g}"
+    if np.isnan(values[row]):
+        others = (
+            v for v in inputs.values() if isinstance(v, Categories) and name.startswith(OTHER)
+        )
+        return NO_OTHER if any(v.labels[v.codes[row]] == NO_OTHER for v in others) else UNKNOWN
+    return f"{values[row]:g} {unit}".strip()

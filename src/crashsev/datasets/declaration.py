@@ -117,6 +117,7 @@ class Declaration(Source):
     moment: list[str] = []
     date: str | None = None
     coordinates: tuple[str, str] | None = None
+    crs: str | None = None
     inputs: dict[str, Kind] = Field(min_length=1)
     left_out: dict[str, str] = {}
     labels: dict[str, dict[str, str]] = {}

@@ -37,9 +37,8 @@ def typed(records: Records, declaration: Declaration) -> Dataset:
         if kind == "category" and np.count_nonzero(text.counts(table[name])) > MAX_LEVELS:
             raise InputError(f"column {name!r} is past the limit of {MAX_LEVELS:,} levels")
     date, weight = declaration.date, declaration.weight
-    north, east = (
-        locate(table, declaration.coordinates) if declaration.coordinates else (None, None)
-    )
+    placed_by = declaration.coordinates
+    north, east = locate(table, placed_by, declaration.crs) if placed_by else (None, None)
     return Dataset(
         derive(table, declaration),
         class_numbers(table[declaration.target], declaration),

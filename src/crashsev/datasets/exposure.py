@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs
 from crashsev.datasets.declaration import Kind
 from crashsev.datasets.keys import distinct_keys, find, first_by, key_of
 from crashsev.datasets.national import Format
@@ -18,6 +19,7 @@ from crashsev.reading.numbers import parse_numbers
 from crashsev.reading.text import Table, Text
 
 PARTIES = ("vehicles", "casualties")
+OTHER, NO_OTHER = "other_vehicle", "No other vehicle"
 
 
 def kinds(format: Format) -> dict[str, Kind]:
@@ -26,7 +28,7 @@ def kinds(format: Format) -> dict[str, Kind]:
         return {}
     fields = spec.of_casualty | {
         f"{whose}_{name}": field
-        for whose in ("vehicle", "other_vehicle")
+        for whose in ("vehicle", OTHER)
         for name, field in spec.of_vehicle.items()
     }
     numbers: dict[str, Kind] = dict.fromkeys(
@@ -60,7 +62,7 @@ def describe(format: Format, vehicles: Table, casualties: Table) -> tuple[pa.Arr
     other = first_by(np.where(is_own, -1, vehicle_crash), n, weight)
 
     table = {name: text.pick(casualties[f], casualty) for name, f in spec.of_casualty.items()}
-    for whose, rows in (("vehicle", own), ("other_vehicle", other)):
+    for whose, rows in (("vehicle", own), (OTHER, other)):
         table |= {
             f"{whose}_{name}": text.pick(vehicles[f], rows) for name, f in spec.of_vehicle.items()
         }
@@ -72,6 +74,16 @@ def describe(format: Format, vehicles: Table, casualties: Table) -> tuple[pa.Arr
         rows = first_by(casualty_crash, n, np.nan_to_num(order, nan=999))
         table[name] = text.pick(casualties[spec.age], rows)
     return crashes, table
+
+
+def lone_vehicle(inputs: Inputs) -> np.ndarray | None:
+    """The crashes of which nothing at all is known of another vehicle, if any input could tell."""
+    blanks = [
+        np.array([label == UNKNOWN for label in values.labels])[values.codes]
+        for name, values in inputs.items()
+        if name.startswith(OTHER) and isinstance(values, Categories)
+    ]
+    return np.all(blanks, axis=0) if blanks else None
 
 
 def _numbers(column: Text) -> np.ndarray:

@@ -84,6 +84,10 @@ class Format(Schema):
     missing: str = "(?!)"  # A pattern for "unknown" in any field.
     unknown: dict[str, list[str]] = {}
     numbers: list[str] = []
+    units: dict[str, str] = {}
+    # Each road's class and number, and the classes that are written before a number.
+    roads: list[tuple[str, str]] = []
+    road_prefixes: dict[str, str] = {}
     references: list[str] = []  # Fields that name a record, a road or a small area.
     outcomes: list[str] = []
     areas: list[str] = []
@@ -174,6 +178,11 @@ class Format(Schema):
     def label(self, field: str, value: str) -> str:
         """The label for a code, or for another spelling of that label."""
         return _labeller(self, self.field(field))(value) if self.is_national else value
+
+    @cached_property
+    def area_names(self) -> dict[str, str]:
+        codes = _codes(self.name) if self.areas else []
+        return {code: name for field, code, name in codes if field == "area"}
 
     def in_areas(self, table: Table, areas: Iterable[str]) -> np.ndarray:
         """Which rows lie in these areas, by any of the names and codes that each has had."""

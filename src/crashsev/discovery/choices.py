@@ -23,6 +23,7 @@ class Choices:
     day_first: bool | None = None
     decimal: DecimalMark | None = None
     encoding: str | None = None
+    crs: str | None = None
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:

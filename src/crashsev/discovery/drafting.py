@@ -138,6 +138,7 @@ def draft(
         "moment": moment,
         "date": date,
         "coordinates": coordinates,
+        "crs": choices.crs,
         "inputs": inputs,
         "left_out": {name: _REASONS[kind] for name, kind in kinds.items() if name not in inputs},
         "unknown": {

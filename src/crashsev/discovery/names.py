@@ -38,6 +38,12 @@ not_the_crash_s = Hint(
 )
 time = Hint(r"time|\b(hora|horario|hour|hrmn|heure|ora|uhrzeit|tijd|godzina)\b|時刻")
 calendar = Hint(r"year|month|quarter|season|week|\b(ano|mes|yr|day|an|annee|anno|jahr|jaar)\b")
+year = Hint(r"^((crash|accident|collision|u) ?)?(year|ano|an|annee|anno|jahr|jaar|rok)( acc\w*)?$")
+road = Hint(
+    r"^(?!.*\b(type|class|surface|cond\w*|dir\w*|no|num\w*|desc\w*|off|width|user)\b)"
+    r".*\b(street|road|route|highway|br|rodovia|rua|calle|carretera|via|rue|adr|\w*strasse|straat|sitio)\b"
+)
+area = Hint(r"\b(suburb|town|city|borough|municip\w+|commune|gemeinde|locality|ward)\b")
 latitude = Hint(r"^(\w+ )?(lat|latitud[e]?|latitudine|breite(ngrad)?|緯度)( \w+)?$")
 longitude = Hint(r"^(\w+ )?(lon|lng|long|longitud[e]?|longitudine|lange(ngrad)?|経度)( \w+)?$")
 northing = Hint(r"northing|^(\w+ )?y( ?co?ord\w*)?( \w+)?$")

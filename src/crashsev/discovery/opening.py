@@ -54,6 +54,11 @@ class SourceData:
             return self
         return replace(self, data=self.data[rows], records=self.records[rows])
 
+    def every_column(self) -> Table:
+        """The data's rows, with all that the target's table and the declaration have of them."""
+        raw = national.named(self.data.declaration.format).decode(self.raw, {})
+        return self.records.table | text.take(raw, self.records.source_rows)
+
     def without(self, reasons: dict[str, str]) -> Self:
         """Leave these columns out of the inputs, with every other summary of the same column."""
         d = self.data.declaration
@@ -227,7 +232,7 @@ def _with_choices(declaration: Declaration, raw: Table, choices: Choices) -> Dec
         return headers_of(among, map(format.field, asked))
 
     changes: dict[str, Any] = choices.spelling.model_dump(exclude_none=True)
-    changes["encoding"] = choices.encoding or d.encoding
+    changes |= {"encoding": choices.encoding or d.encoding, "crs": choices.crs or d.crs}
     order = changes["order"] = list(choices.order) or d.order
     if choices.ksi:
         changes["ksi"] = entry_with(choices.ksi, order, d.target, format)

@@ -37,19 +37,30 @@ def drift(data: Dataset) -> tuple[dict[int, float], float] | None:
     return dict(zip(found.astype(int).tolist(), (ksi / counts).tolist())), float(p)
 
 
-def change_of_recording(data: Dataset, table: Table, years: Iterable[int]) -> str:
-    """Where the format marks one, a sentence on it, with these years' adjusted KSI shares."""
+def _adjustment(data: Dataset, table: Table) -> national.Adjusted | None:
     targets = national.named(data.declaration.format).targets
     fields = next((one.adjusted for one in targets if one.field == data.declaration.target), None)
-    if data.year is None or not (fields and {fields.recording, fields.serious} <= table.keys()):
+    return fields if fields and {fields.recording, fields.serious} <= table.keys() else None
+
+
+def adjusted_ksi(data: Dataset, table: Table) -> np.ndarray | None:
+    """Each row's chance of KSI under the newer way of recording, where the publisher gives it."""
+    if not (fields := _adjustment(data, table)):
+        return None
+    serious = as_numbers(table[fields.serious])[text.codes(table[fields.serious])]
+    # A fatal row is adjusted to neither serious nor slight.
+    is_fatal = data.is_ksi & (serious == 0)
+    return np.where((serious >= 0) & ~is_fatal, serious, data.is_ksi)
+
+
+def change_of_recording(data: Dataset, table: Table, years: Iterable[int]) -> str:
+    """Where the format marks one, a sentence on it, with these years' adjusted KSI shares."""
+    fields, adjusted = _adjustment(data, table), adjusted_ksi(data, table)
+    if data.year is None or fields is None or adjusted is None:
         return ""
     newer = text.is_among(table[fields.recording], ["1"])
     if newer.all() or not newer.any():
         return ""
-    serious = as_numbers(table[fields.serious])[text.codes(table[fields.serious])]
-    adjusted = np.where(
-        data.y == data.n_classes - 1, 1, np.where(serious >= 0, serious, data.is_ksi)
-    )
     shares = " and ".join(f"{adjusted[data.year == year].mean():.1%} in {year}" for year in years)
     each = np.unique(data.year[~np.isnan(data.year)])
     since = next((year for year in each if newer[data.year == year].mean() > 0.25), None)

@@ -1,6 +1,5 @@
-"""What goes with severe outcomes, and where the model is weak."""
+"""What the model leans on, where it is weak, and what each threshold does, on rows new to it."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -8,119 +7,115 @@ import numpy as np
 import pandas as pd
 
 from crashsev.datasets.dataset import Categories, Dataset, stacked
-from crashsev.evaluation import metrics
-from crashsev.evaluation.bands import banded, is_age
-from crashsev.evaluation.effects import RARE, effects
+from crashsev.evaluation import levels, metrics
 from crashsev.evaluation.importance import permutation_importance
-from crashsev.models.ensemble import Trial
+from crashsev.models.ensemble import Ensemble, Trial
 from crashsev.preparation.splitting import at_most
 
 # Larger data is explained from samples of these sizes.
-EFFECT_ROWS = 50_000
-PERMUTED_ROWS = 4000
-SHAP_ROWS = 500
+PERMUTED_ROWS = 2000
+SHAP_ROWS = 400
 _WEAKNESS_ROWS = 500_000
-_MOST_LEVELS = 10
+_MOST_LEVELS, _PLOTTED_FIELDS = 10, 10
 
-# Headers that stand for each aspect, the better ones first.
-ASPECTS = {
-    "Road user": (
-        "^road.user$",
-        "(casualty|pedestrian|person).type",
-        "casualty.class",
-        "vehicle.type|type.of.vehicle",
-    ),
-    "Age": ("road.user", "driver|casualty", ""),
-    "Light": ("(?<![a-z])light|fase.dia",),
-    "Urban or rural": ("urban|rural|uso.solo|^area$",),
-}
+Row = dict[str, object]
 
 
-def explain(train: Dataset, trials: Sequence[Trial]) -> dict[str, pd.DataFrame]:
-    """Associations come from the training rows; the models' behaviour from rows new to them."""
-    odds_ratios, proportional_odds = effects(at_most(train, EFFECT_ROWS, seed=0))
+def explain(
+    best: Ensemble, trials: Sequence[Trial], fields: Collection[str]
+) -> dict[str, pd.DataFrame]:
+    """`best` is the saved model, and `fields` are its inputs."""
+    samples = [at_most(rows, _WEAKNESS_ROWS, seed=0) for _, rows in trials]
+    scored = [model.predict_proba(rows.inputs) for (model, _), rows in zip(trials, samples)]
+    predicted = np.concatenate([model.decide(p) for (model, _), p in zip(trials, scored)])
+    test = stacked(samples)
+    test = replace(test, inputs={name: test.inputs[name] for name in fields})
+    p_ksi, shap = np.concatenate(scored)[:, test.first_ksi :].sum(1), _shap(trials, fields)
+    importance = _lost(trials, fields).assign(shap=shap["shap"].abs().groupby(shap["field"]).mean())
+    importance = importance.reset_index().sort_values(["shap", "permutation"], ascending=False)
     return {
-        "odds_ratios": odds_ratios,
-        "proportional_odds": proportional_odds,
-        "importance": _importance(trials, train.inputs),
-        "ksi_rates": pd.DataFrame(_rates(at_most(train, _WEAKNESS_ROWS, seed=0))),
-        "subgroups": pd.DataFrame(_subgroups(trials, train.inputs)),
+        "importance": importance,
+        "shap": shap[shap["field"].isin(importance["field"][:_PLOTTED_FIELDS])],
+        "thresholds": pd.DataFrame(_thresholds(best, test, p_ksi, predicted)),
+        "subgroups": pd.DataFrame(_subgroups(test, p_ksi, predicted)),
     }
 
 
-def _importance(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
-    found, permuted, shown = [], PERMUTED_ROWS // len(trials), SHAP_ROWS // len(trials)
-    for best, test in trials:
-        rows = at_most(test, permuted, seed=0)
-        repeats = min(max(1, permuted // len(rows)), 5)
-        lost = permutation_importance(best.predict_proba, rows, repeats)
-        shap = best.contributions(at_most(test, shown, seed=0).inputs, test.first_ksi)
-        found += [(name, lost[name].mean(), np.abs(shap.get(name, 0.0)).mean()) for name in fields]
-    table = pd.DataFrame(found, columns=["field", "permutation", "shap"])
-    table = table.groupby("field", sort=False, as_index=False).mean().fillna(0)
-    return table.sort_values(["shap", "permutation"], ascending=False, kind="stable")
+def _lost(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
+    """By field, the ROC-AUC that shuffling it costs."""
+    found = []
+    for model, test in trials:
+        rows = at_most(test, PERMUTED_ROWS // len(trials), seed=0)
+        repeats = min(max(1, PERMUTED_ROWS // len(trials) // len(rows)), 5)
+        lost = permutation_importance(model.predict_proba, rows, repeats)
+        found += [(name, lost[name].mean()) for name in fields]
+    table = pd.DataFrame(found, columns=["field", "permutation"])
+    return table.groupby("field", sort=False).mean().fillna(0)
 
 
-def _levels(values: Categories) -> Iterator[tuple[str, np.ndarray]]:
-    """The commonest levels and their rows, then the rest together."""
-    counts = values.counts()
-    shown = np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])
-    yield from ((values.labels[code], values.codes == code) for code in shown if counts[code])
-    if (rest := ~np.isin(values.codes, shown)).any():
-        yield RARE, rest
+def _shap(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
+    """A row for each field of each sampled case: its level, and its pull on the log-odds of KSI."""
+    samples = [at_most(test, SHAP_ROWS // len(trials), seed=0) for _, test in trials]
+    pulls = [model.contributions(s.inputs, s.first_ksi) for (model, _), s in zip(trials, samples)]
+    rows, tables = stacked(samples), []
+    for name, values in levels.readable(
+        {n: rows.inputs[n] for n in fields}, rows.declaration
+    ).items():
+        bands = levels.banded(name, values, levels.unit_of(name, rows.declaration))
+        shap = np.concatenate([own.get(name, np.zeros(len(s))) for own, s in zip(pulls, samples)])
+        level = np.array(bands.labels, object)[bands.codes]
+        tables.append(pd.DataFrame({"field": name, "level": level, "shap": shap.round(4)}))
+    return pd.concat(tables, ignore_index=True)
 
 
-def _rates(rows: Dataset) -> Iterator[dict[str, object]]:
-    is_ksi = rows.is_ksi
-    for name, values in rows.inputs.items():
-        for level, chosen in _levels(banded(name, values)):
-            n, ksi = int(chosen.sum()), int(is_ksi[chosen].sum())
-            rate = np.average(
-                is_ksi[chosen], weights=None if rows.weight is None else rows.weight[chosen]
-            )
-            yield {"field": name, "level": level, "rows": n, "ksi": ksi, "rate": rate}
+def _thresholds(
+    best: Ensemble, test: Dataset, p_ksi: np.ndarray, predicted: np.ndarray
+) -> Iterator[Row]:
+    """The thresholds come from the training rows, and the counts from these."""
+    weight = np.ones(len(test)) if test.weight is None else test.weight / test.weight.mean()
+    for aim, threshold in best.thresholds.items():
+        flagged = predicted >= test.first_ksi if aim == "in use" else p_ksi >= threshold
+        others, alarms, missed, found = np.bincount(2 * test.is_ksi + flagged, weight, 4).round()
+        counts = {
+            "found": found,
+            "ksi": found + missed,
+            "false_alarms": alarms,
+            "others": alarms + others,
+        }
+        yield {"aim": aim, "threshold": threshold, **{name: int(n) for name, n in counts.items()}}
 
 
-def _aspects(rows: Dataset) -> Iterator[tuple[str, str, Categories]]:
-    for aspect, patterns in ASPECTS.items():
-        fields = [
-            name for name in rows.inputs if aspect != "Age" or is_age(name) or name == "idade"
-        ]
-        named = (name for p in patterns for name in fields if re.search(p, name, re.I))
-        if name := next(named, None):
-            yield aspect, name, banded(name, rows.inputs[name])
-    if rows.year is not None:
-        years, codes = np.unique(rows.year, return_inverse=True)
-        yield (
-            "Year",
-            "year",
-            Categories(codes, tuple(f"{year:g}".replace("nan", "Unknown") for year in years)),
+def _groups(test: Dataset) -> Iterator[tuple[str, str, str, np.ndarray]]:
+    """Each aspect and its field, with its commonest levels and their rows, then the rest."""
+    aspects = list(levels.aspects(test))
+    if test.year is not None:
+        years, codes = np.unique(test.year, return_inverse=True)
+        labels = tuple(f"{year:g}".replace("nan", "Unknown") for year in years)
+        aspects.append(("Year", "year", Categories(codes, labels)))
+    for aspect, name, values in aspects:
+        counts = values.counts()
+        shown = np.sort(
+            np.argsort(-counts, kind="stable")[: None if aspect == "Year" else _MOST_LEVELS]
         )
+        yield from ((aspect, name, values.labels[c], values.codes == c) for c in shown if counts[c])
+        if (rest := ~np.isin(values.codes, shown)).any():
+            yield aspect, name, levels.RARE, rest
 
 
-def _subgroups(trials: Sequence[Trial], fields: Collection[str]) -> Iterator[dict[str, object]]:
-    samples = [at_most(rows, _WEAKNESS_ROWS, seed=0) for _, rows in trials]
-    scored = [best.predict_proba(rows.inputs) for (best, _), rows in zip(trials, samples)]
-    predicted = np.concatenate([best.decide(p) for (best, _), p in zip(trials, scored)])
-    test = stacked(samples)
-    test = replace(test, inputs={name: test.inputs[name] for name in fields})
-    first_ksi, is_ksi = test.first_ksi, test.is_ksi
-    p_ksi = np.concatenate(scored)[:, first_ksi:].sum(1)
-    for aspect, name, values in _aspects(test):
-        every_year = ((label, values.codes == code) for code, label in enumerate(values.labels))
-        for level, rows in every_year if aspect == "Year" else _levels(values):
-            weight = None if test.weight is None else test.weight[rows] / test.weight[rows].mean()
-            plain = metrics.Weighting.plain(int(rows.sum()), weight)
-            counts = metrics.confusion(test.y[rows], predicted[rows], test.n_classes, plain)
-            decided = metrics.of_decisions(counts, first_ksi)
-            yield {
-                "aspect": aspect,
-                "field": name,
-                "level": level,
-                "rows": int(rows.sum()),
-                "ksi": round(counts[0, first_ksi:].sum()),
-                "expected_ksi": float(np.average(p_ksi[rows], weights=weight) * rows.sum()),
-                "ksi_recall": float(decided["ksi_recall"][0]),
-                "false_alarm_rate": float(decided["false_alarm_rate"][0]),
-                "ksi_auc": metrics.auc(is_ksi[rows], p_ksi[rows], weight),
-            }
+def _subgroups(test: Dataset, p_ksi: np.ndarray, predicted: np.ndarray) -> Iterator[Row]:
+    for aspect, name, level, rows in _groups(test):
+        weight = None if test.weight is None else test.weight[rows] / test.weight[rows].mean()
+        plain = metrics.Weighting.plain(int(rows.sum()), weight)
+        counts = metrics.confusion(test.y[rows], predicted[rows], test.n_classes, plain)
+        decided = metrics.of_decisions(counts, test.first_ksi)
+        yield {
+            "aspect": aspect,
+            "field": name,
+            "level": level,
+            "rows": int(rows.sum()),
+            "ksi": round(counts[0, test.first_ksi :].sum()),
+            "expected_ksi": float(np.average(p_ksi[rows], weights=weight) * rows.sum()),
+            "ksi_recall": float(decided["ksi_recall"][0]),
+            "false_alarm_rate": float(decided["false_alarm_rate"][0]),
+            "ksi_auc": metrics.auc(test.is_ksi[rows], p_ksi[rows], weight),
+        }

@@ -12,6 +12,7 @@ from crashsev.datasets.dataset import Sample
 
 # How sure it is that new rows meet the recall floor.
 CONFIDENCE = 0.95
+_AIMS = (0.5, 0.8, 0.9, 0.95)
 _TIE_BREAK = 1e-9
 
 
@@ -72,21 +73,37 @@ def _macro_f1_weights(
     return weights
 
 
-def _recall_floor(p: np.ndarray, rows: Sample, weight: np.ndarray, floor: float) -> np.ndarray:
-    """Call KSI above a tolerance bound: the highest threshold that is sure enough to find `floor`
-    of new KSI rows. With too few crashes to be that sure of any, every row is called KSI.
+def thresholds(p: np.ndarray, rows: Sample, gains: np.ndarray) -> dict[str, float]:
+    """The risk from which these gains flag about as many rows, and those for some recalls."""
+    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+    unflagged = np.mean(decide(p, gains) < rows.first_ksi)
+    in_use = np.quantile(p[:, rows.first_ksi :].sum(1), unflagged)
+    bounds = {f"{aim:.0%}": _tolerance_bound(p, rows, weight, aim) for aim in _AIMS}
+    return {"in use": float(in_use)} | bounds
+
+
+def _tolerance_bound(p: np.ndarray, rows: Sample, weight: np.ndarray, floor: float) -> float:
+    """The highest risk that is sure enough to lie under `floor` of new KSI rows.
+
+    It is 0 if the crashes are too few to be that sure of any.
     """
     from scipy.special import betaincinv
 
-    is_ksi, severe = np.arange(p.shape[1]) >= rows.first_ksi, rows.y >= rows.first_ksi
-    threshold = 0.0
-    if severe.any():
-        found, each = p[severe][:, is_ksi].sum(1), weight[severe] / weight[severe].sum()
-        # As many independent rows as would tell as much, as a crash's rows share their luck.
-        crashes = 1 / (np.bincount(rows.groups[severe], each) ** 2).sum()
-        order = np.argsort(found, kind="stable")
-        missed = crashes * (np.cumsum(each[order]) - each[order])
-        sure = betaincinv(missed + 1, crashes - missed, CONFIDENCE) <= 1 - floor
-        threshold = found[order][sure][-1] - 10 * _TIE_BREAK if sure.any() else 0.0
+    if not (severe := rows.y >= rows.first_ksi).any():
+        return 0.0
+    found, each = p[severe, rows.first_ksi :].sum(1), weight[severe] / weight[severe].sum()
+    # As many independent rows as would tell as much, as a crash's rows share their luck.
+    crashes = 1 / (np.bincount(rows.groups[severe], each) ** 2).sum()
+    order = np.argsort(found, kind="stable")
+    missed = crashes * (np.cumsum(each[order]) - each[order])
+    sure = betaincinv(missed + 1, crashes - missed, CONFIDENCE) <= 1 - floor
+    return float(found[order][sure][-1] - 10 * _TIE_BREAK) if sure.any() else 0.0
+
+
+def _recall_floor(p: np.ndarray, rows: Sample, weight: np.ndarray, floor: float) -> np.ndarray:
+    is_ksi, threshold = (
+        np.arange(p.shape[1]) >= rows.first_ksi,
+        _tolerance_bound(p, rows, weight, floor),
+    )
     same_side = is_ksi[:, None] == is_ksi
     return same_side * np.where(is_ksi, 1 - threshold, threshold) + _TIE_BREAK * np.eye(len(is_ksi))

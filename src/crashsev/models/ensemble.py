@@ -98,6 +98,7 @@ class Ensemble:
         rules: dict[Rule, Matrix | Counts]
         rule: Rule
         recall_floor: Share
+        thresholds: dict[str, float] = {}
 
         @model_validator(mode="after")
         def _shapes_agree(self) -> Self:
@@ -115,6 +116,7 @@ class Ensemble:
     rules: dict[Rule, np.ndarray]
     rule: Rule
     recall_floor: float
+    thresholds: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def calibrate(
@@ -122,8 +124,9 @@ class Ensemble:
     ) -> Self:
         """Blend `parts`, given their `raw` predictions for rows that they have not seen."""
         calibrator = Sides.fit(raw, rows)
-        rules = decisions.fit_rules(calibrator(raw), rows, goal)
-        return cls(list(parts), calibrator, rules, goal.rule, goal.recall_floor)
+        rules = decisions.fit_rules(p := calibrator(raw), rows, goal)
+        thresholds = decisions.thresholds(p, rows, rules[goal.rule])
+        return cls(list(parts), calibrator, rules, goal.rule, goal.recall_floor, thresholds)
 
     def recalibrated(self, raw: np.ndarray, rows: Dataset) -> Self:
         goal = decisions.Goal(self.rule, self.recall_floor, rows.declaration.costs)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crashsev.reading import limits
 from crashsev.support.errors import InputError
-from crashsev.support.ownership import written
+from crashsev.support.ownership import MANIFEST, written
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
@@ -20,9 +20,9 @@ def tables_in(sources: Iterable[Path]) -> list[Path]:
     found: list[Path] = []
     for source in sources:
         if source.is_dir():
-            files = (
-                p for p in source.rglob("*") if p.is_file() and p.name not in written(p.parent)
-            )
+            manifests = source.rglob(MANIFEST)
+            ours = {one.parent / name for one in manifests for name in written(one.parent)}
+            files = (path for path in source.rglob("*") if path.is_file() and path not in ours)
             found += tables_in(_tables_among(source, files))
         elif not source.is_file():
             raise InputError(f"{source} is not a file or a folder")

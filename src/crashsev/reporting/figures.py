@@ -47,7 +47,7 @@ def thresholds(is_ksi: np.ndarray, p_ksi: np.ndarray, weight: np.ndarray | None)
     title = "Moving the chosen model's threshold"
     figure, axes = _axes(title, "Flag a case when its risk is at least", "Share flagged")
     grid = np.linspace(0, min(1, np.quantile(p_ksi, 0.995) + 0.02), 100)
-    sides = {"Serious cases found": (is_ksi, BLUE, "-"), "False alarms": (~is_ksi, VERMILION, "--")}
+    sides = {"KSI found": (is_ksi, BLUE, "-"), "False alarms": (~is_ksi, VERMILION, "--")}
     for label, (rows, colour, line) in sides.items():
         step = np.searchsorted(grid, p_ksi[rows], side="right")
         counts = np.bincount(step, None if weight is None else weight[rows], len(grid) + 1)

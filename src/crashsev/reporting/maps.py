@@ -1,11 +1,11 @@
-"""Maps drawn from the crashes' own coordinates. They show counts in cells, never single crashes."""
+"""The map of where the model expects too few KSI. It shows cells, never single crashes."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
@@ -14,7 +14,6 @@ from crashsev.datasets.dataset import Dataset
 from crashsev.reporting.style import BLUE, VERMILION, as_png
 
 MIN_CELL_ROWS = 10
-_DENSITY = LinearSegmentedColormap.from_list("density", ["#b5d5e8", BLUE, "#00121c"])
 _EXCESS = LinearSegmentedColormap.from_list("excess", [BLUE, "#f0f0f0", VERMILION])
 
 
@@ -74,19 +73,9 @@ def _fine_cells(rows: Dataset) -> int:
 
 
 @as_png
-def density(area: Area, train: Dataset, test: Dataset) -> Figure:
-    figure, axes = area.canvas("Where the records are")
-    cells = _fine_cells(train)
-    counts = area.tally(train, cells) + area.tally(test, cells)
-    image = area.draw(axes, counts, cmap=_DENSITY, norm=LogNorm(1, max(10, counts.max())))
-    figure.colorbar(image, location="bottom", shrink=0.7, label="Records in the cell", format="%g")
-    return figure
-
-
-@as_png
 def excess(area: Area, train: Dataset, test: Dataset, p_ksi: np.ndarray) -> Figure:
     """Observed less expected KSI, in standard errors. A group's rows count as one observation."""
-    figure, axes = area.canvas("Serious cases against what the model expects")
+    figure, axes = area.canvas("KSI against what the model expects")
     cells = int(np.clip(np.sqrt(len(test)) / 3, 5, 40))
     group_size = np.bincount(test.groups)[test.groups]
     weight = 1 if test.weight is None else test.weight

@@ -15,19 +15,17 @@ _LATEX = str.maketrans(
 )
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def write_csv(path: Path, table: pd.DataFrame, exact: bool = False) -> None:
+    """To four decimals, or if `exact`, to eight significant digits."""
     safe = table.map(lambda cell: spreadsheet_safe(cell) if isinstance(cell, str) else cell)
     safe.columns = [spreadsheet_safe(str(name)) for name in table.columns]
-    rounded = safe.round(4)
+    rounded = safe if exact else safe.round(4)
     floats = rounded.select_dtypes("float").columns
     rounded[floats] += 0.0  # Or the sign of a rounding error would show, as -0.0.
-    write_text(path, rounded.to_csv(index=False, lineterminator="\n"))
-
-
-def write_csvs(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
-    for name, table in tables.items():
-        if len(table.columns):
-            write_csv(folder / f"{name}.csv", table)
+    write_text(
+        path,
+        rounded.to_csv(index=False, lineterminator="\n", float_format="%.8g" if exact else None),
+    )
 
 
 def plain(cell: object) -> str:

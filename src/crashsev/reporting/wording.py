@@ -1,6 +1,7 @@
 """Plain names for the project's terms."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 
 # The models that have no record of their own.
 MODELS = {
@@ -19,7 +20,7 @@ METRICS = {
     "ksi_auc": "ROC-AUC",
     "balanced_accuracy": "Balanced accuracy",
     "macro_f1": "Macro-F1",
-    "ksi_recall": "Serious cases found",
+    "ksi_recall": "KSI found",
     "false_alarm_rate": "False alarm rate",
 }
 _PLURALS = {"crash": "crashes", "person": "people", "casualty": "casualties"}
@@ -31,8 +32,21 @@ def plural(row: str) -> str:
 
 def field(name: str) -> str:
     """`Age_band_of_driver` as `Age band of driver`."""
-    spaced = name.replace("_", " ")
+    spaced = re.sub(r"^([^:]+): (.+) = (.+)$", r"\1 whose \2 is \3", name.replace("_", " "))
+    spaced = spaced.capitalize() if spaced.isupper() and " " in spaced else spaced
     return spaced[:1].upper() + spaced[1:]
+
+
+def ksi(classes: Sequence[str]) -> str:
+    """What KSI is in the file's own words, if they add anything."""
+    return "" if list(classes) == ["KSI"] else " or ".join(f"“{name}”" for name in classes)
+
+
+def for_readers(message: object) -> str:
+    """Without the sentences and clauses that name an option, which only the analyst can give."""
+    sentences = re.split(r"(?<=\.) (?=[A-Z])", re.sub(r", which --\w+ would \w+", "", str(message)))
+    kept = " ".join(one for one in sentences if not re.search(r"(?<!\S)--[a-z]", one))
+    return re.sub(r"(?<!\w)'(\w[^']*_[^']*)'", lambda name: f"'{field(name[1])}'", kept)
 
 
 def run(labels: Mapping[str, str], model: str, resampler: str) -> str:

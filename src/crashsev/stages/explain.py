@@ -1,15 +1,21 @@
-"""Work out what goes with severe outcomes, and where `best` is weak."""
+"""Work out where to look, what goes with severe outcomes, and where `best` is weak."""
 
+from crashsev.analysis.survey import survey
+from crashsev.discovery.opening import open_declared
 from crashsev.evaluation.explanation import explain
 from crashsev.params import Params
 from crashsev.predictor import load_model
-from crashsev.reporting.tables import save_tables, write_csvs
+from crashsev.preparation.splitting import visible
+from crashsev.reporting.folders import write_tables
+from crashsev.reporting.tables import save_tables
 from crashsev.stages.places import Places
 
 
 def run(name: str, params: Params) -> None:
     places = Places(name)
-    train, test = places.train_test()
-    tables = explain(train, [(load_model(places.model).ensemble, test)])
+    source = open_declared(params.datasets[name], places.raw_files())
+    best, test = load_model(places.model).ensemble, places.train_test()[1]
+    tables = survey(source[visible(source.data, params.split)])
+    tables |= explain(best, [(best, test)], test.inputs)
     save_tables(places.explanation, tables)
-    write_csvs(places.reports / "explanations", tables)
+    write_tables(places.reports, tables)

@@ -372,6 +372,7 @@ class Studies(Schema):
             "leaderboard": self.leaderboard.fits(params),
             "comparison": self.comparison.fits(params) if self.comparison else [],
             "seed_margins": [main_run(params, name) for name in params.run],
+            "sites": [Variant(model="ordered_logit", run=[name]) for name in ("york", "gb_linked")],
             "trust": [Variant(model="best", run=["simulated"])],
             "countries": [Variant(model="best", run=[name]) for name in BUILT_IN],
         }

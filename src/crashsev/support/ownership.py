@@ -8,12 +8,12 @@ from crashsev.support.archives import sha256
 from crashsev.support.errors import InputError, quoted
 from crashsev.support.files import write_text
 
-_MANIFEST = ".crashsev-files"
+MANIFEST = ".crashsev-files"
 
 
 def written(folder: Path) -> dict[str, str]:
     """The checksum of each file that crashsev wrote here. A list of names alone has blank ones."""
-    manifest = folder / _MANIFEST
+    manifest = folder / MANIFEST
     lines = manifest.read_text("utf-8").splitlines() if manifest.is_file() else []
     return {name: checksum for name, _, checksum in (line.partition("\t") for line in lines)}
 
@@ -39,4 +39,4 @@ def claim(folder: Path, files: dict[str, Path]) -> None:
     known = written(folder)
     for name, scratch in files.items():
         known[name] = " ".join([sha256(scratch), *known.get(name, "").split()[:1]])
-    write_text(folder / _MANIFEST, "".join(f"{name}\t{known[name]}\n" for name in sorted(known)))
+    write_text(folder / MANIFEST, "".join(f"{name}\t{known[name]}\n" for name in sorted(known)))

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from crashsev.analysis.effects import effects
 from crashsev.datasets import simulated
 from crashsev.datasets.dataset import Dataset
-from crashsev.evaluation.effects import effects
 
 
 def covered_effects(data: Dataset) -> dict[str, bool]:
     """For each planted effect, whether the ordered logit's 95% interval holds it."""
-    found, _ = effects(data)
+    found = effects(data)["odds_ratios"]
     planted = {("speed_limit", "per 10 more"): 10 * simulated.EFFECT_PER_MPH}
     for field, levels in simulated.CIRCUMSTANCES.items():
         planted |= {(field, level): effect for level, (_, effect) in levels.items()}

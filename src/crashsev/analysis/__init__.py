@@ -1,0 +1,1 @@
+"""What the records themselves show, whatever any model predicts."""

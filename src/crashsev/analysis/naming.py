@@ -1,0 +1,104 @@
+"""What to call a place, and what stands out there."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import stats
+
+from crashsev.analysis.crashes import Crashes
+from crashsev.datasets.dataset import UNKNOWN, Categories, Dataset
+from crashsev.datasets.national import Format
+from crashsev.discovery import names
+from crashsev.discovery.kinds import distinct
+from crashsev.evaluation.levels import banded
+from crashsev.reading import text
+from crashsev.reading.text import Table
+
+UNNAMED = "Unnamed road"
+# The inputs that somebody could act on at one place.
+_TELLING = re.compile(
+    r"(?i)^road.user$|(casualty|pedestrian|person|unit).(type|class)|^(type.of.vehicle|vehicle.type)$"
+    r"|(?<![a-z])light|daynight|fase.dia|weather|surface.cond|moisture|meteo"
+    r"|(collision|crash).type|tipo.acidente|causa|contribut.*(cause|1)$|dui"
+)
+_NOT_TELLING = re.compile(
+    rf"(?i){text.MISSING}|unknown|unspecified|^other|^day(light)?$|^dry$|^fine|^clear"
+)
+_CHANCE, _RATIO = 0.01, 1.5
+
+
+class Namer:
+    """From the fields that name roads and areas, in `table`, which has all the file's columns."""
+
+    def __init__(self, table: Table, format: Format) -> None:
+        self.table, self.format = table, format
+        varied = [name for name, column in table.items() if distinct(column) > 1]
+        free = [] if format.roads else varied
+        self.roads = [name for name in free if names.road(name) and distinct(table[name]) > 15]
+        self.kinds = [name for name in varied if re.search(r"road class$", names.words(name))]
+        self.posts = [name for name in free if names.words(name) == "km"]
+        areas = [name for name in varied if name in format.areas] or list(filter(names.area, free))
+        self.areas = sorted(areas, key=lambda name: -distinct(table[name]))[:1]
+
+    def __call__(self, rows: np.ndarray) -> str:
+        """The two roads that these rows name most, and their area."""
+        roads = Counter(self._roads(rows)).most_common(2)
+        name = " / ".join(road for road, count in roads if count >= roads[0][1] / 4)
+        posts = [f"km {self._commonest(post, rows)}" for post in self.posts if name]
+        areas = (self._commonest(area, rows) for area in self.areas)
+        area = [self.format.area_names.get(code, code) for code in areas]
+        kinds = (f"{UNNAMED} ({kind})" for n in self.kinds if (kind := self._commonest(n, rows)))
+        return ", ".join(filter(None, [name or next(kinds, UNNAMED), *posts, *area]))
+
+    def _cells(self, name: str, rows: np.ndarray) -> list[str]:
+        column = text.from_arrow(self.table[name].take(rows).dictionary_decode())
+        is_missing = text.matching(column, text.MISSING)[text.codes(column)]
+        return [
+            "" if gone else " ".join(x.split()) for x, gone in zip(column.to_pylist(), is_missing)
+        ]
+
+    def _commonest(self, name: str, rows: np.ndarray) -> str:
+        return next(iter(Counter(filter(None, self._cells(name, rows))).most_common(1)), [""])[0]
+
+    def _roads(self, rows: np.ndarray) -> Iterator[str]:
+        for name in self.roads:
+            cells = filter(None, self._cells(name, rows))
+            yield from (f"{name.upper()} {cell}" if cell.isdigit() else cell for cell in cells)
+        for fields in (pair for pair in self.format.roads if set(pair) <= self.table.keys()):
+            for kind, number in zip(*(self._cells(field, rows) for field in fields)):
+                prefix = self.format.road_prefixes.get(kind)
+                if prefix and number.isdigit() and int(number):
+                    yield f"{prefix}{int(number)}" + "(M)" * kind.endswith("(M)")
+
+
+class Spotter:
+    """Conditions that many more of a place's crashes have than the file's do."""
+
+    def __init__(self, data: Dataset, crashes: Crashes) -> None:
+        self.marks: dict[str, np.ndarray] = {}
+        placed = crashes.of_row >= 0
+        for name in filter(_TELLING.search, data.inputs):
+            values = data.inputs[name]
+            if " = " in name and not isinstance(values, Categories):  # A count of parties.
+                levels = Categories((values > 0).astype(int), (UNKNOWN, name.partition(" = ")[2]))
+            elif len((levels := banded(name, values)).labels) > 40:
+                continue
+            for code, label in enumerate(levels.labels):
+                if not (_NOT_TELLING.search(label) or label in self.marks):
+                    has = np.bincount(crashes.of_row[placed], levels.codes[placed] == code) > 0
+                    self.marks[label if len(label) > 3 else f"{name}: {label}"] = has
+        self.usual = np.array([has.mean() for has in self.marks.values()])
+
+    def __call__(self, crashes: np.ndarray) -> str:
+        found, n = np.array([has[crashes].sum() for has in self.marks.values()]), len(crashes)
+        p = stats.binom.sf(found - 1, n, self.usual)
+        clear = (p < _CHANCE) & (found >= max(3, n / 5)) & (found >= _RATIO * n * self.usual)
+        labels = list(self.marks)
+        # A cyclist and a pedal cycle mark the same crashes, and are one finding.
+        best = {
+            self.marks[labels[i]][crashes].tobytes(): i for i in np.argsort(p)[::-1] if clear[i]
+        }
+        chosen = sorted(best.values(), key=p.__getitem__)[:2]
+        return "; ".join(f"{labels[i]} ({found[i]} of {n})" for i in chosen)

@@ -1,0 +1,35 @@
+"""All that a report says of the records themselves, as tables."""
+
+import pandas as pd
+
+from crashsev.analysis import sites, tallies
+from crashsev.analysis.crashes import Crashes
+from crashsev.analysis.effects import effects
+from crashsev.discovery.opening import SourceData
+
+
+def survey(source: SourceData) -> dict[str, pd.DataFrame]:
+    """From every row: no model is tested here."""
+    data, table = source.data, source.every_column()
+    tables = {
+        "ksi_rates": pd.DataFrame(tallies.rates(data)),
+        "who": pd.DataFrame(tallies.who(data, table)),
+        "years": pd.DataFrame(tallies.years(data, table)),
+        "not_inputs": pd.DataFrame(_not_inputs(source).items(), columns=["column", "reason"]),
+        "sites": pd.DataFrame(),
+        "sites_check": pd.DataFrame(),
+    }
+    crashes = Crashes.of(data, table)
+    # A survey's sample does not count the crashes at any one place.
+    if crashes and len(crashes) >= sites.LEAST_CRASHES and data.weight is None:
+        tables |= {"sites": sites.sites(data, table, crashes), "sites_check": sites.check(crashes)}
+    return effects(data) | tables
+
+
+def _not_inputs(source: SourceData) -> dict[str, str]:
+    d = source.data.declaration
+    reasons = dict.fromkeys(source.raw, "it was not chosen as an input")
+    reasons |= dict.fromkeys(d.coordinates or (), "it only places the crash on the map")
+    reasons |= dict.fromkeys([*d.moment, *d.group], "it only tells which rows share a crash")
+    reasons |= d.left_out | {d.target: "it is the severity itself"}
+    return {name: reason for name, reason in reasons.items() if name not in d.inputs}

@@ -1,0 +1,153 @@
+"""Any input as labelled levels in their natural order, for tables that people read."""
+
+import calendar
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from crashsev.datasets import exposure, national
+from crashsev.datasets.dataset import UNKNOWN, Categories, Dataset, Inputs, Values
+from crashsev.datasets.declaration import Declaration, Form
+
+RARE = "Rarer levels together"
+_CYCLES = {
+    "(hour)": ([6, 12, 18], ["00:00–05:59", "06:00–11:59", "12:00–17:59", "18:00–23:59"]),
+    "(month)": ([4, 7, 10], ["Jan–Mar", "Apr–Jun", "Jul–Sep", "Oct–Dec"]),
+}
+_AGES = ([16, 25, 45, 65], ["Under 16", "16–24", "25–44", "45–64", "65 and over"])
+_PERSON_AGE = re.compile(
+    r"(?i)^(?!.*(age.of.veh|vehicle.age)).*((?<![a-z])(age|idade|edad|alter)(?![a-z])|est.casualty)"
+)
+_MOST_VALUES, _LEAST_ROWS = 10, 100
+# How each weekday's name starts, in the commoner languages, and then each month's in English.
+_CALENDAR = [
+    *(
+        "mon|seg|lun|maa",
+        "tue|ter|mar[td]|di[en]",
+        "wed|qua|mi[eét]|mer|woe",
+        "thu|qui|jue|jeu|gio|don",
+    ),
+    *("fr[ie]|sex|vie|ven|vri", "sat|s[aá][bm]|zat", "sun|dom|dim|son|zon"),
+]
+_MONTHS = [name.lower() for name in calendar.month_abbr[1:]]
+
+# Headers that stand for each aspect, the better ones first.
+ASPECTS = {
+    "Road user": (
+        "^road.user$",
+        "(casualty|pedestrian|person).type|^per.typ$|^catu$",
+        "casualty.class",
+        "^(vehicle.type|type.of.vehicle)",
+    ),
+    "Age": ("road.user", "^age|casualty", "driver", ""),
+    "Light": ("(?<![a-z])light|fase.dia|daynight|^lgt.cond$|^lum$",),
+    "Urban or rural": ("urban|rural|uso.solo|^area$|^rur.urb$",),
+}
+
+
+def is_cyclic(name: str) -> bool:
+    return name.endswith(tuple(_CYCLES))
+
+
+def unit_of(name: str, declaration: Declaration) -> str:
+    """As far as the format, the file or the header tells."""
+    known = national.named(declaration.format).units.get(name)
+    spelt = declaration.forms.get(name, Form()).unit
+    return known or spelt or ("years" if _PERSON_AGE.search(name) else "")
+
+
+def readable(inputs: Inputs, declaration: Declaration) -> Inputs:
+    """With "No other vehicle" in place of a blank that means that."""
+    if (alone := exposure.lone_vehicle(inputs)) is None or not national.named(
+        declaration.format
+    ).exposure:
+        return inputs
+    named = {
+        name: Categories(np.where(alone, len(v.labels), v.codes), (*v.labels, exposure.NO_OTHER))
+        for name, v in inputs.items()
+        if name.startswith(exposure.OTHER) and isinstance(v, Categories)
+    }
+    return inputs | named
+
+
+def aspects(rows: Dataset) -> Iterator[tuple[str, str, Categories]]:
+    """Each aspect that some input stands for, that input's name, and its levels."""
+    for aspect, patterns in ASPECTS.items():
+        fields = [
+            name
+            for name in rows.inputs
+            if (aspect != "Age" or _PERSON_AGE.search(name)) and " = " not in name
+        ]
+        named = (name for p in patterns for name in fields if re.search(p, name, re.I))
+        if name := next(named, None):
+            yield aspect, name, banded(name, rows.inputs[name], unit_of(name, rows.declaration))
+
+
+def banded(name: str, values: Values, unit: str = "") -> Categories:
+    """Hours and ages get the usual bands, and other numbers their values or quartiles."""
+    if isinstance(values, Categories):
+        return _in_order(values)
+    if is_cyclic(name):
+        return _cut(values, *_CYCLES[name[name.rindex("(") :]])
+    if " = " in name:  # A count of a linked table's rows that have some level.
+        return _cut(values, [1], ["None", "One or more"])
+    known = values[~np.isnan(values)]
+    distinct, counts = np.unique(known, return_counts=True)
+    if len(distinct) < 2:
+        return _cut(values, [], [f"{value:g}" for value in distinct] or [UNKNOWN], unit)
+    if len(distinct) > _MOST_VALUES and _PERSON_AGE.search(name):
+        return _cut(values, *_AGES, unit)
+    is_whole = not (distinct % 1).any()
+    # A count keeps its first values apart, and pools its thin tail.
+    tail = counts[::-1].cumsum()[::-1]
+    edges = distinct[1:][tail[1:] >= min(_LEAST_ROWS, len(known) / 20)]
+    if not 0 < len(edges) < _MOST_VALUES:
+        edges = np.unique(np.quantile(known, [0.25, 0.5, 0.75], method="higher"))
+        edges = edges[edges > distinct[0]] if edges[-1] > distinct[0] else distinct[1:2]
+
+    def label(low: float, high: float) -> str:
+        inside = distinct[(distinct >= low) & (distinct < high)]
+        if len(inside) == 1:
+            return f"{inside[0]:g}"
+        if low == -np.inf or high == np.inf:
+            return f"Under {high:g}" if high < np.inf else f"{low:g} or more"
+        return f"{low:g}–{inside[-1]:g}" if is_whole else f"{low:g} to under {high:g}"
+
+    labels = [label(*pair) for pair in pairwise([-np.inf, *edges.tolist(), np.inf])]
+    return _cut(values, edges.tolist(), labels, unit)
+
+
+def _cut(
+    values: np.ndarray, edges: Sequence[float], labels: Sequence[str], unit: str = ""
+) -> Categories:
+    codes = np.where(np.isnan(values), len(labels), np.searchsorted(edges, values, side="right"))
+    with_unit = (re.sub(r"(\d)(\D*)$", rf"\1 {unit}\2", x) if unit else x for x in labels)
+    return Categories(codes, (*with_unit, UNKNOWN))
+
+
+def _in_order(values: Categories) -> Categories:
+    """Weekdays and months in their turn, numbers by size, and what is unknown last."""
+    known = [label for label in values.labels if label != UNKNOWN]
+    if len(known) > 100:
+        return values
+
+    def turn(label: str, names: Sequence[str]) -> int | None:
+        return next((i for i, start in enumerate(names) if re.match(start, label, re.I)), None)
+
+    def natural(label: str) -> tuple[bool, float, str]:
+        number = re.search(r"\d+", label)
+        size = (
+            int(number[0]) - 0.5 * label.lower().startswith(("under", "below")) if number else 1e9
+        )
+        return label == UNKNOWN, size if all_numbered else 0, label.casefold()
+
+    all_numbered = sum(bool(re.search(r"\d", label)) for label in known) > 0.7 * len(known)
+    order = sorted(values.labels, key=natural)
+    for names in (_CALENDAR, _MONTHS):
+        turns = {turn(label, names) for label in known}
+        if None not in turns and len(turns) == len(known) > 4:
+            order.sort(key=lambda label: (label == UNKNOWN, turn(label, names) or 0))
+    place = np.array([order.index(label) for label in values.labels])
+    return Categories(place[values.codes], tuple(order))

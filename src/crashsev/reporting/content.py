@@ -1,0 +1,142 @@
+"""What the report's templates are given."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crashsev.analysis import effects, sites
+from crashsev.config import Split
+from crashsev.datasets.cleaning import Ledger
+from crashsev.datasets.dataset import Dataset
+from crashsev.discovery.audit import Finding
+from crashsev.evaluation import verdict
+from crashsev.evaluation.predictions import Predictions, RunName
+from crashsev.predictor import Model
+from crashsev.reporting import wording
+
+Row = dict[str, Any]
+
+
+@dataclass(repr=False)
+class Report:
+    """All that the report draws on. `rows` are those that the run may look at."""
+
+    model: Model
+    ledger: Ledger
+    rows: Dataset
+    train: Dataset
+    test: Dataset
+    predictions: Predictions
+    tables: dict[str, pd.DataFrame]
+    findings: list[Finding]
+    command: str
+    labels: dict[str, str]
+    split: Split
+
+    @property
+    def best(self) -> RunName:
+        return next(name for name in self.predictions.runs if name[0] == "best")
+
+    @property
+    def scored_on(self) -> str:
+        return self.split.score
+
+    def label(self, model: str, resampler: str = "none") -> str:
+        return wording.run(wording.MODELS | self.labels, model, resampler)
+
+
+def content(report: Report) -> dict[str, Any]:
+    d, tested, tables = report.model.declaration, report.predictions, report.tables
+    rows = {name: table.to_dict("records") for name, table in tables.items()}
+    scores: dict[RunName, Row] = {report.best: {}}
+    for row in rows["scores"]:
+        bounds = {end: np.nan if row[end] is None else row[end] for end in ("value", "low", "high")}
+        scores.setdefault((row["model"], row["resampler"]), {})[row["metric"]] = row | bounds
+    run, by_date = tested.runs[report.best], report.split.by_date(d)
+    ranked = effects.ranked(tables["odds_ratios"]).to_dict("records")
+    return (
+        vars(report)
+        | {name: rows[name] for name in ("importance", "thresholds", "years", "sites")}
+        | {
+            "d": d,
+            "label": report.label,
+            "scored_on": report.scored_on,
+            "ensemble": report.model.ensemble,
+            "cases": wording.plural(d.row),
+            "ksi_means": wording.ksi(d.classes[d.first_ksi :]),
+            "cross_validated": tested.cross_validated,
+            "by_date": by_date,
+            "too_few": verdict.too_few(tested),
+            "sides": verdict.crashes_by_side(tested),
+            "never_found": verdict.never_found(tested, run),
+            "later": verdict.observed_and_expected(report.test, tested.p_ksi(run))
+            if by_date
+            else None,
+            "scores": scores,
+            "best": scores[report.best],
+            "best_resampler": report.best[1],
+            "rules": {row["rule"]: row for row in rows["rules"]},
+            "networks": {
+                name[0]: one.about["trained_with"]
+                for name, one in tested.runs.items()
+                if "trained_with" in one.about
+            },
+            "fit_warnings": [
+                f"{report.label(*name)}: {message}"
+                for name, one in tested.runs.items()
+                for message in one.about.get("warnings", [])
+            ],
+            "balance": _balance(report.train, rows["balance"]),
+            "balance_notes": dict.fromkeys(filter(None, (row["notes"] for row in rows["balance"]))),
+            "test_counts": np.bincount(tested.y, minlength=len(d.classes)).tolist(),
+            "confusion": _by(rows["confusion"], "model", "resampler"),
+            "ranked": ranked,
+            "raising": [row for row in ranked if row["effect"] > 0],
+            "odds_ratios": _by(rows["odds_ratios"], "field"),
+            "fields_left_out": rows["fields_left_out"],
+            "ksi_rates": _by(rows["ksi_rates"], "field"),
+            "who": _by([row for row in rows["who"] if row["year"] == "all"], "aspect"),
+            "who_by_year": _by(
+                [row for row in rows["who"] if row["year"] != "all"], "aspect", "level"
+            ),
+            "sites_check": sites.check_in_words(tables["sites_check"]),
+            "not_inputs": _by(rows["not_inputs"], "reason"),
+            "shap": _swarms(tables["shap"], tables["importance"]["field"]),
+            "subgroups": _by(rows["subgroups"], "aspect"),
+        }
+    )
+
+
+def _balance(train: Dataset, rows: list[Row]) -> dict[str, list[int]]:
+    """The training rows per class, as they are and after each resampler that changed them."""
+    balance = {"none": np.bincount(train.y, minlength=train.n_classes).tolist()}
+    for (_, resampler), own in _by(rows, "model", "resampler").items():
+        if (after := [row["after"] for row in own]) != [row["before"] for row in own]:
+            balance.setdefault(resampler, after)
+    return balance
+
+
+def _swarms(shap: pd.DataFrame, order: pd.Series) -> list[Row]:
+    """For each field, its cases as dots across 100 units, and the levels that pull most."""
+    if not (reach := shap["shap"].abs().max()):
+        return []
+    swarms, rng = [], np.random.default_rng(0)
+    for name in order[order.isin(shap["field"])]:
+        own = shap[shap["field"] == name]
+        x, y = 50 + 48 * own["shap"].to_numpy() / reach, rng.uniform(1.5, 8.5, len(own))
+        dots = [
+            "".join(map("M{:.1f} {:.1f}h0".format, x[side], y[side])) for side in (x < 50, x >= 50)
+        ]
+        pulls = own.groupby("level")["shap"].sum()
+        swarms.append({"field": name, "dots": dots, "down": pulls.idxmin(), "up": pulls.idxmax()})
+    return swarms
+
+
+def _by(rows: list[Row], *keys: str) -> dict[Any, list[Row]]:
+    grouped: dict[Any, list[Row]] = {}
+    for row in rows:
+        key = tuple(row[name] for name in keys)
+        grouped.setdefault(key if len(key) > 1 else key[0], []).append(row)
+    return grouped

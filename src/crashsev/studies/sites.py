@@ -1,0 +1,109 @@
+"""Ways to rank places, judged by the KSI crashes that later happen at the top ones."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from crashsev.analysis import ranking
+from crashsev.analysis.crashes import Crashes
+from crashsev.analysis.sites import RADIUS, TOP
+from crashsev.datasets.dataset import Dataset
+from crashsev.datasets.sources import fetch_pinned
+from crashsev.discovery.opening import open_declared
+from crashsev.evaluation import significance
+from crashsev.models.ordered_logit import OrderedLogit
+from crashsev.preparation.encoding import Encoding
+from crashsev.reading import text
+from crashsev.studies.study import Study
+
+METHOD = (
+    f"Each figure is the later KSI crashes within {RADIUS} m of the top {TOP} places, which do not "
+    "overlap. All rankings choose among the same centres, and ties fall at random. York's is the "
+    "mean of seven windows of five years and the next three, which overlap, so its intervals have "
+    "Nadeau and Bengio's correction. Great Britain's is the sum over its highway authorities, each "
+    "ranked on its own 2015 and judged on 2017. The cost counts a fatal crash as 85 slight ones, "
+    "and a serious one as 10. `p_ksi` is from a logit of the earlier crashes."
+)
+_COSTS = np.array([1, 10, 85])
+_OURS = "crashsev sites"
+
+
+def run(study: Study) -> None:
+    tables, headline = {"york": _york(study), "gb": _great_britain(study)}, {}
+    for name, cases in tables.items():
+        found = pd.DataFrame(cases)
+        scale, overlap = (1, 3 / 5) if name == "york" else (len(found), 0)
+        rows = []
+        for way in found:
+            gap = significance.corrected((found[_OURS] - found[way]).to_numpy() * scale, overlap)
+            rows.append((way, found[way].mean() * scale, gap.difference, gap.low, gap.high))
+        table = pd.DataFrame(rows, columns=["ranking", "later_ksi", "our_lead", "low", "high"])
+        study.table(name, f"{name}, in {len(found)} cases", table)
+        headline[name] = table.set_index("ranking").round(1).to_dict("index")
+    study.finish("Where to look first", METHOD, headline)
+
+
+def _opened(study: Study, name: str) -> tuple[Dataset, Crashes, text.Table]:
+    """With fatal crashes as a class of their own."""
+    scale = {"labels": {}, "order": ["Slight", "Serious", "Fatal"], "ksi": "Serious"}
+    declaration = study.params.declaration(name).model_copy(update=scale)
+    source = open_declared(declaration, fetch_pinned(declaration, study.mirror))
+    crashes = Crashes.of(source.data, table := source.every_column())
+    assert crashes
+    return source.data, crashes, table
+
+
+def _york(study: Study) -> Iterator[dict[str, float]]:
+    data, crashes, _ = _opened(study, "york")
+    year = crashes.month // 12 + 1970
+    for cut in range(2010, 2017):
+        earlier, later = (
+            crashes[(cut - 5 <= year) & (year < cut)],
+            crashes[(cut <= year) & (year < cut + 3)],
+        )
+        yield _judged(data, _risks(data, earlier), earlier, later, 3 / 5)
+
+
+def _great_britain(study: Study) -> Iterator[dict[str, float]]:
+    data, crashes, table = _opened(study, "gb_linked")
+    is_earlier = crashes.month < 12 * (2016 - 1970)
+    risks, area = (
+        _risks(data, crashes[is_earlier]),
+        text.identities(table["local_authority_highway"]),
+    )
+    for code in np.unique(area[crashes.row[is_earlier]]):
+        own = area[crashes.row] == code
+        yield _judged(data, risks, crashes[own & is_earlier], crashes[own & ~is_earlier], 1)
+
+
+def _risks(data: Dataset, earlier: Crashes) -> np.ndarray:
+    """For each of the data's rows that is one of these crashes."""
+    rows, risks = data[earlier.row], np.zeros(len(data))
+    X = Encoding.fit(rows.inputs).transform(rows.inputs)
+    risks[earlier.row] = OrderedLogit(30).fit(X, rows.is_ksi).predict_proba(X)[:, 1]
+    return risks
+
+
+def _judged(
+    data: Dataset, risks: np.ndarray, earlier: Crashes, later: Crashes, span: float
+) -> dict[str, float]:
+    """`span` is how long the later period is, as a share of the earlier."""
+    counts = ranking.Counts.of(earlier, RADIUS)
+    near = KDTree(earlier.points).query_ball_point(earlier.points[counts.centres], RADIUS)
+    total = counts.within.sum(0)
+    scores = {
+        "past KSI": total[1, 0],
+        "casualty cost": np.array([_COSTS[data.y[earlier.row[own]]].sum() for own in near]),
+        "summed p_ksi": np.array([risks[earlier.row[own]].sum() for own in near]),
+        "all crashes": total[0, 0],
+        "all crashes, and those nearby": ranking.activity(total),
+    }
+    ours = ranking.rank(counts, TOP)
+    tops = {way: ranking.top_by(counts, score, TOP) for way, score in scores.items()}
+    tops[_OURS] = ours["centre"].to_numpy()
+    return {way: ranking.later_ksi(counts, centres, later) for way, centres in tops.items()} | {
+        "what crashsev sites expected": span * ours["expected"].sum(),
+        "what past KSI promised": span * ranking.later_ksi(counts, tops["past KSI"], earlier),
+    }
