@@ -78,7 +78,7 @@ datasets:
 
 # For `dvc repro studies/dvc.yaml`. A variant takes the keys above, and starts from their defaults.
 studies:
-  cluster: null # a Dask scheduler's address; null uses this machine's cores
+  # cluster: a Dask scheduler's address. Without one, this machine's cores are used.
 
   comparison:
     run: [york]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from crashsev.evaluation.metrics import HEADLINE
 from crashsev.params import Params
 from crashsev.reporting.headline import headline_table
 from crashsev.support.files import parse_yaml
@@ -17,6 +18,7 @@ from crashsev.support.files import parse_yaml
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 REAL = ("addis", "york", "york_linked", "gb_linked")
+DEVELOPED_ON = (*REAL, "barranquilla", "brazil", "france", "leeds", "new_york")
 
 Reader = Callable[[str], str]
 
@@ -41,7 +43,10 @@ def table(header: list[str], rows: list[list]) -> str:
 
 
 def gain(found: dict, dataset: str, variant: str, baseline: str, metric: str = "ksi_auc") -> str:
-    one = found["differences"][dataset][variant][baseline][metric]
+    return interval(found["differences"][dataset][variant][baseline][metric])
+
+
+def interval(one: dict) -> str:
     return "{difference:+z.3f} ({low:+z.3f} to {high:+z.3f})".format(**one).replace("-", "−")
 
 
@@ -142,6 +147,72 @@ def checks(read: Reader) -> str:
         what = f"The BiLSTM's gain in KSI ROC-AUC from a step per vehicle, given {inputs}"
         rows.append([what, gain(sequence, inputs, "a step per vehicle", "one step")])
     return table(["Check", "Result"], rows)
+
+
+def countries(read: Reader) -> str:
+    found, rows = study(read, "countries"), []
+    for name in found["differences"]:
+        scores = [found[name][model]["ksi_auc"] for model in ("logistic", "catboost", "best")]
+        mark = " †" * (name in DEVELOPED_ON)
+        rows.append([f"`{name}`{mark}", *scores, gain(found, name, "best", "catboost")])
+    means = [sum(column) / len(rows) for column in list(zip(*rows))[1:4]]
+    rows.append(["Mean", *means, interval(found["mean"]["catboost"])])
+    return table(["Source", "Logistic", "CatBoost", "`best`", "Its lead (95% interval)"], rows)
+
+
+def screen(read: Reader) -> str:
+    found = study(read, "trust")
+    rows = [
+        [
+            name.capitalize(),
+            one["columns"],
+            one["leaks"],
+            f"{one['precision']:.0%}",
+            f"{one['recall']:.0%}",
+        ]
+        for name, one in found["screen"].items()
+    ]
+    dropped = (f"{one['dropped']:.1%} at {int(n):,} rows" for n, one in found["honest"].items())
+    return (
+        table(["Columns", "Number", "Leaks", "Precision", "Recall"], rows)
+        + f"\nOn `simulated`, the screen drops an honest column in {', '.join(dropped)}.\n"
+    )
+
+
+def promises(read: Reader) -> str:
+    rows = [
+        [
+            f"{int(n):,}",
+            f"{one['ksi_crashes']:.0f}",
+            f"±{one['auc_reach']:.2f}",
+            f"{one['ksi_auc']:.0%}",
+            f"{min(one[metric] for metric in HEADLINE):.0%}",
+            f"{one['no_better_than_guessing']:.0%}",
+            f"{one['floor']:.0%}",
+        ]
+        for n, one in study(read, "trust")["promises"].items()
+    ]
+    covered = ["ROC-AUC's interval", "Its coverage", "The least of any metric"]
+    return table(
+        ["Rows", "KSI crashes tested", *covered, "Called no better than guessing", "Floor met"],
+        rows,
+    )
+
+
+def sites(read: Reader) -> str:
+    found = study(read, "sites")
+
+    def cell(way: str, one: dict, digits: int) -> str:
+        lead = "({our_lead:+z.{0}f}: {low:+z.{0}f} to {high:+z.{0}f})".format(digits, **one)
+        is_rival = not way.startswith(("crashsev", "what"))
+        return f"{one['later_ksi']:,.{digits}f} {lead * is_rival}".strip().replace("-", "−")
+
+    rows = [
+        [way[0].upper() + way[1:], cell(way, one, 1), cell(way, found["gb"][way], 0)]
+        for way, one in found["york"].items()
+    ]
+    places = ["York, 5 years → the next 3, mean of 7", "Each British authority, 2015 → 2017"]
+    return table(["Ranked by", *places], rows)
 
 
 def experiments(read: Reader) -> str:

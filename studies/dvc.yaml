@@ -67,7 +67,7 @@ stages:
   sites:
     wdir: ..
     cmd: python src/stage.py study sites
-    deps: [fingerprints/studies/sites.yaml]
+    deps: [fingerprints/studies/checks.yaml]
     outs:
       - reports/studies/sites: {cache: false}
       - metrics/studies/sites.json: {cache: false}
@@ -75,7 +75,7 @@ stages:
   trust:
     wdir: ..
     cmd: python src/stage.py study trust
-    deps: [fingerprints/studies/trust.yaml]
+    deps: [fingerprints/studies/checks.yaml]
     outs:
       - reports/studies/trust: {cache: false}
       - metrics/studies/trust.json: {cache: false}
@@ -84,7 +84,7 @@ stages:
   countries:
     wdir: ..
     cmd: python src/stage.py study countries
-    deps: [fingerprints/studies/countries.yaml]
+    deps: [fingerprints/studies/checks.yaml]
     outs:
       - reports/studies/countries: {cache: false}
       - metrics/studies/countries.json: {cache: false}

@@ -10,7 +10,7 @@ from crashsev.fingerprint import imported
 from helpers import ROOT, Project
 
 NETWORKS = {"train_bilstm", "dbs_adam", "fair_trial", "leak_ladder", "leaderboard", "seed_margins"}
-BLENDS = {"train_best", "explain", "leaderboard", "comparison", "seed_margins"}
+BLENDS = {"train_best", "explain", "leaderboard", "checks", "comparison", "seed_margins"}
 FIT_KEY = (
     "import functools, sys; sys.path.insert(0, 'src');"
     "from crashsev.studies import runner, variant; from crashsev.studies.fits import protocols;"

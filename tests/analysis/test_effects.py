@@ -135,3 +135,12 @@ def test_weekdays_ages_and_units_read_naturally():
     assert [ordered.labels[code] for code in ordered.codes] == list(days)
     limits = banded("speed_limit", np.repeat([30.0, 40, 60, 70], [500, 200, 200, 2]), "mph")
     assert limits.labels == ("30 mph", "40 mph", "60 mph or more", "Unknown")
+    usual = np.repeat([10.0, 15, 20, 25, 40, 50, 60, 70, 80, 100, 110], [3] * 4 + [200] * 7)
+    assert banded("limit", usual).labels[2:7] == ("60", "70", "80", "100", "110")
+
+
+def test_a_mark_that_is_otherwise_blank_is_compared_with_the_blank(crashes):
+    marked = np.random.default_rng(0).random(len(crashes)) < np.where(crashes.is_ksi, 0.2, 0.05)
+    found = effects(replace(crashes, inputs={"DUI": Categories(marked * 1, ("Unknown", "Y"))}))
+    (term,) = ranked(found["odds_ratios"]).itertuples()
+    assert (term.level, term.reference, term.effect > 0) == ("Y", "Not marked", True)

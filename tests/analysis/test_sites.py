@@ -122,3 +122,15 @@ def test_a_spreadsheet_holds_the_same_table_even_without_dates(tmp_path):
 def test_what_cannot_be_ranked_is_refused(change, options, message, tmp_path):
     assert message in sites(change(town()[0]), tmp_path, *options, code=1)
     assert "being read" in sites(town()[0], tmp_path, out="a.csv", code=1)
+
+
+@pytest.mark.parametrize("field", ["street", "km"])
+def test_a_default_point_is_no_place(field, tmp_path):
+    rows = town()[0].assign(**{"km": 5} if field == "km" else {})
+    lost = rows.index % 20 == 0
+    rows.loc[lost, ["latitude", "longitude"]] = 53.004, -0.994
+    if field == "km":
+        rows.loc[lost, "km"] = np.arange(lost.sum())
+    found, printed = sites(rows, tmp_path)
+    assert 53.004 not in found["latitude"].tolist()
+    assert f"{lost.sum()} rows are left out" in printed

@@ -14,6 +14,7 @@ from crashsev.datasets.dataset import Categories
 from crashsev.discovery.choices import Choices
 from crashsev.discovery.leaks import screen
 from crashsev.discovery.opening import open_source
+from crashsev.studies.fits.simulations import drops_an_honest_column
 from crashsev.studies.planting import planted
 from crashsev.support.errors import InputError
 from helpers import frame, simulate
@@ -42,7 +43,7 @@ def alone(data, values):
 
 @given(st.sampled_from([300, 1000, 5000]), st.integers(0, 10**5))
 def test_honest_columns_stay_at_any_size(rows, seed):
-    assert not screen(simulate(rows, seed))
+    assert not drops_an_honest_column(rows, seed)["dropped"]
 
 
 def test_a_column_at_the_honest_limit_is_dropped_at_most_once_in_100(crashes):
@@ -65,7 +66,7 @@ def test_a_leak_spread_over_many_small_levels_is_found(crashes):
 def test_names_that_only_sound_like_outcomes_or_ids_stay():
     rows, rng = single(1000), np.random.default_rng(0)
     innocent = ["Adjusted speed limit", "Distance to hospital", "Deprivation index", "Gravier"]
-    guilty = ["ISS", "Alcohol test result", "Taken to hospital", "Report type"]
+    guilty = ["ISS", "Alcohol test result", "Krankenhaus", "Report type"]
     rows[innocent + guilty] = rng.integers(1, 90, (len(rows), 8))
     rows["DTV"] = rng.choice(60_000, len(rows), replace=False) + 200
     rows["Vorgang"] = rng.permutation(len(rows))

@@ -11,6 +11,7 @@ from crashsev.evaluation.metrics import HEADLINE
 from crashsev.params import Params
 from crashsev.preparation.splitting import split
 from crashsev.stages import study
+from crashsev.studies import countries, real, sites, trust
 from crashsev.studies.runner import Runner
 from crashsev.support.files import read_yaml
 from crashsev.support.schema import overlay
@@ -179,3 +180,33 @@ def test_a_comparison_on_validation_rows_never_gets_the_main_run_s_test_rows(run
     assert found["scored_on"] == "validation"
     for name in ("differences.tex", "scores.csv", "splits.csv"):
         assert "validation rows" in Path("reports/studies/comparison", name).read_text()
+
+
+def test_trust_measures_the_screen_and_each_promise(run, mirror, monkeypatch):
+    monkeypatch.setattr(trust, "_SCREENS", {300: 2})
+    monkeypatch.setattr(trust, "_FITS", {600: 2})
+    one = {"nass": real.described()["nass"]}
+    monkeypatch.setattr(real, "described", lambda: one)
+    found = run("trust")
+    assert found["screen"]["real"] == {"columns": 12, "leaks": 1, "precision": 1, "recall": 1}
+    assert found["screen"]["planted"]["leaks"] == 15
+    assert found["honest"] == {"300": {"dropped": 0}}
+    assert set(found["promises"]["600"]) > {"floor", *HEADLINE}
+
+
+def test_sites_rebuilds_what_past_ksi_promised_in_york(run, mirror, monkeypatch):
+    monkeypatch.setattr(sites, "_great_britain", sites._york)
+    york = run("sites")["york"]
+    assert york["what past KSI promised"]["later_ksi"] > 2.5 * york["past KSI"]["later_ksi"]
+    assert york["crashsev sites"]["later_ksi"] > york["past KSI"]["later_ksi"]
+
+
+def test_countries_gives_each_model_the_same_rows(run, mirror, monkeypatch):
+    pytest.importorskip("catboost")
+    monkeypatch.setattr(countries, "BUILT_IN", ())
+    monkeypatch.setattr(countries, "_SPLITS", {10**6: 2})
+    two = {name: real.described()[name] for name in ("chicago", "fars")}
+    monkeypatch.setattr(real, "described", lambda: two)
+    found = run("countries")
+    assert all(0.9 < scores["ksi_auc"] < 1 for scores in found["fars"].values())
+    assert set(found["mean"]) == {"catboost", "logistic"}

@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 from crashsev.config import Settings
 from crashsev.evaluation.metrics import auc
 from crashsev.methods import built_in
-from crashsev.models import ordered_logit, storage
+from crashsev.models import cumulative, storage
 from crashsev.models.calibration import Calibrator
 from crashsev.preparation.prepared import prepare_run
 from crashsev.training.checking import check_custom
@@ -203,7 +203,7 @@ def test_the_calibrator_does_not_depend_on_the_order_of_its_rows():
 
 @pytest.mark.parametrize("name", ["hasty", "ordered_logit"])
 def test_a_fit_that_does_not_converge_says_so(name, monkeypatch):
-    monkeypatch.setattr(ordered_logit, "_MAX_STEPS", 1)
+    monkeypatch.setattr(cumulative, "_MAX_STEPS", 1)
     with pytest.warns(ConvergenceWarning, match=f"^{name}: .*converge"):
         one = run(name, custom={"hasty": {"base": "logistic", "params": {"max_iter": 1}}})
     assert "converge" in one.about["warnings"][0]

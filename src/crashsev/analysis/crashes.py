@@ -8,10 +8,12 @@ import numpy as np
 from crashsev.datasets.dataset import Dataset
 from crashsev.datasets.spelling import as_numbers
 from crashsev.discovery import names
+from crashsev.discovery.kinds import distinct
 from crashsev.reading import text
 from crashsev.reading.text import Table
 
 EARTH_METRES = 6_371_000
+_SHARED_BY = 5
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Crashes:
     row: np.ndarray
     of_row: np.ndarray
     is_dated: bool
+    at_default_points: int  # Rows that have no place for that reason.
 
     @classmethod
     def of(cls, data: Dataset, table: Table) -> Self | None:
@@ -36,8 +39,11 @@ class Crashes:
             return None
         north, east = data.latitude, data.longitude
         in_degrees = np.mean(np.abs(north) <= 90) > np.mean(np.abs(north) > 90)
-        placed = np.flatnonzero(np.abs(north) <= 90 if in_degrees else np.abs(north) > 90)
-        # Groups may join crashes that share only a minute, but then their places differ.
+        has_place = np.abs(north) <= 90 if in_degrees else np.abs(north) > 90
+        is_default = _at_default_points(north + 1j * east, table) & has_place
+        if not len(placed := np.flatnonzero(has_place & ~is_default)):
+            return None
+        # Without ids, a group may join crashes that share only a minute. Their places then differ.
         group = (data.groups if data.crash is None else data.crash)[placed]
         order = np.lexsort((east[placed], north[placed], group))
         keys = np.column_stack([group, north[placed], east[placed]])[order]
@@ -51,7 +57,8 @@ class Crashes:
                 [np.cos(y) * np.cos(x), np.cos(y) * np.sin(x), np.sin(y)]
             )
         is_ksi = np.bincount(of_row[placed], data.is_ksi[placed]) > 0
-        return cls(points, is_ksi, months(data, table)[row], row, of_row, data.date is not None)
+        month, is_dated = months(data, table)[row], data.date is not None
+        return cls(points, is_ksi, month, row, of_row, is_dated, int(is_default.sum()))
 
     def __len__(self) -> int:
         return len(self.row)
@@ -68,6 +75,28 @@ class Crashes:
     def years(self) -> float:
         """How long the records run, without any years that they skip. NaN if that is unknown."""
         return sum(months_by_year(self.month, self.is_dated).values()) / 12 or np.nan
+
+
+def _at_default_points(points: np.ndarray, table: Table) -> np.ndarray:
+    """Rows given one point, such as a town's centre, though their roads or posts differ."""
+    posts = [as_numbers(c)[text.codes(c)] for n, c in table.items() if names.words(n) == "km"]
+    roads = [text.identities(c) for n, c in table.items() if names.road(n) and distinct(c) > 15]
+    found = np.zeros(len(points), bool)
+    if not (posts or roads):
+        return found
+    order = np.argsort(points, kind="stable")
+    _, starts, sizes = np.unique(
+        points[order], return_index=True, return_counts=True, equal_nan=False
+    )
+    for start, size in zip(starts[sizes >= _SHARED_BY], sizes[sizes >= _SHARED_BY]):
+        rows = order[start : start + size]
+        known = [post[rows][~np.isnan(post[rows])] for post in posts]
+        agreeing = [np.mean(np.abs(own - np.median(own)) <= 0.5) for own in known if len(own)]
+        # At a junction, either of its two roads may be named.
+        for own in (road[rows][road[rows] >= 0] for road in roads[:1] if not posts):
+            agreeing += [np.sort(np.bincount(own))[-2:].sum() / len(own)] if len(own) else []
+        found[rows] = min(agreeing, default=1) < 0.6
+    return found
 
 
 def months(data: Dataset, table: Table) -> np.ndarray:

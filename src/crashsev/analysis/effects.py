@@ -51,6 +51,9 @@ def effects(rows: Dataset) -> dict[str, pd.DataFrame]:
     shown, cuts = np.array([term.shown for term in terms]), [rows.classes[k] for k in steps]
     at_ksi = ordered.at[:-1, min(int((steps < rows.first_ksi).sum()), len(steps) - 1)]
     slopes, errors = ordered.params[at_ksi], ordered.errors[at_ksi]
+    # A ratio that clearly points against the change in KSI risk is no summary of the term either.
+    is_clear = np.maximum(np.abs(slopes / errors), np.abs(binary.params / binary.errors)[:-1]) > _Z
+    failed += np.flatnonzero(is_clear & (slopes * binary.params[:-1] < 0)).tolist()
     for j in set(failed) - set(free):
         slopes[j], errors[j] = binary.params[j], binary.errors[j]
     ratios = np.exp((slopes[:, None] + np.outer(errors, [0, -_Z, _Z])).clip(-30, 30))

@@ -8,16 +8,33 @@ from crashsev.analysis.crashes import Crashes
 from crashsev.analysis.naming import Namer, Spotter
 from crashsev.datasets import national
 from crashsev.datasets.dataset import Dataset
+from crashsev.evaluation.verdict import ENOUGH_CRASHES
 from crashsev.reading.text import Table
 
 TOP, RADIUS = 20, 100
-LEAST_CRASHES = 50
+LEAST_CRASHES, LEAST_KSI = 50, 10
 NO_EXPOSURE = (
     "There are no traffic counts behind this: it shows where harm is most, which may only be where "
     "traffic is most."
 )
 _LEAST_YEARS, _EARLIER = 2, 5 / 8
 _STREET_MAP = "https://www.openstreetmap.org/?mlat={0:.5f}&mlon={1:.5f}#map=18/{0:.5f}/{1:.5f}"
+
+
+def can_rank(crashes: Crashes) -> bool:
+    return len(crashes) >= LEAST_CRASHES and crashes.is_ksi.sum() >= LEAST_KSI
+
+
+def cautions(crashes: Crashes) -> list[str]:
+    found = []
+    if rows := crashes.at_default_points:
+        found.append(
+            f"{rows:,} rows are left out, as they share a point with others on a different road or "
+            "stretch of it."
+        )
+    if (ksi := crashes.is_ksi.sum()) < ENOUGH_CRASHES:
+        found.append(f"With only {ksi} KSI crashes, this is little more than a ranking by crashes.")
+    return found
 
 
 def sites(
@@ -59,7 +76,7 @@ def check(crashes: Crashes, top: int = TOP, radius: float = RADIUS) -> pd.DataFr
     starts = np.unique(years[~np.isnan(years)])[1:]
     cut = min(starts, key=lambda year: abs(np.mean(years < year) - _EARLIER))
     earlier, later = crashes[years < cut], crashes[years >= cut]
-    if min(len(earlier), len(later)) < LEAST_CRASHES:
+    if not (can_rank(earlier) and can_rank(later)):
         return pd.DataFrame()
     counts = ranking.Counts.of(earlier, radius)
     ranked, (own, ksi) = ranking.rank(counts, top), counts.within.sum(0)[:, 0]
@@ -82,4 +99,4 @@ def check_in_words(checked: pd.DataFrame) -> str:
             f"with the most past KSI crashes had {row.by_past_ksi:,}, and those with the most "
             f"crashes of any kind {row.by_all_crashes:,}."
         )
-    return "The records span too little time to test the ranking on their own later years."
+    return "The records are too few, or too brief, to test the ranking on their own later years."

@@ -6,6 +6,7 @@ from crashsev.analysis import sites, tallies
 from crashsev.analysis.crashes import Crashes
 from crashsev.analysis.effects import effects
 from crashsev.discovery.opening import SourceData
+from crashsev.support.threads import blas_threads_for
 
 
 def survey(source: SourceData) -> dict[str, pd.DataFrame]:
@@ -18,12 +19,17 @@ def survey(source: SourceData) -> dict[str, pd.DataFrame]:
         "not_inputs": pd.DataFrame(_not_inputs(source).items(), columns=["column", "reason"]),
         "sites": pd.DataFrame(),
         "sites_check": pd.DataFrame(),
+        "sites_cautions": pd.DataFrame(),
     }
     crashes = Crashes.of(data, table)
     # A survey's sample does not count the crashes at any one place.
-    if crashes and len(crashes) >= sites.LEAST_CRASHES and data.weight is None:
+    if crashes and sites.can_rank(crashes) and data.weight is None:
         tables |= {"sites": sites.sites(data, table, crashes), "sites_check": sites.check(crashes)}
-    return effects(data) | tables
+        tables["sites_cautions"] = pd.DataFrame(
+            {"caution": caution} for caution in sites.cautions(crashes)
+        )
+    with blas_threads_for(len(data)):
+        return effects(data) | tables
 
 
 def _not_inputs(source: SourceData) -> dict[str, str]:

@@ -8,6 +8,7 @@ from crashsev.analysis.crashes import months, months_by_year
 from crashsev.analysis.terms import MOST_LEVELS
 from crashsev.datasets.dataset import Categories, Dataset
 from crashsev.discovery import shifts
+from crashsev.discovery.places import is_coordinate
 from crashsev.evaluation import levels
 from crashsev.reading.text import Table
 
@@ -17,7 +18,7 @@ Row = dict[str, object]
 def rates(data: Dataset) -> Iterator[Row]:
     """Every level of each input, but of a long list of places only those with the most KSI."""
     for name, values in levels.readable(data.inputs, data.declaration).items():
-        if name not in (data.place or ()):
+        if not is_coordinate(name):
             bands = levels.banded(name, values, levels.unit_of(name, data.declaration))
             yield from ({"field": name, **row} for row in _tally(bands, data))
 

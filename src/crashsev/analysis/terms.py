@@ -9,13 +9,14 @@ from scipy import stats
 from crashsev.datasets.dataset import UNKNOWN, Categories, Dataset
 from crashsev.datasets.exposure import NO_OTHER
 from crashsev.datasets.scales import is_unknown
+from crashsev.discovery.places import is_coordinate
 from crashsev.evaluation.levels import RARE, banded, is_cyclic, readable, unit_of
 from crashsev.models.ordered_logit import OrderedLogit
 
 # A level needs this many KSI groups, and as many others, to have an estimate of its own.
 MIN_GROUPS = 10
 # A field with more levels names places or things, and not conditions.
-MOST_LEVELS = 60
+MOST_LEVELS = 100
 # Fields tell the same thing if a mix of one's levels has this squared correlation with the others'.
 _SAME = 0.7
 _BENDS = 0.01
@@ -40,7 +41,7 @@ def choose(rows: Dataset) -> tuple[list[Term], dict[str, str]]:
     """The terms, and why each other field has none."""
     fields, left_out = {}, {}
     for name, values in readable(rows.inputs, rows.declaration).items():
-        if name in (rows.place or ()) or (" = " in name and is_unknown(name.partition(" = ")[2])):
+        if is_coordinate(name) or (" = " in name and is_unknown(name.partition(" = ")[2])):
             continue
         if isinstance(values, Categories) and np.count_nonzero(values.counts()) > MOST_LEVELS:
             left_out[name] = "it has too many levels"
@@ -50,7 +51,7 @@ def choose(rows: Dataset) -> tuple[list[Term], dict[str, str]]:
             left_out[name] = "it has too few KSI crashes to compare"
     if not fields:
         return [], left_out
-    # Of two fields that tell the same, the one that is filled in wins, then the stronger.
+    # Of two fields that tell the same, the first is kept.
     order = sorted(fields, key=lambda name: _merit(fields[name], rows), reverse=True)
     terms = [term for name in order for term in fields[name]]
     X = np.column_stack([term.column[:: len(rows) // _SAMPLE_ROWS + 1] for term in terms])
@@ -124,6 +125,9 @@ def _is_straight(values: np.ndarray, bands: Categories, rows: Dataset) -> bool:
 def _levels(name: str, values: Categories, rows: Dataset) -> Iterator[Term]:
     """Against the commonest level that is known. Levels with too few crashes share a term."""
     counts = values.counts() * np.array([label != UNKNOWN for label in values.labels])
+    if np.count_nonzero(counts) == 1:  # A mark, such as Y, that is otherwise left blank.
+        labels = tuple("Not marked" if label == UNKNOWN else label for label in values.labels)
+        values, counts = Categories(values.codes, labels), values.counts() - counts
     reference, rest = values.labels[counts.argmax()], values.codes != counts.argmax()
     if not enough(~rest, rows):
         return
@@ -132,14 +136,14 @@ def _levels(name: str, values: Categories, rows: Dataset) -> Iterator[Term]:
             yield Term(name, label, reference, column)
             rest &= ~column
     if rest.any():
-        labels = [values.labels[code] for code in np.unique(values.codes[rest])]
+        labels = tuple(values.labels[code] for code in np.unique(values.codes[rest]))
         yield Term(
             name, labels[0] if len(labels) == 1 else RARE, reference, rest, enough(rest, rows)
         )
 
 
-def _merit(terms: list[Term], rows: Dataset) -> tuple[bool, float]:
-    """Whether it is mostly filled in, and its score statistic against KSI, less chance's share."""
+def _merit(terms: list[Term], rows: Dataset) -> tuple[bool, bool, float]:
+    """Whether it is mostly filled in, has few levels, and how strongly it goes with KSI."""
     X = np.column_stack([term.column[:: len(rows) // _SAMPLE_ROWS + 1] for term in terms]).astype(
         float
     )
@@ -147,7 +151,7 @@ def _merit(terms: list[Term], rows: Dataset) -> tuple[bool, float]:
     X, y = X - X.mean(0), y - y.mean()
     explained = y @ X @ np.linalg.lstsq(X.T @ X, X.T @ y)[0] / y.var()
     blank = sum(term.column.mean() for term in terms if term.level == UNKNOWN)
-    return blank < 0.1, explained - len(terms)
+    return blank < 0.1, len(terms) <= 30, explained - len(terms)
 
 
 def _canonical(correlation: np.ndarray, a: np.ndarray, b: np.ndarray) -> float:

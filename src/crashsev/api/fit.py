@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from crashsev.config import Settings
-from crashsev.discovery import oversampling
 from crashsev.discovery.choices import Choices
-from crashsev.discovery.leaks import screen
 from crashsev.discovery.opening import Origin, SourceData, open_source
 from crashsev.params import check_fit
 from crashsev.preparation.trials import Plan
 from crashsev.support.errors import InputError, quoted
 from crashsev.support.schema import expanded, overlay
+from crashsev.support.threads import blas_threads_for
 from crashsev.training.checking import check_run
 
 if TYPE_CHECKING:
@@ -103,6 +102,11 @@ def fit(
     check_fit(chosen, declaration, declaration.title)
     check_run(chosen, [declaration.paper])
     plan = Plan.of(source_data.data, chosen.split)
+    # Imported late, so that a fault in the file or the options is reported at once.
+    from crashsev.api.testing import train_and_test
+    from crashsev.discovery import oversampling
+    from crashsev.discovery.leaks import screen
+
     # Only training rows have a say in which columns are used. Declared ones are the user's choice.
     leaks = screen(source_data.data[plan.final])
     screened = source_data.without(leaks) if source_data.drafted else source_data
@@ -110,15 +114,13 @@ def fit(
         raise InputError(
             f"these rows have been resampled already: {signs}. A model would be tested on rows "
             "made from those that it was trained on. Give the original rows, and to resample "
-            "safely, set best.resampler."
+            "safely, add -S best.resampler=smote."
         )
     if verbose:
         print(*_describe(screened), sep="\n", flush=True)
-    # Imported late, so that a fault in the file or the options is reported at once.
-    from crashsev.api.testing import train_and_test
-
     kept = {name: why for name, why in leaks.items() if name in screened.data.declaration.inputs}
-    return train_and_test(source_data, screened, kept, plan, chosen, _call(choices, settings))
+    with blas_threads_for(len(source_data.data)):
+        return train_and_test(source_data, screened, kept, plan, chosen, _call(choices, settings))
 
 
 def _describe(source: SourceData) -> Iterator[str]:

@@ -12,7 +12,6 @@ from crashsev.analysis.crashes import Crashes
 from crashsev.discovery.choices import Choices
 from crashsev.discovery.opening import open_source
 from crashsev.reporting import exports
-from crashsev.reporting.tables import markdown
 from crashsev.support import ownership
 from crashsev.support.errors import InputError, counted, require
 from crashsev.support.files import replacing
@@ -36,8 +35,11 @@ def sites(
         raise InputError("a survey's sample cannot count the crashes at any one place")
     if (crashes := Crashes.of(data, table)) is None:
         raise InputError(" ".join(["the data has no usable coordinates.", *notes[1:]]))
-    if len(crashes) < ranked.LEAST_CRASHES:
-        raise InputError(f"ranking places needs {ranked.LEAST_CRASHES} crashes with coordinates")
+    if not ranked.can_rank(crashes):
+        raise InputError(
+            f"ranking places needs {ranked.LEAST_CRASHES} crashes with coordinates, of which "
+            f"{ranked.LEAST_KSI} are KSI, but there are {len(crashes):,} and {crashes.is_ksi.sum()}"
+        )
     projected = (
         "the coordinates are projected. Name their system with --crs, as in --crs EPSG:27700"
     )
@@ -61,12 +63,12 @@ def sites(
         notes.append("There is no date or year, so expected_ksi is for as long again as the file")
     if not crashes.in_degrees:
         notes.append(f"There are no map links, and metres are assumed: {projected}")
-    print(*notes, sep="\n", file=sys.stderr)
+    print(*notes, *ranked.cautions(crashes), sep="\n", file=sys.stderr)
     ksi = " or ".join(data.classes[data.first_ksi :])
     print(f"{len(crashes):,} crashes{span}, of which {crashes.is_ksi.sum():,} were KSI ({ksi}).\n")
-    print(markdown(shown[:10], decimals=2, padded=True))
+    print(shown[:10].to_string(index=False, float_format="{:.2f}".format), end="\n\n")
     print(ranked.check_in_words(ranked.check(crashes, top, radius)), ranked.NO_EXPOSURE, sep="\n")
-    print(f"{counted(len(found))} written to {out}")
+    print(f"{counted(len(found))} written to {out}, with intervals")
 
 
 def _as_text(field: pa.Field) -> pa.Field:

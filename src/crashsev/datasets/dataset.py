@@ -79,7 +79,7 @@ class Sample:
 class Dataset(Sample):
     """A declared data set's rows, with when and where they happened.
 
-    `crash` has the groups that the keys alone make, before copies of rows join theirs.
+    `crash` has the groups that the crash id alone makes, or without one the moment.
     """
 
     declaration: Declaration

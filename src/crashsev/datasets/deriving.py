@@ -26,9 +26,10 @@ def encode(records: Records, declaration: Declaration) -> Dataset:
     """Rows share a group if they share a crash, or if one is a copy of the other."""
     data = typed(records, declaration)
     groups = copies.joined(data.groups, *copies.near_copies(data))
+    crash = crash_groups(records.table, declaration.group) if declaration.group else data.groups
     # A key of every column ties only copies together, and says nothing of crashes.
     is_keyed = declaration.group or not declaration.inputs.keys() <= set(declaration.moment)
-    return replace(data, groups=groups, crash=data.groups if is_keyed else data.row)
+    return replace(data, groups=groups, crash=crash if is_keyed else data.row)
 
 
 def typed(records: Records, declaration: Declaration) -> Dataset:

@@ -28,10 +28,14 @@ def look(
 ) -> dict[str, Form]:
     """The form of each of these columns. `usual` has the training file's."""
     forms, questions = dict[str, Form](), []
-    columns = {name: _evidence(table[name]) for name in kinds}
-    has_commas = any(_has_decimals(columns[n], ",") for n in kinds if kinds[n] == "number")
+    probes = {name: _evidence(table[name], 1000) for name in kinds if kinds[name] == "number"}
+    has_commas = any(_has_decimals(probe, ",") for probe in probes.values())
     for name, kind in kinds.items():
-        column, known = columns[name], usual.get(name, Form())
+        known, probe = usual.get(name, Form()), probes.get(name)
+        if probe and known.decimal != "," and _has_decimals(probe, ".") and numbers.is_plain(probe):
+            forms[name] = Form(decimal=options.decimal)  # As for coordinates, which are many.
+            continue
+        column = _evidence(table[name], EVIDENCE_ROWS)
         try:
             if kind == "number":
                 forms[name] = _number_form(name, column, options, known, has_commas)
@@ -65,21 +69,21 @@ def rewrite(table: Table, kinds: Mapping[str, Kind], forms: Mapping[str, Form]) 
 
 def as_numbers(column: Text) -> np.ndarray:
     """Each level's number, as far as it can be told without settling the column's form."""
-    unit = None if numbers.is_plain(column) else _unit(column, numbers.without_units(column)[1])
+    unit = _unit(column, numbers.without_units(column)[1])
     return numbers.parse_numbers(numbers.plainly(column, None, unit))
 
 
-def _evidence(column: Text) -> Text:
-    head = column[:EVIDENCE_ROWS]
-    used = text.counts(head) > 0
-    return text.text((np.cumsum(used) - 1)[text.codes(head)], head.dictionary.filter(used))
+def _evidence(column: Text, rows: int) -> Text:
+    """Its first rows, with only the levels that they use."""
+    codes = text.codes(column[:rows])
+    used = np.bincount(codes) > 0
+    return text.text((np.cumsum(used) - 1)[codes], column.dictionary[: len(used)].filter(used))
 
 
 def _has_decimals(column: Text, mark: str) -> bool:
-    """Whether many of its first levels have this mark, where it can only be a decimal one."""
-    probe = text.text(np.zeros(0), column.dictionary[:1000])
-    clear = text.matching(probe, numbers.DECIMAL[mark]) & ~text.matching(
-        probe, numbers.AMBIGUOUS[mark]
+    """Whether many of its levels have this mark, where it can only be a decimal one."""
+    clear = text.matching(column, numbers.DECIMAL[mark]) & ~text.matching(
+        column, numbers.AMBIGUOUS[mark]
     )
     return bool(clear.sum() >= _ENOUGH_ROWS)
 
@@ -97,8 +101,6 @@ def _verdict(votes: Mapping[T, int], unclear: int, usual: T | None) -> T | None:
 
 def _number_form(name: str, column: Text, options: Form, usual: Form, has_commas: bool) -> Form:
     """`has_commas`: another column of the file has decimal commas."""
-    if usual.decimal != "," and _has_decimals(column, ".") and numbers.is_plain(column):
-        return Form(decimal=options.decimal)  # As for coordinates, which are many.
     bare, units = numbers.without_units(column)
     unit, counts = _unit(column, units), text.counts(column)
     unclear = {mark: text.matching(bare, numbers.AMBIGUOUS[mark]) for mark in ".,"}

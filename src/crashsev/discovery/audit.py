@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from crashsev.datasets import national
+from crashsev.datasets.copies import near_copies
 from crashsev.datasets.deriving import source_column, unreadable
 from crashsev.datasets.grouping import first_equal_row, mangled
 from crashsev.discovery import names, oversampling, shifts
@@ -86,7 +87,7 @@ class _Auditor:
         self._fair: Any = None
 
     def shared_crashes(self) -> Iterator[Finding]:
-        d, groups = self.declared, self.data.groups
+        d, groups = self.declared, self.data.groups if self.data.crash is None else self.data.crash
         by_id = [self.records.table[name] for name in d.group]
         same = first_equal_row(by_id) if by_id else groups
         order = np.argsort(same, kind="stable")
@@ -118,21 +119,24 @@ class _Auditor:
         """Only as far as the rows can tell: with few columns, real crashes repeat one another."""
         columns = [column for name, column in self.table.items() if name not in self.ids]
         first = first_equal_row(columns)
-        exact, groups = first != self.everyone, self.data.groups
-        near = 0 if self.data.crash is None else len(set(self.data.crash)) - len(set(groups))
-        parted = int((groups != groups[first]).sum())
-        if (together := max(near, int(exact.sum()) - parted)) >= len(first) / 100:
+        groups = self.data.groups
+        keyed = replace(self.data, groups=groups if self.data.crash is None else self.data.crash)
+        copied = np.union1d(*near_copies(keyed))
+        alike = keyed.groups != keyed.groups[first]
+        alike[copied] = False
+        if (together := len(copied)) >= len(first) / 100:
             message = (
                 f"{together:,} rows are copies or near copies of others, whatever their ids. A "
                 "split by row would test a model on rows that it has trained on. crashsev keeps "
                 "them on one side."
             )
             yield self._measured("duplicates", message, [], groups=self.everyone)
-        if parted:
+        if alike.any():
             message = (
-                f"{parted:,} rows repeat another crash's row in every column that is not an "
-                "identifier. With so few columns that may be chance, so they may be on both sides."
+                f"{counted(alike.sum())} may repeat another crash's in every column that is not an "
+                "identifier. With so few columns that may be chance."
             )
+            message += " Some are on both sides." * bool((groups != groups[first]).any())
             yield Finding("duplicates", "cannot tell", message)
 
     def resampling(self) -> Iterator[Finding]:
@@ -178,7 +182,7 @@ class _Auditor:
             groups = len(np.unique(self.data.groups[self.data.y == label]))
             if groups < _ENOUGH_TO_JUDGE:
                 message = (
-                    f"{name!r} occurs in only {groups:,} independent groups of rows: too few to "
+                    f"{name!r} occurs in too few crashes ({groups:,}) to "
                     "judge a model on that class, or to be sure that no column gives it away."
                 )
                 yield Finding("small_class", "warning", message, [self.declared.target])

@@ -78,6 +78,7 @@ def _sets(values: Values, rows: Dataset, is_own: bool, is_count: bool) -> Iterat
 
     if isinstance(values, Categories):
         blank = np.array([label_key(x) == label_key(UNKNOWN) for x in values.labels])[values.codes]
+        yield _Set("it is filled in", tally(~blank), exists=is_own)
         k, n = rows.n_classes, len(values.labels)
         table = np.bincount(values.codes.astype(int) * k + rows.y, minlength=n * k).reshape(n, k)
         for code in np.flatnonzero(table.sum(1) >= 3):
@@ -90,9 +91,9 @@ def _sets(values: Values, rows: Dataset, is_own: bool, is_count: bool) -> Iterat
         numbers = _as_numbers(values) if is_count else None
     else:
         blank, numbers = np.isnan(values), values
+        yield _Set("it is filled in", tally(~blank), exists=is_own)
         yield _Set("it is blank", tally(blank))
         yield from (_Set(f"it is {where}", counts) for where, counts in tails(values))
-    yield _Set("it is filled in", tally(~blank), exists=is_own)
     if is_count and numbers is not None and (numbers == 0).any():
         yield _Set("it is above 0", tally(numbers > 0), exists=True)
 

@@ -72,13 +72,14 @@ _follows = Hint(
     r"severity|injur|fatal|\bfats\b|killed|death|\bdead\b|deceased|\bksi\b|kabco|unharmed|unhurt"
     r"|adjusted (serious|slight)|\b(n?iss|ais|max ais|gcs|triage|ems|doa)\b|^mais\b|trauma"
     r"|hospital|ambulance|medical|coroner|autops|extricat|airlift|(taken|transported) to"
+    r"|krankenhaus|rettungs|hopital|ospedal|ziekenhuis|szpital|ambulan[cz]"
     r"|(police|officer).*attend|report type|(photos?|statements?) taken"
     r"|\b(alc\w*|drugs?|bac|blood|breath) (test|res)"
     r"|mortos|feridos|ilesos|ignorados|\bgravit[ae]|graved|gravidade|heridos|muertos|fallecidos"
     r"|lesionad|morti\b|feriti|verletzt|getotet|\btues?\b|blesse|\branni\b|zabici"
 )
 _of_the_place = Hint(
-    r"dist(an\w+)?\b|near|proximity|\b(km|miles|zone|area|station|street|density|catchment)\b"
+    r"dist(an\w+)?\b|entfernung|near|proximity|\b(km|miles|zone|area|station|street|density|catchment)\b"
     r"|previous|prior|\bpast\b|histor|last year"
 )
 

@@ -24,7 +24,11 @@ def signs(data: Dataset) -> str | None:
 
 def _copies(data: Dataset) -> str | None:
     rows = np.bincount(data.y)
-    if len(judged := np.flatnonzero(rows >= _LEAST_ROWS / 2)) < 2:
+    joined = np.count_nonzero(np.bincount(_crashes(data))) - np.count_nonzero(
+        np.bincount(data.groups)
+    )
+    judged = np.flatnonzero(rows >= _LEAST_ROWS / 2)
+    if len(judged) < 2 or joined < _COPIED / 2 * rows[judged].min():
         return None
     a, b = near_copies(replace(data, groups=_crashes(data)))
     copied = np.bincount(data.y[np.union1d(a, b)], minlength=len(rows))

@@ -102,8 +102,11 @@ def banded(name: str, values: Values, unit: str = "") -> Categories:
     is_whole = not (distinct % 1).any()
     # A count keeps its first values apart, and pools its thin tail.
     tail = counts[::-1].cumsum()[::-1]
-    edges = distinct[1:][tail[1:] >= min(_LEAST_ROWS, len(known) / 20)]
-    if not 0 < len(edges) < _MOST_VALUES:
+    least = min(_LEAST_ROWS, len(known) / 20)
+    edges = distinct[1:][tail[1:] >= least]
+    if len(edges) >= _MOST_VALUES and counts[counts >= least].sum() > 0.9 * len(known):
+        edges = distinct[counts >= least][1:]  # The usual speed limits, with odd ones between.
+    if not 0 < len(edges) <= _MOST_VALUES:
         edges = np.unique(np.quantile(known, [0.25, 0.5, 0.75], method="higher"))
         edges = edges[edges > distinct[0]] if edges[-1] > distinct[0] else distinct[1:2]
 

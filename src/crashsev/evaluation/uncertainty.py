@@ -4,7 +4,7 @@ import numpy as np
 
 from crashsev.evaluation import metrics
 from crashsev.evaluation.predictions import Predictions, Run
-from crashsev.evaluation.verdict import never_found, too_few
+from crashsev.evaluation.verdict import crashes_by_side, never_found, too_few
 
 # Folds train on one another's test rows, so their errors are not independent. In simulation, scores
 # stray up to this many times as far as the bootstrap of the pooled rows says.
@@ -24,6 +24,9 @@ def intervals(
         shift = shifts.get(name, 0)
         least, most = -1 if name == "mcc" else 0, np.inf if name == "log_loss" else 1
         found[name] = max(least, float(low + min(shift, 0))), min(most, float(high + max(shift, 0)))
+    # Where none is found, or all are, every resample agrees. The rule of three then holds.
+    (low, high), reach = found["ksi_recall"], 3 / crashes_by_side(test)[0]
+    found["ksi_recall"] = min(low, 1 - reach), max(high, reach)
     # With a class that is never found, every resample's G-mean is 0.
     return found | ({"g_mean": (np.nan, np.nan)} if never_found(test, run) else {})
 

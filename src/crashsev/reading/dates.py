@@ -80,7 +80,7 @@ def year_first(column: Text, day_first: bool) -> Text:
 def translated(column: Text) -> Text:
     """Other languages' spellings as English ones, and the time 1,645 without its mark."""
     spelt = column.dictionary
-    if text.matching(column, r"\pL.*\pL|時|^[12]\D\d{3}$").any():
+    if text.matching(column, r"[a-z]{2}|[^ -~]|^[12]\D\d{3}$").any():
         for pattern, replacement in _TRANSLATIONS:
             spelt = pc.replace_substring_regex(spelt, f"(?i){pattern}", replacement)
     return text.text(column.indices, spelt)

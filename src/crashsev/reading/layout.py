@@ -20,7 +20,7 @@ from crashsev.support.errors import InputError
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
-_BLOCK_BYTES = 2**22
+_BLOCK_BYTES, _HEAD_BYTES = 2**18, 2**20  # A block is scanned several times, so it fits a cache.
 _NON_ASCII = bytes(range(128, 256))
 
 
@@ -53,11 +53,12 @@ def look(path: Path, reopen: Opener, wanted: Wanted, encodings: list[str], limit
                 limits.refuse_past(path, size, limits.MAX_UNZIPPED_BYTES, "bytes")
     encoding = encodings[0] if len(encodings) == 1 else _encoding(path, accented, encodings)
     with reopen() as file:
-        start = file.read(_BLOCK_BYTES // 4).decode(encoding, "ignore").removeprefix("\ufeff")
+        start = file.read(_HEAD_BYTES).decode(encoding, "ignore").removeprefix("\ufeff")
     if not start.strip():
         raise InputError(f"{path} is empty")
     head = list(islice(io.StringIO(start, newline=""), HEAD_ROWS))
-    separator = max(",;\t|", key=lambda one: _evenness(_cut(head, one)[0]))
+    used = [one for one in ",;\t|" if one in "".join(head)] or [","]
+    separator = max(used, key=lambda one: _evenness(_cut(head, one)[0]))
     rows, line_numbers = _cut(head, separator)
     width = _evenness(rows)[1]
     full = [row for row in rows if len(row) == width]

@@ -50,6 +50,8 @@ def _cast(spelt: pa.Array) -> pa.Array | None:
 
 def without_units(column: Text) -> tuple[Text, np.ndarray]:
     """Also without spaces between thousands and other ways to write a minus; each level's unit."""
+    if is_plain(column):
+        return column, np.full(len(column.dictionary), "", object)
     spelt = pc.utf8_normalize(column.dictionary, "NFKC")
     for pattern, replacement in _REWRITES:
         spelt = pc.replace_substring_regex(spelt, pattern, replacement)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from crashsev.analysis import effects, sites
 from crashsev.config import Split
+from crashsev.datasets import scales
 from crashsev.datasets.cleaning import Ledger
 from crashsev.datasets.dataset import Dataset
 from crashsev.discovery.audit import Finding
@@ -58,7 +59,10 @@ def content(report: Report) -> dict[str, Any]:
     ranked = effects.ranked(tables["odds_ratios"]).to_dict("records")
     return (
         vars(report)
-        | {name: rows[name] for name in ("importance", "thresholds", "years", "sites")}
+        | {
+            name: rows[name]
+            for name in ("importance", "thresholds", "years", "sites", "sites_cautions")
+        }
         | {
             "d": d,
             "label": report.label,
@@ -66,6 +70,7 @@ def content(report: Report) -> dict[str, Any]:
             "ensemble": report.model.ensemble,
             "cases": wording.plural(d.row),
             "ksi_means": wording.ksi(d.classes[d.first_ksi :]),
+            "deaths_alone": scales.rank(d.classes[d.first_ksi]) == scales.FATAL_RANK,
             "cross_validated": tested.cross_validated,
             "by_date": by_date,
             "too_few": verdict.too_few(tested),

@@ -93,7 +93,7 @@ def _environment() -> jinja2.Environment:
         "count": formatted(",.0f"),
         "per_100": formatted(".0f", 100),
         "percent": formatted(".0%"),
-        "points": formatted("+.1f", 100),
+        "points": formatted("+z.1f", 100),
         "two": formatted(".2f"),
         "three": formatted("z.3f"),
         "field": wording.field,

@@ -82,9 +82,11 @@ def _of_studies(studies: Studies, params: Params) -> dict[str, dict[str, Any]]:
             own["split"] = params.split.model_dump(include={"by", "test_size", "seed"})
         declared = {fit.dataset: params.declaration(fit.dataset).model_dump() for fit in fits}
         found[f"studies/{name}"] = own | {"declarations": digest(declared)}
-    for name in ("trust", "countries"):
-        found[f"studies/{name}"]["sources"] = digest(real.described())
-    return found
+    # They share a file, as each would add a column to `dvc exp show`.
+    checks = {name: found.pop(f"studies/{name}") for name in ("sites", "trust", "countries")}
+    libraries = {name: v for own in checks.values() for name, v in own.pop("libraries").items()}
+    shared = {"libraries": libraries, "code": digest(checks), "sources": digest(real.described())}
+    return found | {"studies/checks": shared}
 
 
 def _check_users_files(params: Params) -> None:

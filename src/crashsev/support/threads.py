@@ -1,6 +1,7 @@
-"""How the numerical libraries' threads wait."""
+"""How many threads the numerical libraries use, and how they wait."""
 
 import os
+from contextlib import AbstractContextManager
 
 # From this many rows one fit gains from every core. Smaller ones run side by side, a core each.
 LARGE = 20_000
@@ -10,3 +11,10 @@ def spin_only_briefly() -> None:
     """Call before they load. Idle threads that spin make LightGBM crawl on a busy machine."""
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+
+
+def blas_threads_for(rows: int) -> AbstractContextManager:
+    """One for small matrices, where more gain nothing, and cost tenfold on a busy machine."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1 if rows < LARGE else None, "blas")

@@ -6,12 +6,11 @@ from itertools import starmap
 from typing import Any
 
 import joblib
-from threadpoolctl import threadpool_limits
 
 from crashsev.methods import Method, built_in
 from crashsev.preparation.prepared import Prepared, in_proportion
 from crashsev.support.errors import InputError, blaming, noting_warnings
-from crashsev.support.threads import LARGE
+from crashsev.support.threads import LARGE, blas_threads_for
 
 
 def tunes(model: Method) -> bool:
@@ -59,7 +58,7 @@ def fit_each(jobs: Sequence[tuple[Method, Prepared]], resampler: Method, seed: i
     if not all(starmap(is_small, jobs)):
         return [fit(*job, resampler, seed) for job in jobs]
     # Python catches warnings for all threads at once, so these go without the model's name.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(joblib.cpu_count()) as threads:
+    with blas_threads_for(0), ThreadPoolExecutor(joblib.cpu_count()) as threads:
         return list(threads.map(lambda job: _fit(job[0], job[1], resampler, seed), jobs))
 
 

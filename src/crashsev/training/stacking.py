@@ -92,7 +92,7 @@ def _fit_members(
     def prepared_from(rows: Sample) -> Prepared:
         if stopping:
             kept, held = splitting.stratified(rows.y, rows.groups, _STOPPING, settings.seed)
-            if len(held) and len(np.unique(rows.y[kept])) > 1:
+            if all(len(np.unique(rows.y[side] >= rows.first_ksi)) > 1 for side in (kept, held)):
                 return prepare(rows[kept], rows[held], settings, resampler, _OWN_COLUMNS)
         return prepare(rows, None, settings, resampler, _OWN_COLUMNS)
 

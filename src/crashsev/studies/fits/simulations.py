@@ -13,6 +13,7 @@ from crashsev.discovery.opening import SourceData
 from crashsev.evaluation import metrics, uncertainty, verdict
 from crashsev.evaluation.predictions import Predictions, Run
 from crashsev.preparation.trials import Plan
+from crashsev.reading import text
 
 _NEW = Simulation(rows=40_000, seed=10**6)
 
@@ -42,6 +43,9 @@ def promises_kept(rows: int, seed: int, settings: Settings) -> dict[str, float]:
 
 
 def _source(simulation: Simulation) -> SourceData:
+    """Drawn again if it lacks a class."""
     declaration, table = builtin("simulated"), simulated.generate(simulation)
+    if not text.counts(table["severity"]).all():
+        return _source(simulation.changed({"seed": simulation.seed + 10_000}))
     records = clean(declaration, {"crashes": [table]})
     return SourceData(encode(records, declaration), records, table, {}, drafted=True)
