@@ -1,4 +1,4 @@
-code: b851cb2c07c42d1a
+code: aa4d518ad924bb6a
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6
@@ -6,11 +6,13 @@ libraries:
   platformdirs: 4.16.0
   pyarrow: 27.0.0
   pydantic: 2.14.4
+  pyproj: 3.7.2
   python-calamine: 0.12.0
   python-dateutil: 2.9.0.post0
   requests: 2.34.2
   ruamel-yaml: 0.19.1
   scikit-learn: 1.9.1
   scipy: 1.17.1
+  threadpoolctl: 3.8.0
   urllib3: 2.8.1
 declarations: eb58232b4682596b

@@ -1,4 +1,4 @@
-code: 5603d3fdadc181ce
+code: d74558848a17dbd3
 libraries:
   charset-normalizer: 3.5.3
   jinja2: 3.1.6
@@ -8,6 +8,7 @@ libraries:
   platformdirs: 4.16.0
   pyarrow: 27.0.0
   pydantic: 2.14.4
+  pyproj: 3.7.2
   python-calamine: 0.12.0
   python-dateutil: 2.9.0.post0
   requests: 2.34.2
@@ -15,5 +16,6 @@ libraries:
   scikit-learn: 1.9.1
   scipy: 1.17.1
   skops: 0.16.0
+  threadpoolctl: 3.8.0
   urllib3: 2.8.1
-labels: 980866e5312ca8b7
+labels: b2b1efdda19b6710

@@ -1,4 +1,4 @@
-code: 9ec367d573464517
+code: 458fb87b74ef383f
 libraries:
   imbalanced-learn: 0.14.2
   joblib: 1.6.0

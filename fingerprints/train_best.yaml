@@ -1,12 +1,14 @@
-code: 2d65a8c497b2b81a
+code: b933d6c59601b32f
 libraries:
   charset-normalizer: 3.5.3
+  joblib: 1.6.0
   lightgbm: 4.7.0
   numpy: 2.4.6
   pandas: 3.1.2
   platformdirs: 4.16.0
   pyarrow: 27.0.0
   pydantic: 2.14.4
+  pyproj: 3.7.2
   python-calamine: 0.12.0
   python-dateutil: 2.9.0.post0
   requests: 2.34.2
@@ -14,8 +16,17 @@ libraries:
   scikit-learn: 1.9.1
   scipy: 1.17.1
   skops: 0.16.0
+  threadpoolctl: 3.8.0
   urllib3: 2.8.1
 methods:
+  ksi_boost:
+    class: crashsev.models.boosting.Boosting
+    params:
+      ksi_only: true
+    abilities:
+    - float32
+    - scalable
+    - tunes
   lightgbm:
     class: crashsev.models.boosting.Boosting
     abilities:
@@ -31,19 +42,11 @@ methods:
     - float32
     - scalable
     - tunes
-  shallow_boost:
-    class: crashsev.models.boosting.Boosting
-    params:
-      shallow: true
-    abilities:
-    - float32
-    - scalable
-    - tunes
 best:
   candidates:
   - ridge
   - lightgbm
-  - shallow_boost
+  - ksi_boost
   resampler: none
   folds: 5
   rule: macro_f1

@@ -1,4 +1,4 @@
-code: f19b60b5eda3705d
+code: f591d521538b4ef8
 libraries:
   joblib: 1.6.0
   numpy: 2.4.6
@@ -9,6 +9,7 @@ libraries:
   scikit-learn: 1.9.1
   scipy: 1.17.1
   skops: 0.16.0
+  threadpoolctl: 3.8.0
   torch: 2.13.0
 methods:
   adam:

@@ -1,4 +1,4 @@
-code: 3f3c5af8eedd626d
+code: 3e78c2b3297fb5d1
 libraries:
   imbalanced-learn: 0.14.2
   joblib: 1.6.0

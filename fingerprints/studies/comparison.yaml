@@ -1,4 +1,4 @@
-code: 87c30fceae542c48
+code: 6b98bbf919c2644f
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -10,6 +10,7 @@ libraries:
   platformdirs: 4.16.0
   pyarrow: 27.0.0
   pydantic: 2.14.4
+  pyproj: 3.7.2
   python-calamine: 0.12.0
   python-dateutil: 2.9.0.post0
   requests: 2.34.2
@@ -20,6 +21,6 @@ libraries:
   skops: 0.16.0
   threadpoolctl: 3.8.0
   urllib3: 2.8.1
-methods: e261f3bc4629d6de
-settings: c8bff359f906e62e
-declarations: 580f61005f9f4910
+methods: fc4fdf0f2ee79e82
+settings: 55ebd4870afef009
+declarations: 5450d430a79fead0

@@ -1,4 +1,4 @@
-code: 4a0148bdbf1fc380
+code: 0991fe85522e6ea2
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -10,6 +10,7 @@ libraries:
   platformdirs: 4.16.0
   pyarrow: 27.0.0
   pydantic: 2.14.4
+  pyproj: 3.7.2
   python-calamine: 0.12.0
   python-dateutil: 2.9.0.post0
   requests: 2.34.2
@@ -21,6 +22,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 1ec39946bc6b2f3f
+methods: 12bba7d3729d2006
 settings: f62ada2a3189eca7
-declarations: b72858981b791c2d
+declarations: c63def90fd5feedd

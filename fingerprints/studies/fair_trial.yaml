@@ -1,4 +1,4 @@
-code: b6c01870cc368acd
+code: ea22528763b9e95b
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -10,6 +10,7 @@ libraries:
   platformdirs: 4.16.0
   pyarrow: 27.0.0
   pydantic: 2.14.4
+  pyproj: 3.7.2
   python-calamine: 0.12.0
   python-dateutil: 2.9.0.post0
   requests: 2.34.2
@@ -21,10 +22,10 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 1439bc34ce15db35
+methods: 42c23f5f9ca2829a
 settings: be05c235fddacaad
 split:
   by:
   test_size:
   seed: 0
-declarations: cc3bcce87b1d9fc1
+declarations: 219f5813586ee951

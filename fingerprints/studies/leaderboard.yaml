@@ -1,4 +1,4 @@
-code: 07aba34bc57cb5ae
+code: 8bd30a91c61b0418
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -11,6 +11,7 @@ libraries:
   platformdirs: 4.16.0
   pyarrow: 27.0.0
   pydantic: 2.14.4
+  pyproj: 3.7.2
   python-calamine: 0.12.0
   python-dateutil: 2.9.0.post0
   requests: 2.34.2
@@ -22,6 +23,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: ac3dc65401264a15
-settings: cead8a104d8527bd
-declarations: 88126d91ac4cfcbe
+methods: 1db88087005e4ee3
+settings: 9e4c11ef001e145f
+declarations: 85fbfdf19a1c7206

@@ -1,4 +1,4 @@
-code: e3cb855f56b76cee
+code: 5a7c46353b181e11
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -10,6 +10,7 @@ libraries:
   platformdirs: 4.16.0
   pyarrow: 27.0.0
   pydantic: 2.14.4
+  pyproj: 3.7.2
   python-calamine: 0.12.0
   python-dateutil: 2.9.0.post0
   requests: 2.34.2
@@ -21,6 +22,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: b220e967aa5e182f
+methods: 2233aceb752e6dcb
 settings: f521342d5950f6c1
-declarations: 71d5c9033742494d
+declarations: 742417b98b485d2d

@@ -1,4 +1,4 @@
-code: cad8822e4a976c9f
+code: 35ed2a3d0be5253f
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -10,6 +10,7 @@ libraries:
   platformdirs: 4.16.0
   pyarrow: 27.0.0
   pydantic: 2.14.4
+  pyproj: 3.7.2
   python-calamine: 0.12.0
   python-dateutil: 2.9.0.post0
   requests: 2.34.2
@@ -20,6 +21,6 @@ libraries:
   skops: 0.16.0
   threadpoolctl: 3.8.0
   urllib3: 2.8.1
-methods: 001f05dd89fdd75e
+methods: 261ffd0c8253f932
 settings: 861faba8897dd12d
-declarations: 580f61005f9f4910
+declarations: 5450d430a79fead0

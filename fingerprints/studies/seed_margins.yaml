@@ -1,4 +1,4 @@
-code: 56ee1137c8f40de9
+code: cc01ed287dbee087
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -10,6 +10,7 @@ libraries:
   platformdirs: 4.16.0
   pyarrow: 27.0.0
   pydantic: 2.14.4
+  pyproj: 3.7.2
   python-calamine: 0.12.0
   python-dateutil: 2.9.0.post0
   requests: 2.34.2
@@ -21,6 +22,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 113193a6e9c1128e
-settings: 14e20770c6f69327
-declarations: 7ab17d8943d4bbbe
+methods: 9a6911fcc6fa1013
+settings: 7c7eaf20ef5822bd
+declarations: dc58a2df24e8b965

@@ -70,3 +70,14 @@ def test_with_too_few_crashes_to_be_sure_the_floor_flags_every_row(calibrated):
     p, y = calibrated
     gains = fit_rules(p[:100], sample(y[:100]), Goal("recall_floor", 0.95, None))["recall_floor"]
     assert decide(p, gains).all()
+
+
+def test_a_bolder_refit_lowers_the_floor_s_threshold(calibrated):
+    p, y = calibrated
+    bolder, goal = p**1.3 / (p**1.3).sum(1, keepdims=True), Goal("recall_floor", 0.95, None)
+    stale, matched = (fit_rules(p, sample(y), goal, now)["recall_floor"] for now in (None, bolder))
+    assert (
+        (decide(bolder[y > 0], stale) > 0).mean()
+        < 0.95
+        < (decide(bolder[y > 0], matched) > 0).mean()
+    )

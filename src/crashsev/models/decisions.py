@@ -30,15 +30,22 @@ def decide(probabilities: np.ndarray, gains: np.ndarray | None = None) -> np.nda
     return expected.shape[1] - 1 - expected[:, ::-1].argmax(1)
 
 
-def fit_rules(p: np.ndarray, rows: Sample, goal: Goal) -> dict[Rule, np.ndarray]:
-    """Each rule's gains, from calibrated out-of-fold probabilities."""
+def fit_rules(
+    p: np.ndarray, rows: Sample, goal: Goal, refitted: np.ndarray | None = None
+) -> dict[Rule, np.ndarray]:
+    """Each rule's gains, from calibrated out-of-fold probabilities.
+
+    `refitted` has the same rows' from the model that will use them, if that is another.
+    """
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
-    shares = np.average(p, 0, weight)
+    shares, is_ksi = np.average(p, 0, weight), np.arange(p.shape[1]) >= rows.first_ksi
+    threshold = _tolerance_bound(p, rows, goal.recall_floor, refitted)
+    at_the_floor = (is_ksi[:, None] == is_ksi) * np.where(is_ksi, 1 - threshold, threshold)
     rules: dict[Rule, np.ndarray] = {
         "likeliest": np.eye(p.shape[1]),
         "macro_f1": np.diag(_macro_f1_weights(p, rows.y, weight, shares)),
         "balanced_accuracy": moved_thresholds(shares),
-        "recall_floor": _recall_floor(p, rows, weight, goal.recall_floor),
+        "recall_floor": at_the_floor + _TIE_BREAK * np.eye(len(is_ksi)),
     }
     return rules | {"least_cost": -np.array(goal.costs)} if goal.costs else rules
 
@@ -73,16 +80,19 @@ def _macro_f1_weights(
     return weights
 
 
-def thresholds(p: np.ndarray, rows: Sample, gains: np.ndarray) -> dict[str, float]:
+def thresholds(
+    p: np.ndarray, rows: Sample, gains: np.ndarray, refitted: np.ndarray | None = None
+) -> dict[str, float]:
     """The risk from which these gains flag about as many rows, and those for some recalls."""
-    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     unflagged = np.mean(decide(p, gains) < rows.first_ksi)
     in_use = np.quantile(p[:, rows.first_ksi :].sum(1), unflagged)
-    bounds = {f"{aim:.0%}": _tolerance_bound(p, rows, weight, aim) for aim in _AIMS}
+    bounds = {f"{aim:.0%}": _tolerance_bound(p, rows, aim, refitted) for aim in _AIMS}
     return {"in use": float(in_use)} | bounds
 
 
-def _tolerance_bound(p: np.ndarray, rows: Sample, weight: np.ndarray, floor: float) -> float:
+def _tolerance_bound(
+    p: np.ndarray, rows: Sample, floor: float, refitted: np.ndarray | None
+) -> float:
     """The highest risk that is sure enough to lie under `floor` of new KSI rows.
 
     It is 0 if the crashes are too few to be that sure of any.
@@ -91,19 +101,17 @@ def _tolerance_bound(p: np.ndarray, rows: Sample, weight: np.ndarray, floor: flo
 
     if not (severe := rows.y >= rows.first_ksi).any():
         return 0.0
-    found, each = p[severe, rows.first_ksi :].sum(1), weight[severe] / weight[severe].sum()
+    risks = p[:, rows.first_ksi :].sum(1)
+    each = np.ones(severe.sum()) if rows.weight is None else rows.weight[severe]
+    found, each = risks[severe], each / each.sum()
     # As many independent rows as would tell as much, as a crash's rows share their luck.
     crashes = 1 / (np.bincount(rows.groups[severe], each) ** 2).sum()
     order = np.argsort(found, kind="stable")
     missed = crashes * (np.cumsum(each[order]) - each[order])
-    sure = betaincinv(missed + 1, crashes - missed, CONFIDENCE) <= 1 - floor
-    return float(found[order][sure][-1] - 10 * _TIE_BREAK) if sure.any() else 0.0
-
-
-def _recall_floor(p: np.ndarray, rows: Sample, weight: np.ndarray, floor: float) -> np.ndarray:
-    is_ksi, threshold = (
-        np.arange(p.shape[1]) >= rows.first_ksi,
-        _tolerance_bound(p, rows, weight, floor),
-    )
-    same_side = is_ksi[:, None] == is_ksi
-    return same_side * np.where(is_ksi, 1 - threshold, threshold) + _TIE_BREAK * np.eye(len(is_ksi))
+    if not (sure := betaincinv(missed + 1, crashes - missed, CONFIDENCE) <= 1 - floor).any():
+        return 0.0
+    bound = found[order][sure][-1]
+    if refitted is not None:  # With more rows it is bolder, so it has to flag as many at least.
+        same_share = np.quantile(refitted[:, rows.first_ksi :].sum(1), np.mean(risks < bound))
+        bound = min(bound, same_share)
+    return float(bound - 10 * _TIE_BREAK)

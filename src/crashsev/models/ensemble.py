@@ -120,12 +120,19 @@ class Ensemble:
 
     @classmethod
     def calibrate(
-        cls, parts: Sequence[Members], raw: np.ndarray, rows: Sample, goal: decisions.Goal
+        cls,
+        parts: Sequence[Members],
+        raw: np.ndarray,
+        rows: Sample,
+        goal: decisions.Goal,
+        refitted: bool = False,
     ) -> Self:
-        """Blend `parts`, given their `raw` predictions for rows that they have not seen."""
-        calibrator = Sides.fit(raw, rows)
-        rules = decisions.fit_rules(p := calibrator(raw), rows, goal)
-        thresholds = decisions.thresholds(p, rows, rules[goal.rule])
+        """Blend `parts`, given their `raw` risks for unseen rows, from before any refit."""
+        calibrator, now = Sides.fit(raw, rows), None
+        if refitted:
+            now = calibrator(np.concatenate([part.predict_proba(rows.inputs) for part in parts]))
+        rules = decisions.fit_rules(p := calibrator(raw), rows, goal, now)
+        thresholds = decisions.thresholds(p, rows, rules[goal.rule], now)
         return cls(list(parts), calibrator, rules, goal.rule, goal.recall_floor, thresholds)
 
     def recalibrated(self, raw: np.ndarray, rows: Dataset) -> Self:

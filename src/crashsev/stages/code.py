@@ -71,7 +71,7 @@ def _of_stages(params: Params) -> dict[str, dict[str, Any]]:
 
 
 def _of_studies(studies: Studies, params: Params) -> dict[str, dict[str, Any]]:
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     for name, fits in studies.fits(params).items():
         methods = [method for fit in fits for method in fit.used()]
         own = fingerprint(["stage", "crashsev.stages.study", f"crashsev.studies.{name}"], methods)

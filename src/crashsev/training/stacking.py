@@ -57,7 +57,7 @@ def stack(
     parts = _fit_members([sample], chosen, resampler, settings, stopping=False) if chosen else []
     if borrowed:
         parts.append(borrowed)
-    return Ensemble.calibrate(parts, np.concatenate([own[useful], lent]), held, goal)
+    return Ensemble.calibrate(parts, np.concatenate([own[useful], lent]), held, goal, refitted=True)
 
 
 def _cross_validate(

@@ -24,13 +24,14 @@ def drops_an_honest_column(rows: int, seed: int) -> dict[str, float]:
 
 def promises_kept(rows: int, seed: int, settings: Settings) -> dict[str, float]:
     """Whether the recall floor is met, and each interval holds the score on new crashes."""
-    source, new = _source(Simulation(rows=rows, seed=seed)), _source(_NEW).data
+    source, later = _source(Simulation(rows=rows, seed=seed)), _source(_NEW)
+    new, chances = later.data, simulated.true_ksi_probability(later.raw)
     settings = settings.changed({"resamplers": ["none"], "classical": {"models": []}})
     plan = Plan.of(source.data, settings.split)
     screened = source.without(screen(source.data[plan.final]))
     best, test, *_ = run_trials(source, screened, plan, settings)
     p = best.predict_proba(new.inputs)
-    recall = np.mean(best.decide(p, "recall_floor")[new.is_ksi] >= new.first_ksi)
+    recall = np.average(best.decide(p, "recall_floor") >= new.first_ksi, weights=chances)
     found = {"ksi_crashes": verdict.crashes_by_side(test)[0], "floor": recall >= best.recall_floor}
     if verdict.too_few(test):
         return found
