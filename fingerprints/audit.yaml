@@ -1,4 +1,4 @@
-code: aa4d518ad924bb6a
+code: 4657f3a355e7ec3f
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6

@@ -1,4 +1,4 @@
-code: de02d98f6ee43a7e
+code: eab6a19f0c70aec5
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0

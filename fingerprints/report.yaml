@@ -1,4 +1,4 @@
-code: d74558848a17dbd3
+code: 6ec724a090db9a6c
 libraries:
   charset-normalizer: 3.5.3
   jinja2: 3.1.6

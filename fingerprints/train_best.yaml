@@ -1,4 +1,4 @@
-code: b933d6c59601b32f
+code: 68d8e3fa63e55fa5
 libraries:
   charset-normalizer: 3.5.3
   joblib: 1.6.0

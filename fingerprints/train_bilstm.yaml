@@ -1,4 +1,4 @@
-code: f591d521538b4ef8
+code: f29cae62c6224ffa
 libraries:
   joblib: 1.6.0
   numpy: 2.4.6

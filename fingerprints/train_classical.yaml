@@ -1,4 +1,4 @@
-code: 3e78c2b3297fb5d1
+code: 9f7b74c19f716968
 libraries:
   imbalanced-learn: 0.14.2
   joblib: 1.6.0

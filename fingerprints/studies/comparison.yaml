@@ -1,4 +1,4 @@
-code: 6b98bbf919c2644f
+code: 3024994e21d15444
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

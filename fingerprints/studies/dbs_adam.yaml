@@ -1,4 +1,4 @@
-code: 0991fe85522e6ea2
+code: 0cbefa2b07d4b19e
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

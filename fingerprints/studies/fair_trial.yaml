@@ -1,4 +1,4 @@
-code: ea22528763b9e95b
+code: 2250105bd6fcbefc
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

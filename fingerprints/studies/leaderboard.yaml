@@ -1,4 +1,4 @@
-code: 8bd30a91c61b0418
+code: 1514ef9dbcb43b24
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

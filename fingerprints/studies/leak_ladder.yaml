@@ -1,4 +1,4 @@
-code: 5a7c46353b181e11
+code: c11ea3e98ed523b3
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

@@ -1,4 +1,4 @@
-code: 35ed2a3d0be5253f
+code: c656f26660ecf084
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

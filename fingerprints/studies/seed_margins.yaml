@@ -1,4 +1,4 @@
-code: cc01ed287dbee087
+code: 9dae5432378baf0c
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
