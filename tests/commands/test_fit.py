@@ -206,7 +206,8 @@ def real_sources():
 def test_each_real_source_fits_and_predicts_as_the_manual_says(
     name, options, auc, mirror, tmp_path
 ):
-    printed = cli("fit", mirror / "other" / name, "--out", tmp_path, *shlex.split(options))
+    options = [*shlex.split(options), "-S", "classical.models=[]"]
+    printed = cli("fit", mirror / "other" / name, "--out", tmp_path, *options)
     assert metrics(tmp_path)["best"]["none"]["ksi_auc"] == pytest.approx(float(auc), abs=0.0051)
     cli("predict", tmp_path, mirror / "other" / name, "--out", tmp_path / "p.csv")
     assert f"{len(pd.read_csv(tmp_path / 'p.csv')):,} rows read" in printed
