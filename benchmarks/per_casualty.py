@@ -58,9 +58,11 @@ def gain(per_crash, per_party):
 
 if __name__ == "__main__":
     australia = mirror_folder() / "other/south_australia_2019.zip"
-    cases = {australia: (south_australian_units(australia), "severity")}
-    for folder in ("york/2005-2016", "stats19/2015"):
-        cases[mirror_folder() / folder] = mirror_folder() / folder, "casualty_severity"
+    york = mirror_folder() / "york/2005-2016"
+    cases = {
+        australia: (south_australian_units(australia), "severity"),
+        york: (york, "casualty_severity"),
+    }
     for source, (parties, target) in cases.items():
         found = gain(opened(source), opened(parties, target=target))
         print(f"{source.name}: {found.difference:+.3f} ({found.low:+.3f} to {found.high:+.3f})")

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import crashsev
 from crashsev.evaluation.metrics import HEADLINE
 from crashsev.support.files import read_yaml
 from helpers import Project, code_blocks, readme_commands
@@ -197,10 +198,8 @@ def test_an_analyst_s_declaration_joins_the_pipeline_as_it_is(fitted, tmp_path):
         tmp_path, Project.QUICK | {"run": ["mine"], "datasets": {"mine": declaration}}
     )
     project.run("dvc repro evaluate")
-    made, by_fit = (
-        json.loads(path.read_text())
-        for path in (tmp_path / "metrics/mine.json", fitted[1] / "metrics.json")
-    )
+    made = json.loads((tmp_path / "metrics/mine.json").read_text())
+    by_fit = crashsev.fit(fitted[0], settings={"split.test_size": 0.2}).metrics
     assert made["best"] == by_fit["best"]
     project.change({"datasets": {"mine": {"files": [{"path": str(fitted[0])}]}}})
     assert declaration["files"][0]["sha256"] in project.run("dvc repro", code=1)
