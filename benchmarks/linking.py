@@ -33,9 +33,8 @@ def compare(title, alone, linked):
     before, after = (metrics.score(rows, run)["ksi_auc"] for run in runs)
     gaps = np.diff([metrics.bootstrapped(rows, run)["ksi_auc"] for run in runs], axis=0)
     gain, reach = after - before, 1.96 * CROSS_VALIDATION * gaps.std()
-    print(
-        f"| {title} | {before:.3f} | {after:.3f} | {gain:+.3f} ({gain - reach:+.3f} to {gain + reach:+.3f}) |"
-    )
+    interval = f"{gain - reach:+.3f} to {gain + reach:+.3f}"
+    print(f"| {title} | {before:.3f} | {after:.3f} | {gain:+.3f} ({interval}) |")
 
 
 if __name__ == "__main__":
