@@ -134,3 +134,10 @@ def test_a_default_point_is_no_place(field, tmp_path):
     found, printed = sites(rows, tmp_path)
     assert 53.004 not in found["latitude"].tolist()
     assert f"{lost.sum()} rows are left out" in printed
+
+
+def test_not_even_force_replaces_a_file_of_the_folder_that_is_read(tmp_path):
+    town()[0].to_csv(file := tmp_path / "a.csv", index=False)
+    before = file.read_bytes()
+    assert "being read" in cli("sites", tmp_path, "--out", file, "--force", code=1)
+    assert file.read_bytes() == before

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from crashsev.commands.destination import check_out
 from crashsev.datasets import national
 from crashsev.datasets.assembling import conform
 from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, n_rows
@@ -16,9 +17,7 @@ from crashsev.datasets.locating import locate
 from crashsev.evaluation.levels import readable, unit_of
 from crashsev.predictor import MODEL_FILE, Model, Scored, load_model
 from crashsev.reporting import exports, wording
-from crashsev.scoring.new_rows import NewRows
 from crashsev.support import ownership
-from crashsev.support.archives import archive_of
 from crashsev.support.errors import InputError, counted
 from crashsev.support.files import replacing
 
@@ -34,10 +33,7 @@ def predict(
     if mapped and not model.declaration.coordinates:
         raise InputError("GeoJSON needs coordinates, and the model's data had none")
     sources = [*given["rows"], *given["parties"].values(), folder / MODEL_FILE]
-    if out.is_file() and any(path.is_file() and out.samefile(path) for path in sources):
-        raise InputError(f"--out {out} would overwrite a file that is being read")
-    if out.is_file() and not force:
-        ownership.check_replaceable(out.parent, [out.name])
+    check_out(out, sources, force)
     rows, notes, written = model.new_rows(**given), list[str](), 0
 
     def tables() -> Iterator[pa.Table]:
@@ -45,7 +41,7 @@ def predict(
         d = model.declaration
         extra = [*(d.key or d.group), *keep, *((d.coordinates or ()) if mapped else ())]
         for batch in model.score(rows, notes, extra):
-            _check_unread(out, rows)
+            check_out(out, rows.paths, force=True)
             written += len(batch.scored)
             yield _table(model, batch, keep, explain, mapped)
 
@@ -55,11 +51,6 @@ def predict(
     for note in notes:
         print(f"warning: {note}", file=sys.stderr)
     print(f"{counted(written)} written to {out}")
-
-
-def _check_unread(out: Path, rows: NewRows) -> None:
-    if out.is_file() and any(out.samefile(archive_of(path) or path) for path in rows.paths):
-        raise InputError(f"--out {out} would overwrite a file that is being read")
 
 
 def _table(

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from crashsev.analysis import sites as ranked
 from crashsev.analysis.crashes import Crashes
+from crashsev.commands.destination import check_out
 from crashsev.discovery.choices import Choices
 from crashsev.discovery.opening import open_source
 from crashsev.reporting import exports
@@ -25,12 +26,10 @@ def sites(
     require("--top", top, 1 <= top <= 1000, "from 1 to 1,000")
     require("--radius", radius, 10 <= radius <= 5000, "from 10 to 5,000 metres")
     write = exports.writer_for(out)
-    if out.is_file() and any(Path(one).is_file() and out.samefile(one) for one in sources):
-        raise InputError(f"--out {out} would overwrite a file that is being read")
-    if not force:
-        ownership.check_replaceable(out.parent, [out.name])
+    check_out(out, map(Path, sources), force)
     source = open_source(sources, Choices.among(options))
     data, table, notes = source.data, source.every_column(), source.records.ledger.lines()
+    check_out(out, (Path(file.path) for file in data.declaration.files), force=True)
     if data.weight is not None:
         raise InputError("a survey's sample cannot count the crashes at any one place")
     if (crashes := Crashes.of(data, table)) is None:
