@@ -108,7 +108,10 @@ stages:
       cmd: python src/stage.py explain ${item}
       deps: [fingerprints/explain.yaml, *encoded, *split, "data/${item}/raw", "models/${item}"]
       params: [split]
-      outs: ["data/${item}/results/explanation.json", "reports/${item}/explanations"]
+      outs:
+        - data/${item}/results/explanation.json
+        - data/${item}/results/card.json
+        - reports/${item}/explanations
 
   report:
     foreach: ${run}
@@ -121,6 +124,5 @@ stages:
         - data/${item}/clean
         - data/${item}/predictions
         - data/${item}/results
-        - models/${item}
       params: [split]
       outs: ["reports/${item}/report.html", "reports/${item}/README.md", "reports/${item}/figures"]

@@ -7,22 +7,28 @@ import pandas as pd
 
 from common import main, seconds
 from crashsev import load_model
-from crashsev.datasets import cleaning, national
+from crashsev.datasets import cleaning
 from crashsev.datasets.dataset import Categories
 from crashsev.datasets.declaration import Source, builtin
 from crashsev.datasets.loading import read_records
 from crashsev.datasets.sources import fetch
 
 
-def read_and_clean(side, path):
+def read_and_clean(path):
     """The columns that `york` declares, with labels for codes."""
-    declaration, stats19 = builtin("york"), national.named("stats19")
-    wanted = stats19.among([*cleaning.columns(declaration), stats19.crash_id, *stats19.areas])
+    declaration = builtin("york")
+    return _median(lambda: read_records(declaration, {"crashes": [Path(path)]}, None), path)
 
-    def with_pandas():
-        frame = pd.read_csv(path, usecols=wanted, dtype={"Accident_Index": str}).rename(
-            columns=stats19.field
-        )
+
+def read_with_pandas(path):
+    from crashsev.datasets import national
+
+    stats19 = national.named("stats19")
+    wanted = stats19.among([*cleaning.columns(builtin("york")), stats19.crash_id, *stats19.areas])
+
+    def read():
+        frame = pd.read_csv(path, usecols=wanted, dtype={"Accident_Index": str})
+        frame = frame.rename(columns=stats19.field)
         for name in frame.columns.intersection(list(stats19.book)):
             book = stats19.book[name]
             labels = {int(code): book[code] for code in book if code.lstrip("-").isdigit()}
@@ -30,12 +36,11 @@ def read_and_clean(side, path):
         frame["speed_limit"] = frame["speed_limit"].mask(frame["speed_limit"].isin([-1, 99]))
         return frame.dropna(subset="accident_severity")
 
-    def ours():
-        return read_records(declaration, {"crashes": [Path(path)]}, None)
+    return _median(read, path)
 
-    return seconds(
-        ours if side == "ours" else with_pandas, 9 if Path(path).stat().st_size < 5e7 else 3
-    )
+
+def _median(work, path):
+    return seconds(work, 9 if Path(path).stat().st_size < 5e7 else 3)
 
 
 def dft_extract(folder):
@@ -44,7 +49,7 @@ def dft_extract(folder):
 
 
 def predict_with_pandas(folder, path, out):
-    """`read_csv`, the fitted model with no checks of its input, and `to_csv`."""
+    """`read_csv`, the fitted model with no checks of its input, and pandas' own writer."""
     model, frame = load_model(folder), pd.read_csv(path, parse_dates=["date"])
     inputs = {"date (month)": frame["date"].dt.month.to_numpy(np.float32)}
     inputs["time (hour)"] = frame["time"].str[:2].astype(np.float32).to_numpy()
@@ -60,9 +65,10 @@ def predict_with_pandas(folder, path, out):
         "predicted": np.array(model.classes)[model.ensemble.decide(p)],
         "p_ksi": p[:, 1:].sum(1),
     }
-    pd.DataFrame(scored | {f"p_{name}": column for name, column in zip(model.classes, p.T)}).to_csv(
-        out, index=False
-    )
+    scored |= {f"p_{name}": column for name, column in zip(model.classes, p.T)}
+    table = pd.DataFrame(scored).join(frame[model.declaration.key])
+    writers = {".xlsx": table.to_excel, ".parquet": table.to_parquet}
+    writers.get(Path(out).suffix, table.to_csv)(out, index=False)
     return {}
 
 

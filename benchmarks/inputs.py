@@ -22,6 +22,24 @@ def simulated_csv(path, rows):
     return {}
 
 
+def linked_csvs(folder, rows):
+    """Simulated crashes, their vehicles, and a person in each of those."""
+    vehicles = pa.table(simulated.generate(Simulation(rows=rows, seed=7))).to_pandas()
+    vehicles["unit_no"] = vehicles.groupby("crash_id", observed=True).cumcount() + 1
+    people = ["driver_age", "driver_sex"]
+    tables = {
+        "crashes": vehicles.drop_duplicates("crash_id").drop(
+            columns=["unit_no", "vehicle_type", *people]
+        ),
+        "vehicles": vehicles[["crash_id", "unit_no", "vehicle_type"]],
+        "people": vehicles[["crash_id", "unit_no", *people]],
+    }
+    Path(folder).mkdir()
+    for name, table in tables.items():
+        pa.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), f"{folder}/{name}.csv")
+    return {}
+
+
 def repeated_csv(path, source, copies):
     """A national file's crashes many times over, each copy with ids of its own."""
     with zipfile.ZipFile(source) as archive, Path(path).open("wb") as out:

@@ -57,7 +57,7 @@ def our_fit(X, y, epochs):
 
 
 def one_fit(side, name):
-    """About 1,500 steps, on the same batches in the same order. The median of three."""
+    """About 1,500 steps, on the same batches in the same order."""
     data = dataset(name)
     X, y = prepare_run(data, Settings(), data.declaration.paper, tuning=False).rows
     fit, order = (
@@ -66,7 +66,7 @@ def one_fit(side, name):
     )
     fit(X[::40], y[::40], 1)  # Both sides import torch's compiler on first use.
     with patch("torch.randperm", lambda *_, **__: order):
-        return seconds(lambda: fit(X, y, max(1, 48_000 // len(y))), repeats=3)
+        return seconds(lambda: fit(X, y, max(1, 48_000 // len(y))))
 
 
 def optimizer_study(side):

@@ -1,69 +1,31 @@
-"""Time each feature beside its peer, and print Markdown: `python benchmarks/run.py [SECTION]...`.
-
-Every measurement is a process of its own. Memory is the peak of its largest process.
-"""
+"""Time each feature beside its peer, and print Markdown: `python benchmarks/run.py [SECTION]...`"""
 
 import json
-import os
 import shlex
-import subprocess
+import shutil
+import statistics
 import sys
-import tempfile
-import time
-from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
+from importlib.util import find_spec
 
-ROOT = Path(__file__).resolve().parents[1]
-MIRROR = (ROOT / os.environ.get("CRASHSEV_MIRROR", "../shared/data")).resolve()
+from measuring import MIRROR, RELEASE, ROOT, WORK, Measured, case, clone, in_turn, measure, row
+
 GB = {
     "2015": MIRROR / "stats19/2015/Accidents_2015.zip",
     "2017": MIRROR / "stats19/2017/dftRoadSafetyData_Accidents_2017.zip",
 }
-SCRATCH = tempfile.TemporaryDirectory(prefix="crashsev-bench-")
-WORK = Path(SCRATCH.name)
+SMALL, LARGE = 3000, 300_000
 
 
-@dataclass
-class Measured:
-    seconds: float
-    megabytes: float
-    note: str = ""
-
-    def __str__(self):
-        shown = f"{self.seconds:.3g} s" if self.seconds >= 0.1 else f"{1000 * self.seconds:.3g} ms"
-        shown = f"{self.seconds:,.0f} s" if self.seconds >= 100 else shown
-        return f"{shown}, {self.megabytes:,.0f} MB" + (f" ({self.note})" if self.note else "")
+def side_by_side(work, script, name, *arguments, runs=1):
+    sides = (partial(case, script, name, side, *arguments) for side in ("ours", "peer"))
+    row(work, *in_turn(runs, *sides))
 
 
-def measure(*command, folder=ROOT, fails=False):
-    """A command's wall time, unless its last line of output is JSON that gives a time."""
-    environment = os.environ | {"CRASHSEV_MIRROR": str(MIRROR), "DVC_NO_ANALYTICS": "1"}
-    with tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command, cwd=folder, env=environment, stdout=output, stderr=output
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        measured = {"seconds": time.perf_counter() - start, "megabytes": usage.ru_maxrss / 1024}
-        output.seek(0)
-        lines = output.read().splitlines()
-    if bool(status) != fails:
-        sys.exit("\n".join([shlex.join(map(str, command)), *lines[-30:]]))
-    own = [json.loads(line) for line in lines if line.startswith(('{"seconds"', '{"note"'))]
-    return Measured(**measured | (own[-1] if own else {}))
-
-
-def case(script, *arguments):
-    return measure(sys.executable, ROOT / "benchmarks" / f"{script}.py", *map(str, arguments))
-
-
-def row(work, ours, peer=None):
-    ratio = f"{peer.seconds / ours.seconds:.1f}x" if peer else ""
-    print(f"| {work} | {ours} | {peer or ''} | {ratio} |", flush=True)
-
-
-def side_by_side(work, script, name, *arguments):
-    row(work, *(case(script, name, side, *arguments) for side in ("ours", "peer")))
+def beside_the_release(work, side, runs=3):
+    ours, theirs = in_turn(runs, side, partial(side, released=True))
+    row(f"{work}, beside `{RELEASE}`", ours, theirs)
+    return ours, theirs
 
 
 def simulated_csv(rows):
@@ -72,16 +34,86 @@ def simulated_csv(rows):
     return path
 
 
-def fitted(source, name):
-    measured = measure("crashsev", "fit", source, "--out", WORK / name)
-    best = json.loads((WORK / name / "metrics.json").read_text())["best"]["none"]
-    measured.note = f"macro-F1 {best['macro_f1']:.3f}, ROC-AUC {best['ksi_auc']:.3f}"
+def fitted(source, *options, released=False):
+    shutil.rmtree(out := WORK / "fitted", ignore_errors=True)
+    measured = measure("crashsev", "fit", source, "--out", out, *options, released=released)
+    best = json.loads((out / "metrics.json").read_text())["best"]["none"]
+    measured.note = f"ROC-AUC {best['ksi_auc']:.3f}"
     return measured
+
+
+def model_of(source, name):
+    if not (WORK / name).exists():
+        measure("crashsev", "fit", source, "--out", WORK / name)
+    return WORK / name
+
+
+def loop():
+    """Each run is in a new clone, as DVC would otherwise restore its results."""
+
+    def cold_then_experiment(revision):
+        folder = clone(revision)
+        commands = "dvc repro --force", "dvc exp run -S optimizer=dbs_adam"
+        return [measure(*command.split(), folder=folder) for command in commands]
+
+    runs = [(cold_then_experiment("HEAD"), cold_then_experiment(RELEASE)) for _ in range(3)]
+    for step, work in enumerate(["A cold `dvc repro`", "`dvc exp run -S optimizer=dbs_adam`"]):
+        sides = ([run[step] for run in side] for side in zip(*runs))
+        medians = (sorted(side, key=lambda one: one.seconds)[1] for side in sides)
+        row(f"{work}, beside `{RELEASE}`", *medians)
+
+
+def best():
+    (folder := WORK / "sources").mkdir()
+    case("blending", "save_sources", folder)
+    peers = {f"`{RELEASE}`": partial(case, "blending", "best", released=True)}
+    peers |= {"CatBoost": partial(case, "blending", "catboost")} if find_spec("catboost") else {}
+    found = {peer: [] for peer in peers}
+    for path in sorted(folder.iterdir()):
+        ours = case("blending", "best", path)
+        for peer, fit in peers.items():
+            found[peer].append((ours, theirs := fit(path)))
+            row(f"`best` on {path.stem}, beside {peer}", ours, theirs)
+    for peer, pairs in found.items():
+        for name, summary in (("in all", sum), ("geometric mean", statistics.geometric_mean)):
+            sides = (
+                Measured(summary(one.seconds for one in side), max(one.megabytes for one in side))
+                for side in zip(*pairs)
+            )
+            row(f"`best` on the real sources, {name}, beside {peer}", *sides)
+
+
+def small_files():
+    sources = {"york": "york", "addis": "addis", "Leeds": MIRROR / "other/leeds_2009.csv"}
+    sources |= {"Montgomery": MIRROR / "other/montgomery_non_motorists.csv"}
+    for name, source in (sources | {"1,000 simulated rows": simulated_csv(1000)}).items():
+        beside_the_release(f"`crashsev fit`, {name}", partial(fitted, source))
+
+
+def linked():
+    year = MIRROR / "stats19/2017"
+    sides = in_turn(1, partial(fitted, year), partial(case, "merges", year))
+    row("`crashsev fit`, three national tables, beside pandas merges and one LightGBM", *sides)
+
+
+def predict():
+    model, out = model_of(simulated_csv(8000), "small"), WORK / "predictions"
+    sizes = {".csv": 10**6, ".csv.gz": LARGE, ".parquet": LARGE, ".xlsx": 10**5, ".geojson": LARGE}
+    for suffix, large in sizes.items():
+        for rows in (SMALL, large):
+            source, target = simulated_csv(rows), f"{out}{suffix}"
+            ours = partial(
+                measure, "crashsev", "predict", model, source, "--out", target, "--force"
+            )
+            peer = partial(case, "files", "predict_with_pandas", model, source, target)
+            sides = [ours] if suffix == ".geojson" else [ours, peer]
+            runs = 3 if suffix == ".csv" else 1
+            row(f"`crashsev predict`, {rows:,} rows to `{suffix}`", *in_turn(runs, *sides))
 
 
 def bilstm():
     for name in ("addis_casualty", "addis", "york", "simulated_20000"):
-        side_by_side(f"One BiLSTM fit, {name}", "networks", "one_fit", name)
+        side_by_side(f"One BiLSTM fit, {name}", "networks", "one_fit", name, runs=5)
 
 
 def study():
@@ -109,109 +141,90 @@ def reading():
         files[f"2015 × {copies}"] = WORK / f"national_{copies}.csv"
         case("inputs", "repeated_csv", WORK / f"national_{copies}.csv", GB["2015"], copies)
     for name, path in files.items():
-        side_by_side(f"Reading and cleaning STATS19, {name}", "files", "read_and_clean", path)
+        work = f"Reading and cleaning STATS19, {name}"
+        ours, _ = beside_the_release(work, partial(case, "files", "read_and_clean", path))
+        row(f"{work}, beside pandas", ours, case("files", "read_with_pandas", path))
 
 
 def dft():
-    case(
-        "inputs",
-        "repeated_csv",
-        WORK / "dft-road-casualty-statistics-collision-2015.csv",
-        GB["2015"],
-        64,
-    )
+    published = WORK / "dft-road-casualty-statistics-collision-2015.csv"
+    case("inputs", "repeated_csv", published, GB["2015"], 64)
     row("One area from a DfT file of 9 million rows", case("files", "dft_extract", WORK))
 
 
 def autogluon():
     case("inputs", "addis_sides", WORK)
     peer = measure(ROOT / ".venv-peers/bin/python", ROOT / "benchmarks/autogluon_fit.py", WORK)
-    row("`crashsev fit`, addis", fitted("addis", "addis"), peer)
-
-
-def predict():
-    fitted(simulated_csv(8000), "small")
-    model, out, million = WORK / "small", WORK / "predictions.csv", simulated_csv(10**6)
-    for rows in (8000, 10**6):
-        ours = measure("crashsev", "predict", model, simulated_csv(rows), "--out", out)
-        row(
-            f"`crashsev predict`, {rows:,} rows",
-            ours,
-            case("files", "predict_with_pandas", model, simulated_csv(rows), out),
-        )
-    row(
-        "`crashsev predict`, 10,000,000 rows",
-        measure("crashsev", "predict", model, simulated_csv(10**7), "--out", out),
-    )
-    for rows in (1, 10**6):
-        row(
-            f"`predict_proba`, {rows:,} rows",
-            case("files", "predict_in_python", model, million, rows),
-        )
+    row("`crashsev fit`, addis", fitted("addis", "-S", "split.test_size=0.2"), peer)
 
 
 def commands():
     row("`crashsev --help`", measure("crashsev", "--help"))
     bad = ["crashsev", "fit", "york", "--out", WORK / "bad", "-S", "optimizer=adma"]
     row("`crashsev fit`, a bad setting", measure(*bad, fails=True))
-    sources = {
-        "york": "york",
-        "Great Britain 2017": GB["2017"],
-        "Brazil": MIRROR / "other/brazil_prf_datatran2020.zip",
-    }
-    for name, source in sources.items():
-        row(f"`crashsev fit`, {name}", fitted(source, "model"))
-    one_row = ["files", "predict_in_python", WORK / "wide", MIRROR / "addis/RTA Dataset.csv", 1]
-    fitted("addis", "wide")
-    row("`predict_proba`, one row of addis", case(*one_row))
-    for name, source in {"addis": "addis", "Great Britain 2017": GB["2017"]}.items():
+    for name, source in {"york": "york", "Great Britain 2017": GB["2017"]}.items():
         row(f"`crashsev audit`, {name}", measure("crashsev", "audit", source))
+        out = ["--out", WORK / "sites.csv"]
+        row(f"`crashsev sites`, {name}", measure("crashsev", "sites", source, *out))
+    model = model_of(simulated_csv(8000), "small")
+    own = "custom.own.class=sklearn.ensemble.HistGradientBoostingClassifier"
+    for rows in (SMALL, LARGE):
+        source = simulated_csv(rows)
+        row(f"`crashsev evaluate`, {rows:,} rows", measure("crashsev", "evaluate", model, source))
+        with_own = fitted(source, "-S", own, "-S", "best.candidates=[ridge, own]")
+        row(f"`crashsev fit` with a custom candidate, {rows:,} rows", with_own)
+
+
+def notebook():
+    for rows in (SMALL, LARGE):
+        for name, title in (("fit", "crashsev.fit"), ("classifier", "SeverityClassifier.fit")):
+            row(f"`{title}`, {rows:,} rows", case("notebook", name, simulated_csv(rows)))
+    model = model_of(simulated_csv(8000), "small")
+    for rows in (1, 10**6):
+        timed = case("files", "predict_in_python", model, simulated_csv(10**6), rows)
+        row(f"`predict_proba`, {rows:,} rows", timed)
 
 
 def scale():
-    for rows in (10**6, 10**7):
-        row(f"`crashsev fit`, {rows:,} simulated rows", fitted(simulated_csv(rows), "large"))
+    """Here the peer is the same work on ten times the rows."""
 
+    def linking(rows):
+        case("inputs", "linked_csvs", folder := WORK / f"linked_{rows}", rows)
+        return case("notebook", "link", folder)
 
-def clone():
-    folder = Path(tempfile.mkdtemp(dir=WORK))
-    measure("git", "clone", "--quiet", ROOT, folder)
-    return lambda command, **options: measure(*shlex.split(command), folder=folder, **options)
+    def command(*words):
+        out = ["--out", WORK / "scaled.csv", "--force"]
+        return lambda rows: measure("crashsev", *words, simulated_csv(rows), *out)
+
+    works = {
+        "`crashsev fit`": lambda rows: fitted(simulated_csv(rows)),
+        "`crashsev predict`": command("predict", model_of(simulated_csv(8000), "small")),
+        "`crashsev sites`": command("sites"),
+        "Finding keys and linking": linking,
+        "The search for copies": partial(case, "notebook", "copies"),
+    }
+    for work, on in works.items():
+        row(f"{work}, 200,000 rows and 2 million", on(200_000), on(2_000_000))
 
 
 def pipeline():
-    run = clone()
-    row("`dvc repro`, cold", run("dvc repro --force"))
+    folder = clone()
+
+    def run(command, **options):
+        return measure(*shlex.split(command), folder=folder, **options)
+
+    run("dvc repro")
     row("`dvc repro`, nothing to do", run("dvc repro"))
-    for name in ("addis", "york"):
-        row(
-            f"`explain` and `report`, {name}",
-            run(f"dvc repro --force --single-item explain@{name} report@{name}"),
-        )
-    row("`dvc exp run -S optimizer=dbs_adam`", run("dvc exp run -S optimizer=dbs_adam"))
+    run("dvc exp run -S optimizer=dbs_adam")
     row("`crashsev compare`", run("crashsev compare"))
     row("`dvc exp run`, a bad value", run("dvc exp run -S optimizer=adma", fails=True))
-    row("The stage's own refusal of it", run("python src/stage.py train_bilstm addis", fails=True))
-
-
-def national():
-    row("`dvc exp run`, gb_linked", clone()("dvc exp run -S run=[gb_linked] -S resamplers=[paper]"))
+    run("git checkout params.yaml")
+    row("`dvc exp run`, gb_linked", run("dvc exp run -S run=[gb_linked] -S resamplers=[paper]"))
 
 
 SECTIONS = (
-    bilstm,
-    study,
-    step,
-    smote_enn,
-    knn,
-    reading,
-    dft,
-    autogluon,
-    predict,
-    commands,
-    scale,
-    pipeline,
-    national,
+    *(loop, best, small_files, linked, predict, bilstm, study, step, smote_enn, knn, reading),
+    *(dft, autogluon, commands, notebook, scale, pipeline),
 )
 
 if __name__ == "__main__":

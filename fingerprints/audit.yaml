@@ -1,4 +1,4 @@
-code: 4657f3a355e7ec3f
+code: 0de4b1e93b6dad3c
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6
@@ -13,6 +13,5 @@ libraries:
   ruamel-yaml: 0.19.1
   scikit-learn: 1.9.1
   scipy: 1.17.1
-  threadpoolctl: 3.8.0
   urllib3: 2.8.1
 declarations: eb58232b4682596b

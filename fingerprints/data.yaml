@@ -1,4 +1,4 @@
-code: 1fd96c2e18a8a203
+code: 36ecf67ca5965ac9
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6
@@ -12,6 +12,5 @@ libraries:
   ruamel-yaml: 0.19.1
   scikit-learn: 1.9.1
   scipy: 1.17.1
-  threadpoolctl: 3.8.0
   urllib3: 2.8.1
 declarations: eb58232b4682596b

@@ -1,4 +1,4 @@
-code: 0a84a0fe717b57fb
+code: e89e9e8d30119a10
 libraries:
   numpy: 2.4.6
   pandas: 3.1.2
@@ -7,4 +7,3 @@ libraries:
   ruamel-yaml: 0.19.1
   scikit-learn: 1.9.1
   scipy: 1.17.1
-  threadpoolctl: 3.8.0

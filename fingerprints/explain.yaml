@@ -1,4 +1,4 @@
-code: eab6a19f0c70aec5
+code: 9e0d793e28aacaa9
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0

@@ -1,4 +1,4 @@
-code: 6ec724a090db9a6c
+code: 5592a21c9c867e9c
 libraries:
   charset-normalizer: 3.5.3
   jinja2: 3.1.6
@@ -15,7 +15,5 @@ libraries:
   ruamel-yaml: 0.19.1
   scikit-learn: 1.9.1
   scipy: 1.17.1
-  skops: 0.16.0
-  threadpoolctl: 3.8.0
   urllib3: 2.8.1
 labels: b2b1efdda19b6710

@@ -1,4 +1,4 @@
-code: 458fb87b74ef383f
+code: 710cbe8e64dcaafc
 libraries:
   imbalanced-learn: 0.14.2
   joblib: 1.6.0

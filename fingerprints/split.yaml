@@ -1,4 +1,4 @@
-code: e3406d8532f0dfa1
+code: b16d139af0d213a2
 libraries:
   numpy: 2.4.6
   pyarrow: 27.0.0
@@ -6,4 +6,3 @@ libraries:
   ruamel-yaml: 0.19.1
   scikit-learn: 1.9.1
   scipy: 1.17.1
-  threadpoolctl: 3.8.0

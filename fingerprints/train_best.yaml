@@ -1,4 +1,4 @@
-code: 68d8e3fa63e55fa5
+code: e011da799ad7a624
 libraries:
   charset-normalizer: 3.5.3
   joblib: 1.6.0

@@ -1,4 +1,4 @@
-code: f29cae62c6224ffa
+code: cc0188b68e308c4b
 libraries:
   joblib: 1.6.0
   numpy: 2.4.6

@@ -1,4 +1,4 @@
-code: 9f7b74c19f716968
+code: 7f2fd0ac6fb22a65
 libraries:
   imbalanced-learn: 0.14.2
   joblib: 1.6.0

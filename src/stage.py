@@ -8,13 +8,14 @@ import sys
 from importlib import import_module
 
 from crashsev.params import read_params
+from crashsev.support import process
 from crashsev.support.errors import one_line_errors
 from crashsev.support.integrity import check_inputs
-from crashsev.support.threads import spin_only_briefly
+from crashsev.support.progress import showing_progress
 
 if __name__ == "__main__":
-    spin_only_briefly()
-    with one_line_errors():
+    process.start()
+    with one_line_errors(), showing_progress():
         stage, *names = sys.argv[1:]
         params = read_params()
         for name in names:

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from hypothesis import settings
 
-from crashsev.support.threads import spin_only_briefly
+from crashsev.support.process import spin_only_briefly
 
 spin_only_briefly()
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)

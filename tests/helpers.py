@@ -71,6 +71,8 @@ def cli(*arguments, code=0):
     with (
         patch.object(sys, "argv", ["crashsev", *map(str, arguments)]),
         patch.dict(os.environ, CRASHSEV_MIRROR=str(MIRROR)),
+        patch("crashsev.support.process.start"),
+        patch("crashsev.support.progress.EVERY_SECONDS", 3600),
         redirect_stdout(printed),
         redirect_stderr(printed),
         pytest.raises(SystemExit) as ended,

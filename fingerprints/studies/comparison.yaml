@@ -1,4 +1,4 @@
-code: 3024994e21d15444
+code: ff639c72c144c1fa
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -21,6 +21,6 @@ libraries:
   skops: 0.16.0
   threadpoolctl: 3.8.0
   urllib3: 2.8.1
-methods: fc4fdf0f2ee79e82
+methods: 3252d730b830ff10
 settings: 55ebd4870afef009
 declarations: 5450d430a79fead0

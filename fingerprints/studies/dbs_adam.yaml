@@ -1,4 +1,4 @@
-code: 0cbefa2b07d4b19e
+code: d900c667a6f447b4
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -22,6 +22,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 12bba7d3729d2006
+methods: 7a9c16bb017ffb98
 settings: f62ada2a3189eca7
 declarations: c63def90fd5feedd

@@ -1,4 +1,4 @@
-code: 1514ef9dbcb43b24
+code: da0f67f9b271452b
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -23,6 +23,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 1db88087005e4ee3
+methods: d105d37a271b6fbf
 settings: 9e4c11ef001e145f
 declarations: 85fbfdf19a1c7206

@@ -1,4 +1,4 @@
-code: c656f26660ecf084
+code: 487f79e966c87d68
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

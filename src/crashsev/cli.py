@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from crashsev.support import process
 from crashsev.support.errors import InputError, Question, one_line_errors
-from crashsev.support.threads import spin_only_briefly
+from crashsev.support.progress import showing_progress
 
 app = typer.Typer(
     help="Predict road-crash injury severity from police records, without leaks.",
@@ -252,8 +253,8 @@ def _for_new_rows(arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
-    spin_only_briefly()
-    with one_line_errors():
+    process.start()
+    with one_line_errors(), showing_progress():
         try:
             app(prog_name="crashsev")
         except Question as question:

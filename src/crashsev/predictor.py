@@ -18,6 +18,7 @@ from crashsev.datasets.declaration import Declaration
 from crashsev.datasets.headers import find_header, headers_of
 from crashsev.datasets.linking import origin
 from crashsev.models import storage
+from crashsev.models.card import Card
 from crashsev.models.ensemble import Ensemble
 from crashsev.reading import text
 from crashsev.reading.text import Table
@@ -26,6 +27,7 @@ from crashsev.scoring.recalibration import recalibrated
 from crashsev.scoring.screening import Screen, unknown_shares
 from crashsev.support.errors import InputError, counted, quoted
 from crashsev.support.files import replacing
+from crashsev.support.progress import doing
 
 MODEL_FILE = "model.zip"
 _LIBRARIES = ("crashsev", "lightgbm", "numpy", "scikit-learn")
@@ -82,6 +84,12 @@ class Model:
     def inputs(self) -> list[str]:
         """The columns that it reads."""
         return list(self.declaration.inputs)
+
+    @property
+    def card(self) -> Card:
+        """What a report says of it."""
+        best = self.ensemble
+        return Card(best.members, best.rule, best.recall_floor, self.libraries, self.data_sha256)
 
     def __repr__(self) -> str:
         return (
@@ -167,6 +175,7 @@ class Model:
             table = text.take(table, scored := ~(empty | outside))
             inputs = screen.without_codes(deriving.derive(table, d))
             screen.see(table, inputs)
+            doing(f"Scoring, at row {screen.rows:,}")
             yield Scored(raw, assembled, scored, inputs, self.ensemble.predict_proba(inputs))
         if not screen.rows:
             raise InputError(f"no row can be scored ({max(skipped, key=skipped.__getitem__)})")
@@ -175,6 +184,7 @@ class Model:
 
     def labelled(self, rows: NewRows, notes: list[str]) -> Dataset:
         """New rows with their classes, checked as those to score are."""
+        doing("Reading and scoring the records")
         declaration, records = rows.labelled()
         if not records.ledger.kept:
             raise InputError(f"no row has a class: {'; '.join(records.ledger.lines())}")

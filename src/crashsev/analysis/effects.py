@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from crashsev.analysis.partial_odds import PartialOdds
 from crashsev.analysis.terms import Term, choose, enough, is_blank
@@ -19,7 +20,7 @@ MOST_ROWS = 1_000_000
 _TABLES = "odds_ratios proportional_odds coefficients cut_points marginal_effects fit_statistics"
 _VAGUE = re.compile(rf"(?i){MISSING}|^{RARE}$|^(others?|outr[oa]s|otros?)$|unknown|unspecified")
 _AVERAGED_ROWS = 10_000
-_Z = stats.norm.isf(LEVEL / 2)
+_Z = NormalDist().inv_cdf(1 - LEVEL / 2)
 
 
 def effects(rows: Dataset) -> dict[str, pd.DataFrame]:
@@ -60,7 +61,7 @@ def effects(rows: Dataset) -> dict[str, pd.DataFrame]:
     odds = names.assign(odds_ratio=ratios[:, 0], low=ratios[:, 1], high=ratios[:, 2])
     odds = pd.concat([odds, _risks(terms, X, binary, rows)], axis=1)
     odds = odds.assign(proportional=~odds.index.isin(failed))[shown]
-    odds["q"] = stats.false_discovery_control(odds["p"])
+    odds["q"] = scipy.stats.false_discovery_control(odds["p"])
     odds["finding"] = odds["q"] < LEVEL
     return tables | {
         "odds_ratios": odds.reset_index(drop=True),
@@ -114,7 +115,7 @@ def _changes(
 
 def _risks(terms: list[Term], X: np.ndarray, binary: PartialOdds, rows: Dataset) -> pd.DataFrame:
     """With the plain counts behind each change. A number's are those of all its rows."""
-    found, p = [], 2 * stats.norm.sf(np.abs(binary.params / binary.errors))
+    found, p = [], 2 * scipy.stats.norm.sf(np.abs(binary.params / binary.errors))
     for index, (term, changes) in enumerate(zip(terms, _changes(terms, X, binary, rows))):
         baseline, change, error = (values[1] for values in changes)
         others = [t.column for t in terms if t.field == term.field and t.reference]
@@ -159,7 +160,7 @@ def _coefficients(
         coefficient=value,
         error=error,
         z=value / error,
-        p=2 * stats.norm.sf(np.abs(value / error)),
+        p=2 * scipy.stats.norm.sf(np.abs(value / error)),
     )
 
 
@@ -193,7 +194,7 @@ def _proportional_odds(
             gaps = np.diff([fit.params[index] for fit in fits.values()])
             pull = np.diff([fit.pulls[:, index] for fit in fits.values()], axis=0)
             statistic = gaps @ np.linalg.pinv(pull @ pull.T) @ gaps
-            p = stats.chi2.sf(statistic, len(gaps))
+            p = scipy.stats.chi2.sf(statistic, len(gaps))
             found[index] = {"field": term.field, "level": term.level, "chi2": statistic, "p": p}
     table = pd.DataFrame.from_dict(found, "index")
     return table.assign(p_holm=holm(table["p"].to_numpy())) if found else table

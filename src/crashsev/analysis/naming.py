@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from crashsev.analysis.crashes import Crashes
 from crashsev.datasets.dataset import UNKNOWN, Categories, Dataset
@@ -93,7 +93,7 @@ class Spotter:
 
     def __call__(self, crashes: np.ndarray) -> str:
         found, n = np.array([has[crashes].sum() for has in self.marks.values()]), len(crashes)
-        p = stats.binom.sf(found - 1, n, self.usual)
+        p = scipy.stats.binom.sf(found - 1, n, self.usual)
         clear = (p < _CHANCE) & (found >= max(3, n / 5)) & (found >= _RATIO * n * self.usual)
         labels = list(self.marks)
         # A cyclist and a pedal cycle mark the same crashes, and are one finding.

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy
 
+from crashsev.analysis.partial_odds import PartialOdds
 from crashsev.datasets.dataset import UNKNOWN, Categories, Dataset
 from crashsev.datasets.exposure import NO_OTHER
 from crashsev.datasets.scales import is_unknown
 from crashsev.discovery.places import is_coordinate
 from crashsev.evaluation.levels import RARE, banded, is_cyclic, readable, unit_of
-from crashsev.models.ordered_logit import OrderedLogit
 
 # A level needs this many KSI groups, and as many others, to have an estimate of its own.
 MIN_GROUPS = 10
@@ -116,10 +116,10 @@ def _is_straight(values: np.ndarray, bands: Categories, rows: Dataset) -> bool:
     if not columns:
         return True
     X = np.column_stack([*columns, (x - x.mean()) / x.std()]).astype(np.float32)
-    model = OrderedLogit(1e-3).fit(X, some.is_ksi, sample_weight=some.weight)
-    pull = model.influence(X, some.is_ksi, some.groups, some.weight)[:, : len(columns)]
-    bends = model.coef_[:-1]
-    return bool(stats.chi2.sf(bends @ np.linalg.pinv(pull.T @ pull) @ bends, len(bends)) >= _BENDS)
+    model = PartialOdds.fit(X, some.is_ksi, some.groups, some.weight)
+    bends, pull = model.params[: len(columns)], model.pulls[:, : len(columns)]
+    statistic = bends @ np.linalg.pinv(pull.T @ pull) @ bends
+    return bool(scipy.stats.chi2.sf(statistic, len(bends)) >= _BENDS)
 
 
 def _levels(name: str, values: Categories, rows: Dataset) -> Iterator[Term]:

@@ -10,7 +10,8 @@ from crashsev.discovery.choices import Choices
 from crashsev.discovery.opening import Origin, SourceData, open_source
 from crashsev.params import check_fit
 from crashsev.preparation.trials import Plan
-from crashsev.support.errors import InputError, quoted
+from crashsev.support.errors import quoted
+from crashsev.support.progress import doing
 from crashsev.support.schema import expanded, overlay
 from crashsev.support.threads import blas_threads_for
 from crashsev.training.checking import check_run
@@ -104,18 +105,12 @@ def fit(
     plan = Plan.of(source_data.data, chosen.split)
     # Imported late, so that a fault in the file or the options is reported at once.
     from crashsev.api.testing import train_and_test
-    from crashsev.discovery import oversampling
     from crashsev.discovery.leaks import screen
 
     # Only training rows have a say in which columns are used. Declared ones are the user's choice.
+    doing("Screening the columns for leaks")
     leaks = screen(source_data.data[plan.final])
     screened = source_data.without(leaks) if source_data.drafted else source_data
-    if source_data.drafted and (signs := oversampling.signs(screened.data[plan.final])):
-        raise InputError(
-            f"these rows have been resampled already: {signs}. A model would be tested on rows "
-            "made from those that it was trained on. Give the original rows, and to resample "
-            "safely, add -S best.resampler=smote."
-        )
     if verbose:
         print(*_describe(screened), sep="\n", flush=True)
     kept = {name: why for name, why in leaks.items() if name in screened.data.declaration.inputs}

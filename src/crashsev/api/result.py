@@ -1,6 +1,7 @@
 """What `fit` gives."""
 
 import os
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,17 @@ from crashsev.api.output import DECLARATION, publishing
 from crashsev.datasets.declaration import Declaration
 from crashsev.discovery.opening import read_declaration
 from crashsev.evaluation.summary import headline
+from crashsev.predictor import Model
 from crashsev.reporting import wording
 from crashsev.reporting.content import Report
 from crashsev.reporting.folders import write_tables
 from crashsev.reporting.report import answer, write_report
 from crashsev.support.errors import InputError, quoted
 from crashsev.support.files import write_json, write_yaml
+from crashsev.support.progress import doing
 
 
+@dataclass(repr=False)
 class Result(Report):
     """A tested model, with its scores and tables. `crashsev.fit` makes one.
 
@@ -41,6 +45,8 @@ class Result(Report):
     >>> result.summary().index[0], result.model.classes
     ('Chosen model', ['Slight', 'Serious', 'Fatal'])
     """
+
+    model: Model
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -68,6 +74,7 @@ class Result(Report):
 
         Only `force` replaces a file that crashsev did not write, or that has been edited.
         """
+        doing("Writing the report")
         declaration = self.model.declaration
         with publishing(Path(folder), force) as scratch:
             self.model.save(scratch)

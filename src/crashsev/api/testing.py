@@ -11,7 +11,8 @@ from crashsev.evaluation.summary import summarise
 from crashsev.predictor import Model
 from crashsev.preparation.splitting import visible
 from crashsev.preparation.trials import Plan
-from crashsev.support.errors import quoted
+from crashsev.support.errors import InputError, quoted
+from crashsev.support.progress import doing
 
 
 def train_and_test(
@@ -25,6 +26,10 @@ def train_and_test(
     """`screened` is the `source` less the columns that the saved model may not use."""
     seen = screened[visible(screened.data, settings.split)]
     findings = audit(seen, kept_leaks, measure=False)
+    for finding in findings:
+        if finding.kind == "resampled" and source.drafted:
+            advice = "Give the original rows, and to resample safely, add -S best.resampler=smote."
+            raise InputError(f"{finding.message} {advice}")
     best, predictions, trials, missed = run_trials(source, screened, plan, settings)
     if missed:
         message = (
@@ -33,14 +38,20 @@ def train_and_test(
         )
         findings.insert(0, Finding("gives_target_away", "warning", message, missed))
     train = screened.data[plan.final]
+    doing("Scoring and explaining the models")
+    tables = summarise(predictions) | explain(best, trials, train.inputs)
+    doing("Ranking places and conditions")
+    tables |= survey(seen)
+    model = Model.of(best, train, source.sha256)
     return Result(
-        model=Model.of(best, train, source.sha256),
+        model=model,
+        card=model.card,
         ledger=source.records.ledger,
         rows=seen.data,
         train=train,
         test=screened.data[plan.tested],
         predictions=predictions,
-        tables=summarise(predictions) | explain(best, trials, train.inputs) | survey(seen),
+        tables=tables,
         findings=findings,
         command=call,
         labels=settings.labels(),

@@ -44,7 +44,7 @@ def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
     p = model.ensemble.predict_proba(rows.inputs)
     test, run = Predictions.on(rows, {}), Run(p, model.ensemble.decide(p))
     scores = metrics.score(test, run)
-    intervals = uncertainty.intervals(test, run, metrics.Weighting.bootstrap(test.groups))
+    intervals = uncertainty.intervals(test, run, scores, metrics.Weighting.bootstrap(test.groups))
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     observed, expected = np.bincount(rows.y, weight, rows.n_classes), weight @ p
     ksi = observed_and_expected(rows, test.p_ksi(run))

@@ -11,10 +11,10 @@ from crashsev.commands.destination import check_out
 from crashsev.datasets import national
 from crashsev.datasets.assembling import conform
 from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, n_rows
-from crashsev.datasets.exposure import NO_OTHER, OTHER
+from crashsev.datasets.exposure import NO_OTHER, OTHER, lone_vehicle
 from crashsev.datasets.headers import find_header, headers_of
 from crashsev.datasets.locating import locate
-from crashsev.evaluation.levels import readable, unit_of
+from crashsev.evaluation.levels import unit_of
 from crashsev.predictor import MODEL_FILE, Model, Scored, load_model
 from crashsev.reporting import exports, wording
 from crashsev.support import ownership
@@ -90,7 +90,7 @@ def _reasons(model: Model, inputs: Inputs) -> dict[str, pa.Array]:
     pulls = model.ensemble.contributions(inputs, model.declaration.first_ksi)
     if not pulls:
         raise InputError("--explain needs a model with boosted trees or an ordered logit in it")
-    inputs = readable(inputs, model.declaration)
+    alone = lone_vehicle(inputs, national.named(model.declaration.format))
     fields, matrix = list(pulls), np.column_stack(list(pulls.values()))
     units = {name: unit_of(name, model.declaration) for name in fields}
     strongest = np.argsort(-np.abs(matrix), axis=1, kind="stable")[:, :_REASONS]
@@ -98,7 +98,8 @@ def _reasons(model: Model, inputs: Inputs) -> dict[str, pa.Array]:
     def reason(row: int, index: int) -> str:
         name, pull = fields[index], matrix[row, index]
         effect = "raises" if pull > 0 else "lowers"
-        value = _value(inputs, name, row, units[name]).replace(NO_OTHER, NO_OTHER.lower())
+        is_absent = name.startswith(OTHER) and alone[row]
+        value = NO_OTHER.lower() if is_absent else _value(inputs, name, row, units[name])
         return f"{wording.field(name)}: {value} ({effect} the risk)" if pull else ""
 
     return {
@@ -113,8 +114,5 @@ def _value(inputs: Inputs, name: str, row: int, unit: str) -> str:
     if isinstance(values := inputs[name], Categories):
         return values.labels[values.codes[row]]
     if np.isnan(values[row]):
-        others = (
-            v for v in inputs.values() if isinstance(v, Categories) and name.startswith(OTHER)
-        )
-        return NO_OTHER if any(v.labels[v.codes[row]] == NO_OTHER for v in others) else UNKNOWN
+        return UNKNOWN
     return f"{values[row]:g} {unit}".strip()

@@ -16,6 +16,7 @@ from crashsev.reporting import exports
 from crashsev.support import ownership
 from crashsev.support.errors import InputError, counted, require
 from crashsev.support.files import replacing
+from crashsev.support.progress import doing
 
 _SHOWN = ["rank", "name", "crashes", "ksi", "expected_ksi_per_year", "stands_out"]
 
@@ -46,6 +47,7 @@ def sites(
     if is_mapped and not crashes.in_degrees:
         raise InputError(f"GeoJSON needs latitudes and longitudes, but {projected}")
 
+    doing("Ranking places")
     found = ranked.sites(data, table, crashes, top, radius)
     written = pa.Table.from_pandas(found, preserve_index=False).replace_schema_metadata()
     written = written.cast(pa.schema(map(_as_text, written.schema)))

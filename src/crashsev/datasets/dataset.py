@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -89,6 +90,7 @@ class Dataset(Sample):
     longitude: np.ndarray | None = None
     borrowed: "Dataset | None" = None
     crash: np.ndarray | None = None
+    is_copy: np.ndarray | None = None  # Or near copy, of a row of another crash.
 
     def __post_init__(self) -> None:
         d = self.declaration
@@ -102,7 +104,7 @@ class Dataset(Sample):
     def ksi_share(self) -> float:
         return float(np.average(self.is_ksi, weights=self.weight))
 
-    @property
+    @cached_property
     def year(self) -> np.ndarray | None:
         """Each row's year, or NaN."""
         if self.date is None:

@@ -25,11 +25,13 @@ WEEKDAY_HEADER = re.compile(r"^day$|day.*week|weekday|dia.*semana|wochentag")
 def encode(records: Records, declaration: Declaration) -> Dataset:
     """Rows share a group if they share a crash, or if one is a copy of the other."""
     data = typed(records, declaration)
-    groups = copies.joined(data.groups, *copies.near_copies(data))
     crash = crash_groups(records.table, declaration.group) if declaration.group else data.groups
     # A key of every column ties only copies together, and says nothing of crashes.
-    is_keyed = declaration.group or not declaration.inputs.keys() <= set(declaration.moment)
-    return replace(data, groups=groups, crash=crash if is_keyed else data.row)
+    if not declaration.group and declaration.inputs.keys() <= set(declaration.moment):
+        crash = data.row
+    pairs = copies.near_copies(replace(data, groups=crash))
+    is_copy = np.isin(data.row, pairs)
+    return replace(data, groups=copies.joined(data.groups, *pairs), crash=crash, is_copy=is_copy)
 
 
 def typed(records: Records, declaration: Declaration) -> Dataset:

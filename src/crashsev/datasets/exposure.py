@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs
+from crashsev.datasets.dataset import UNKNOWN, Categories, Inputs, n_rows
 from crashsev.datasets.declaration import Kind
 from crashsev.datasets.keys import distinct_keys, find, first_by, key_of
 from crashsev.datasets.national import Format
@@ -76,14 +76,14 @@ def describe(format: Format, vehicles: Table, casualties: Table) -> tuple[pa.Arr
     return crashes, table
 
 
-def lone_vehicle(inputs: Inputs) -> np.ndarray | None:
+def lone_vehicle(inputs: Inputs, format: Format) -> np.ndarray:
     """The crashes of which nothing at all is known of another vehicle, if any input could tell."""
     blanks = [
         np.array([label == UNKNOWN for label in values.labels])[values.codes]
         for name, values in inputs.items()
-        if name.startswith(OTHER) and isinstance(values, Categories)
+        if format.exposure and name.startswith(OTHER) and isinstance(values, Categories)
     ]
-    return np.all(blanks, axis=0) if blanks else None
+    return np.all(blanks, axis=0) if blanks else np.zeros(n_rows(inputs), bool)
 
 
 def _numbers(column: Text) -> np.ndarray:

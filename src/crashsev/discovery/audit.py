@@ -6,8 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from crashsev.datasets import national
-from crashsev.datasets.copies import near_copies
 from crashsev.datasets.deriving import source_column, unreadable
 from crashsev.datasets.grouping import first_equal_row, mangled
 from crashsev.discovery import names, oversampling, shifts
@@ -15,8 +13,8 @@ from crashsev.discovery.crashes import agreement
 from crashsev.discovery.kinds import kind_of
 from crashsev.discovery.leaks import NAMED
 from crashsev.discovery.opening import SourceData
-from crashsev.reading import text
 from crashsev.support.errors import counted, quoted
+from crashsev.support.progress import doing
 
 # Fewer crashes than this leave a class's recall uncertain by about ±0.2.
 _ENOUGH_TO_JUDGE = 30
@@ -55,6 +53,7 @@ def audit(source: SourceData, leaks: dict[str, str], measure: bool = True) -> li
 
     Without `measure`, no inflation is measured, and so nothing is called a leak but those columns.
     """
+    doing("Auditing the records")
     auditor = _Auditor(source, leaks, measure)
     checks = (
         auditor.shared_crashes,
@@ -76,9 +75,7 @@ def audit(source: SourceData, leaks: dict[str, str], measure: bool = True) -> li
 class _Auditor:
     def __init__(self, source: SourceData, leaks: dict[str, str], measure: bool) -> None:
         self.data, self.declared, self.measure = source.data, source.data.declaration, measure
-        raw = national.named(self.declared.format).decode(source.raw, {})
-        self.records = source.records
-        self.table = text.take(raw, source.records.source_rows)
+        self.records, self.table = source.records, source.decoded()
         self.leaks, self.safe = leaks, self.declared.inputs.keys() - leaks.keys()
         self.ids = [
             name for name, column in self.table.items() if kind_of(name, column) == "identifier"
@@ -119,12 +116,10 @@ class _Auditor:
         """Only as far as the rows can tell: with few columns, real crashes repeat one another."""
         columns = [column for name, column in self.table.items() if name not in self.ids]
         first = first_equal_row(columns)
-        groups = self.data.groups
-        keyed = replace(self.data, groups=groups if self.data.crash is None else self.data.crash)
-        copied = np.union1d(*near_copies(keyed))
-        alike = keyed.groups != keyed.groups[first]
-        alike[copied] = False
-        if (together := len(copied)) >= len(first) / 100:
+        groups, crash, copied = self.data.groups, self.data.crash, self.data.is_copy
+        assert crash is not None and copied is not None
+        alike = (crash != crash[first]) & ~copied
+        if (together := copied.sum()) >= len(first) / 100:
             message = (
                 f"{together:,} rows are copies or near copies of others, whatever their ids. A "
                 "split by row would test a model on rows that it has trained on. crashsev keeps "

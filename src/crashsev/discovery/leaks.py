@@ -2,7 +2,7 @@
 
 Each column is cut into sets of rows: its levels, the tails of its numbers, and where it is filled
 in. A set's likelihood ratio is how many times as often severe rows fall in it as the others do.
-docs/leaks.md has the rules and their measured errors.
+docs/trust.md has the rules and their measured errors.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from crashsev.datasets import national
 from crashsev.datasets.dataset import UNKNOWN, Categories, Dataset, Values
@@ -132,8 +132,8 @@ def _tested(sets: list[_Set], rows: Dataset) -> str | None:
     lowers = (ratio <= 1 / (2 * _FAR)) & (below >= _MUCH * all_below)
     lowers |= speaks | ((ratio <= 1 / _NEVER) & (below >= all_below / 10))
     p = np.minimum(
-        np.where(raises, stats.binom.sf(above - 1, size, high), 1),
-        np.where(lowers, stats.binom.cdf(above, size, low), 1),
+        np.where(raises, scipy.stats.binom.sf(above - 1, size, high), 1),
+        np.where(lowers, scipy.stats.binom.cdf(above, size, low), 1),
     )
     # Bonferroni's correction, over the tests that have enough rows to fail (Tarone, 1990).
     tests = (high**size < LEVEL).sum() + ((1 - low) ** size < LEVEL).sum()

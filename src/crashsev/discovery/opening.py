@@ -31,6 +31,7 @@ from crashsev.reading.text import Table, header_key, spell
 from crashsev.support.archives import exists, sha256
 from crashsev.support.errors import InputError, Question, quoted
 from crashsev.support.files import read_yaml
+from crashsev.support.progress import doing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,10 +55,14 @@ class SourceData:
             return self
         return replace(self, data=self.data[rows], records=self.records[rows])
 
-    def every_column(self) -> Table:
-        """The data's rows, with all that the target's table and the declaration have of them."""
+    def decoded(self) -> Table:
+        """The data's rows, with all the columns of the target's table."""
         raw = national.named(self.data.declaration.format).decode(self.raw, {})
-        return self.records.table | text.take(raw, self.records.source_rows)
+        return text.take(raw, self.records.source_rows)
+
+    def every_column(self) -> Table:
+        """Those, and the declared ones of other tables."""
+        return self.records.table | self.decoded()
 
     def without(self, reasons: dict[str, str]) -> Self:
         """Leave these columns out of the inputs, with every other summary of the same column."""
@@ -91,6 +96,7 @@ def _with_siblings(reasons: dict[str, str], d: Declaration) -> dict[str, str]:
 
 
 def open_source(source: Origin, choices: Choices, asking: bool = True) -> SourceData:
+    doing("Reading the records")
     if isinstance(source, str | os.PathLike):
         source = [source]
     if not isinstance(source, Sequence):
@@ -163,6 +169,7 @@ def _drafted(
     notes: list[str],
     on_disk: bool,
 ) -> SourceData:
+    doing("Finding the target, the keys and the kinds of the columns")
     format = national.recognise(files.values())
     paths = group_files(files, format)
     parted = in_parts(paths)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from crashsev.datasets.copies import Column, near_copies
 from crashsev.datasets.dataset import Dataset
@@ -35,7 +35,7 @@ def _copies(data: Dataset) -> str | None:
     shares = copied / rows.clip(1)
     most, least = judged[shares[judged].argmax()], judged[shares[judged].argmin()]
     chance = _RATIO * rows[most] / (_RATIO * rows[most] + rows[least])
-    p = stats.binom.sf(copied[most] - 1, copied[most] + copied[least], chance)
+    p = scipy.stats.binom.sf(copied[most] - 1, copied[most] + copied[least], chance)
     if shares[most] < _COPIED or p >= _LEVEL:
         return None
     # Crashes that merely look alike often end differently.
@@ -67,8 +67,8 @@ def _blends(data: Dataset) -> str | None:
         size = min(rows[0], rows[label], _SEARCHED)
         columns = list(map(Column.of, data.inputs.values()))
         slight, severe = (_nearest(data, columns, one, size) for one in (0, int(label)))
-        nearer = stats.mannwhitneyu(slight, severe).statistic / len(slight) ** 2
-        reach = stats.norm.isf(_LEVEL) / np.sqrt(6 * len(slight))
+        nearer = scipy.stats.mannwhitneyu(slight, severe).statistic / len(slight) ** 2
+        reach = scipy.stats.norm.isf(_LEVEL) / np.sqrt(6 * len(slight))
         is_balanced = abs(rows[label] - rows[0]) <= rows[0] / 20
         is_crowded = nearer - reach > (_CROWDED if is_balanced else _PACKED)
         if is_crowded or (rows[label] == rows[0] and nearer + reach < _SCATTERED):

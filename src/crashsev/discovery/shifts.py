@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from crashsev.datasets import national
 from crashsev.datasets.dataset import Dataset
@@ -32,8 +32,8 @@ def drift(data: Dataset) -> tuple[dict[int, float], float] | None:
         return None
     surprises = data.is_ksi - data.is_ksi.mean()
     design_effect = (np.bincount(data.groups, surprises) ** 2).sum() / (surprises @ surprises)
-    test = stats.chi2_contingency([ksi, counts - ksi])
-    p = stats.chi2.sf(test.statistic / max(design_effect, 1), test.dof)
+    test = scipy.stats.chi2_contingency([ksi, counts - ksi])
+    p = scipy.stats.chi2.sf(test.statistic / max(design_effect, 1), test.dof)
     return dict(zip(found.astype(int).tolist(), (ksi / counts).tolist())), float(p)
 
 

@@ -60,9 +60,8 @@ def unit_of(name: str, declaration: Declaration) -> str:
 
 def readable(inputs: Inputs, declaration: Declaration) -> Inputs:
     """With "No other vehicle" in place of a blank that means that."""
-    if (alone := exposure.lone_vehicle(inputs)) is None or not national.named(
-        declaration.format
-    ).exposure:
+    alone = exposure.lone_vehicle(inputs, national.named(declaration.format))
+    if not alone.any():
         return inputs
     named = {
         name: Categories(np.where(alone, len(v.labels), v.codes), (*v.labels, exposure.NO_OTHER))

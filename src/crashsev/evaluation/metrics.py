@@ -45,8 +45,10 @@ class Weighting:
         rng = np.random.default_rng(seed)
         distinct, group = np.unique(groups, return_inverse=True)
         blocks = min(len(distinct), _MAX_BLOCKS)
-        draws = rng.multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES).astype(float)
-        return cls((rng.permutation(len(distinct)) % blocks)[group], draws)
+        picks = rng.integers(blocks, size=(RESAMPLES, blocks))
+        draws = [np.bincount(pick, minlength=blocks) for pick in picks]
+        block = (rng.permutation(len(distinct)) % blocks)[group]
+        return cls(block, np.asfortranarray(draws, float))  # In the order that `tally` reads.
 
     def tally(self, bins: np.ndarray, n_bins: int, values: np.ndarray | float = 1.0) -> np.ndarray:
         """(resamples, bins): the sum of `values` in each bin."""
@@ -74,7 +76,7 @@ def resampled(test: Predictions, run: Run, weighting: Weighting) -> dict[str, np
     counts = confusion(test.y, run.predicted, len(test.classes), weighting)
     positive, negative = ranked(test.is_ksi, test.p_ksi(run), weighting)
     found, alarms = positive.cumsum(1), negative.cumsum(1)
-    precision = np.nan_to_num(found / (found + alarms))
+    precision = found / (found + alarms + 1e-300)
     p_true = run.probabilities[np.arange(len(test.y)), test.y]
     surprise = weighting.tally(np.zeros(len(test.y), int), 1, -np.log(p_true.clip(1e-15)))
     return of_decisions(counts, test.first_ksi) | {
@@ -118,10 +120,13 @@ def ranked(
 ) -> tuple[np.ndarray, np.ndarray]:
     """KSI rows and other rows at each distinct score, highest first: (resamples, scores) each."""
     weighting = weighting or Weighting.plain(len(is_ksi))
-    distinct, rank = np.unique(-p_ksi.round(12), return_inverse=True)
-    n = len(distinct)
-    if len(weighting.draws) > 1 and n > _MAX_RANKS:
-        rank, n = rank * _MAX_RANKS // n, _MAX_RANKS
+    rank = np.unique(-p_ksi.round(12), return_inverse=True)[1]
+    if len(weighting.draws) > 1:  # A run of scores with no KSI row may as well be one score.
+        has_ksi = np.bincount(rank, is_ksi) > 0
+        rank = np.append(0, np.cumsum(has_ksi[1:] | has_ksi[:-1]))[rank]
+        if rank.max() >= _MAX_RANKS:
+            rank = rank * _MAX_RANKS // (rank.max() + 1)
+    n = int(rank.max()) + 1
     return weighting.tally(rank, n, is_ksi), weighting.tally(rank, n, ~is_ksi)
 
 

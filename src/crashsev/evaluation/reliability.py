@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logit
 
-from crashsev.models.ordered_logit import OrderedLogit
+from crashsev.models.cumulative import Rows, maximise, relative
 
 BINS = 10
 
@@ -28,8 +28,9 @@ def calibration(
     """A slope below 1 means over-confidence. A model that always says the same has none."""
     said, observed, rows = calibration_curve(is_ksi, p_ksi, weight)
     log_odds, slope = logit(p_ksi.clip(1e-6, 1 - 1e-6))[:, None], np.nan
-    if np.ptp(log_odds) > 1e-9:
-        slope = OrderedLogit(1e-6).fit(log_odds, is_ksi, sample_weight=weight).coef_[0]
+    if np.ptp(log_odds) > 1e-9 and is_ksi.any() and not is_ksi.all():
+        logit_of = Rows(log_odds, is_ksi.astype(int), relative(weight, len(is_ksi)))
+        slope = maximise(logit_of.start(), logit_of, penalty=1e-6)[0]
     return {
         "ksi_brier": float(np.average((p_ksi - is_ksi) ** 2, weights=weight)),
         "ksi_calibration_error": float(rows @ np.abs(said - observed) / rows.sum()),

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from crashsev.evaluation.metrics import LOWER_IS_BETTER, interval
 
@@ -27,13 +27,15 @@ def corrected(differences: np.ndarray, test_per_train: float) -> Difference:
     """
     n, mean = len(differences), float(differences.mean())
     error = differences.std(ddof=1) * np.sqrt(1 / n + test_per_train)
-    reach = stats.t.isf(LEVEL / 2, n - 1) * error
-    return Difference(mean, mean - reach, mean + reach, 2 * stats.t.sf(_size(mean, error), n - 1))
+    reach = scipy.stats.t.isf(LEVEL / 2, n - 1) * error
+    return Difference(
+        mean, mean - reach, mean + reach, 2 * scipy.stats.t.sf(_size(mean, error), n - 1)
+    )
 
 
 def resampled(difference: float, resamples: np.ndarray) -> Difference:
     """On one set of test rows, from the difference in each bootstrap resample."""
-    p = 2 * stats.norm.sf(_size(difference, float(np.nanstd(resamples))))
+    p = 2 * scipy.stats.norm.sf(_size(difference, float(np.nanstd(resamples))))
     return Difference(difference, *interval(resamples), p)
 
 
@@ -56,7 +58,7 @@ def paired(a: np.ndarray, b: np.ndarray) -> dict[str, float]:
     return {
         "difference": mean,
         "t": t,
-        "p": 2 * stats.t.sf(abs(t), len(a) - 1),
+        "p": 2 * scipy.stats.t.sf(abs(t), len(a) - 1),
         "d_paired": mean / spread,
         "d_pooled": mean / np.sqrt((a.var(ddof=1) + b.var(ddof=1)) / 2),
     }
@@ -72,4 +74,4 @@ def holm(p: np.ndarray) -> np.ndarray:
 
 def seed_margin(values: np.ndarray) -> float:
     """The change that 19 in 20 reseedings stay within."""
-    return float(stats.t.ppf(0.975, len(values) - 1) * np.sqrt(2) * values.std(ddof=1))
+    return float(scipy.stats.t.ppf(0.975, len(values) - 1) * np.sqrt(2) * values.std(ddof=1))

@@ -44,7 +44,8 @@ def _describe(
     test: Predictions, run: Run, weighting: metrics.Weighting
 ) -> Iterator[tuple[str, Row]]:
     classes, p_ksi = test.classes, test.p_ksi(run)
-    values, intervals = metrics.score(test, run), uncertainty.intervals(test, run, weighting)
+    values = metrics.score(test, run)
+    intervals = uncertainty.intervals(test, run, values, weighting)
     for name in metrics.FULL:
         low, high = intervals[name]
         yield "scores", {"metric": name, "value": values[name], "low": low, "high": high}

@@ -12,12 +12,12 @@ CROSS_VALIDATION = 1.4
 
 
 def intervals(
-    test: Predictions, run: Run, weighting: metrics.Weighting
+    test: Predictions, run: Run, values: dict[str, float], weighting: metrics.Weighting
 ) -> dict[str, tuple[float, float]]:
-    """From a bootstrap of whole crashes. There are none if the crashes are too few."""
+    """Around these scores, by a bootstrap of whole crashes. There are none if those are too few."""
     if too_few(test):
         return dict.fromkeys(metrics.FULL, (np.nan, np.nan))
-    values, samples = metrics.score(test, run), metrics.resampled(test, run, weighting)
+    samples = metrics.resampled(test, run, weighting)
     stretch, shifts, found = CROSS_VALIDATION if test.cross_validated else 1, _shifts(test, run), {}
     for name, value in values.items():
         low, high = value + stretch * (np.array(metrics.interval(samples[name])) - value)

@@ -14,6 +14,8 @@ from crashsev.support.state import ClassWeight, Integers, State, Vector
 from crashsev.support.threads import LARGE
 
 _MAX_ROUNDS = 2000
+# Without rows to stop on. Randomised trees learn less in each.
+_ROUNDS, _RANDOMISED_ROUNDS = 50, 85
 _FEW_TO_SCORE = 500
 _ONE_THREAD, _ALL_THREADS = 1, 0
 
@@ -82,10 +84,13 @@ class Boosting(ClassifierMixin, BaseEstimator):
             X, self._learned[y], weight=self._weights(y, sample_weight), params=params
         )
         try:
-            if rounds is None and validation is not None:
+            if rounds:
+                booster = lightgbm.train(params, rows, rounds)
+            elif validation is not None:
                 booster = self._stopped_early(params, rows, *validation)
-            else:
-                booster = lightgbm.train(params, rows, rounds or 100)
+            else:  # Nothing can stop it, so it makes no split that is no better than chance.
+                rounds = _RANDOMISED_ROUNDS if self.ksi_only else _ROUNDS
+                booster = lightgbm.train({"min_gain_to_split": 1} | params, rows, rounds)
         except LightGBMError as error:
             raise InputError(f"LightGBM refused its params: {error}") from error
         self.trees_ = booster.model_to_string()
@@ -143,19 +148,21 @@ class Boosting(ClassifierMixin, BaseEstimator):
         params: dict[str, Any] = {
             "objective": "multiclass" if classes > 2 else "binary",
             "num_class": classes if classes > 2 else 1,
-            "lambda_l2": 20,
+            "learning_rate": 0.1,
+            "lambda_l2": int(np.clip(n // 500, 5, 20)),
             "max_bin": 63,
             "seed": self.random_state,
             "deterministic": True,
-            "force_col_wise": True,
+            "force_row_wise": True,
+            "bin_construct_sample_cnt": 50_000,
+            "is_enable_sparse": False,
             "extra_trees": self.ksi_only,
             "verbosity": -1,
         }
         if n < LARGE:
             return params | {
                 "num_leaves": 4 if self.shallow else 16 if self.ksi_only else 8,
-                "learning_rate": 0.07,
-                "min_data_in_leaf": int(np.clip(n // 100, 5, 20)),
+                "min_data_in_leaf": int(np.clip(n // 200, 3, 20)),
                 "feature_fraction": 0.8 if X.shape[1] < 40 else 0.5,
                 "bagging_fraction": 0.6,
                 "bagging_freq": 1,

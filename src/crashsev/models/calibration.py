@@ -10,7 +10,9 @@ from crashsev.support.errors import warn_unconverged
 from crashsev.support.state import State, Vector
 
 _FLOOR = 1e-4  # Trees and neighbours give probabilities of exactly 0.
-_PULL = 5.0  # How hard the weights are drawn towards a plain average, in log-likelihood.
+# How hard the weights are drawn towards one another, and their sum towards 1, in log-likelihood.
+_TO_EQUAL, _TO_ONE = 30.0, 5.0
+_LEAST = 1e-3  # Members that show no skill on a few rows still rank them.
 
 
 @dataclass
@@ -41,14 +43,15 @@ class Calibrator:
         def cost(params: np.ndarray) -> tuple[float, np.ndarray]:
             weights, biases = params[:m], params[m:]
             p = cls(weights, biases)._apply(logs)
-            pull = np.concatenate([_PULL * (weights - 1 / m), 0.01 * biases])
+            drawn = _TO_EQUAL * (weights - weights.mean()) + _TO_ONE * (weights.mean() - 1 / m)
+            pull = np.concatenate([drawn, 0.01 * biases])
             penalty = pull @ np.concatenate([weights - 1 / m, biases]) / 2
             error = (p - truth) * w[:, None]
             slope = np.concatenate([np.einsum("mnk,nk->m", logs, error), error.sum(0)]) + pull
             return (penalty - (w * np.log(p[np.arange(n), y])).sum()) / n, slope / n
 
         start = np.concatenate([np.full(m, 1 / m), np.zeros(k)])
-        bounds = [(0, None)] * m + [(None, None)] * k
+        bounds = [(_LEAST, None)] * m + [(None, None)] * k
         best = minimize(cost, start, jac=True, bounds=bounds, options={"ftol": 1e-13, "gtol": 1e-8})
         if not best.success:
             warn_unconverged(f"the calibration did not converge: {best.message}")

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from crashsev.support.errors import warn_unconverged
 
-_CHUNK_CELLS = 2**21
+_CHUNK_CELLS = 2**19
 _MAX_STEPS = 50
 
 
@@ -49,7 +49,7 @@ def maximise(params: np.ndarray, rows: Rows, penalty: float) -> np.ndarray:
 
     current = objective(params)
     for _ in range(_MAX_STEPS):
-        gradient, information = _derivatives(params, rows)
+        gradient, information = _derivatives(params, rows, rough=True)
         gradient -= ridge * params
         step = np.linalg.solve(information + np.diag(ridge), gradient)
         if gradient @ step < 1e-4:
@@ -112,8 +112,10 @@ def _row_derivatives(params: np.ndarray, rows: Rows) -> tuple[np.ndarray, ...]:
     return b - a, upper * a[:, None] - lower * b[:, None], upper, lower, *curvature
 
 
-def _derivatives(params: np.ndarray, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """The log-likelihood's gradient, and minus its Hessian."""
+def _derivatives(
+    params: np.ndarray, rows: Rows, rough: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log-likelihood's gradient, and minus its Hessian. A `rough` one finds the same peak."""
     gradient, information = np.zeros(len(params)), np.zeros((len(params), len(params)))
     for _, chunk in rows.chunks():
         x, w = chunk.X.astype(float), chunk.weight
@@ -122,7 +124,8 @@ def _derivatives(params: np.ndarray, rows: Rows) -> tuple[np.ndarray, np.ndarray
         gradient += np.concatenate([(w * of_score) @ x, w @ of_cuts])
         by_upper, by_lower = uu * upper + ul * lower, ul * upper + ll * lower
         mixed = -x.T @ (by_upper + by_lower)
-        x *= np.sqrt(np.maximum(uu + ll + 2 * ul, 0))
+        x = chunk.X if rough else x  # In float32, its products take half as long.
+        x = x * np.sqrt(np.maximum(uu + ll + 2 * ul, 0)).astype(np.result_type(x, np.float32))
         information += np.block(
             [[x.T @ x, mixed], [mixed.T, upper.T @ by_upper + lower.T @ by_lower]]
         )

@@ -7,18 +7,18 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 
-from crashsev.models.cumulative import Rows, influence, log_likelihood, maximise, relative
+from crashsev.models.cumulative import Rows, log_likelihood, maximise, relative
 from crashsev.support.errors import require
 from crashsev.support.state import ClassWeight, Integers, State, Vector
 
-_PENALTIES = (1000, 300, 100, 30, 10, 3)
+_PENALTIES, _USUAL_PENALTY = (1000, 300, 100, 30, 10, 3), 30
 _MANY_ROWS = 30_000  # With more, the penalty matters too little to search for.
 
 
 class OrderedLogit(ClassifierMixin, BaseEstimator):
     """Proportional odds (McCullagh, 1980) by Newton's method, with a ridge `penalty` on `coef`.
 
-    With `penalty=None`, the penalty is the one that does best on the validation rows.
+    With `penalty=None`, the penalty is the one that does best on the validation rows, or else 30.
     """
 
     class Saved(State):
@@ -49,7 +49,9 @@ class OrderedLogit(ClassifierMixin, BaseEstimator):
         rows = Rows(X, y, weights)
         params = rows.start()
         if self.penalty is not None or validation is None:
-            params = maximise(params, rows, 1.0 if self.penalty is None else self.penalty)
+            params = maximise(
+                params, rows, _USUAL_PENALTY if self.penalty is None else self.penalty
+            )
         else:
             held_y = np.searchsorted(self.classes_, validation[1])
             held = Rows(validation[0], held_y, compute_sample_weight(self.class_weight, held_y))
@@ -74,9 +76,3 @@ class OrderedLogit(ClassifierMixin, BaseEstimator):
     def contributions(self, X: np.ndarray, is_ksi: np.ndarray) -> np.ndarray:
         """SHAP values of the log-odds of KSI, per column."""
         return (X - self.mean_) * self.coef_
-
-    def influence(
-        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray, weight: np.ndarray | None = None
-    ) -> np.ndarray:
-        rows = Rows(X, np.searchsorted(self.classes_, y), relative(weight, len(y)))
-        return influence(np.concatenate([self.coef_, self.cuts_]), rows, groups)

@@ -1,5 +1,6 @@
 """Dynamic Batch-Sensitive Adam."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -104,7 +105,8 @@ class DBSAdam(Optimizer):
         for name in self._SHARED:
             if param_group.get(name, self.defaults[name]) != self.defaults[name]:
                 raise ValueError(f"{name} holds for all groups, so one cannot have its own")
-        super().add_param_group(param_group)
+        # torch wraps this for its compiler, and importing that takes as long as a small fit.
+        inspect.unwrap(Optimizer.add_param_group)(self, param_group)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """torch casts all state to the weights' type, which would round the statistics."""

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from crashsev.nn.architecture import Architecture
+from crashsev.nn.products import product
 
 _tanh_backward = torch.ops.aten.tanh_backward.grad_input
 _sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
@@ -70,19 +71,19 @@ class SingleStep:
     def forward(self, x: Tensor, masks: Sequence[Tensor] | None = None) -> Tensor:
         self._inputs, self._gates, self._masks = [x], [], masks or ()
         for depth, (weight, bias) in enumerate(self.layers[:-1]):
-            z = torch.baddbmm(bias, x, weight)
+            z = product(x, weight, bias)
             x = self._cell(z) if depth < len(self.architecture.units) else z.relu_()
             self._inputs.append(x.mul_(masks[depth]) if masks else x)
         weight, bias = self.layers[-1]
-        return torch.baddbmm(bias, x, weight)
+        return product(x, weight, bias)
 
     def backward(self, gradient: Tensor) -> None:
         for depth in reversed(range(len(self.layers))):
             x, (of_weight, of_bias) = self._inputs[depth], self.gradients[depth]
-            torch.bmm(x.mT, gradient, out=of_weight)
+            product(x.mT, gradient, out=of_weight)
             torch.sum(gradient, 1, keepdim=True, out=of_bias)
             if depth:
-                gradient = torch.bmm(gradient, self._transposed[depth]).mul_(self._masks[depth - 1])
+                gradient = product(gradient, self._transposed[depth]).mul_(self._masks[depth - 1])
                 if depth > len(self._gates):
                     gradient = _relu_backward(gradient, x, 0)
                 else:

@@ -13,12 +13,11 @@ from crashsev.preparation.splitting import S, folds
 from crashsev.reading.text import label_key
 from crashsev.support.state import Matrix, State, Vector
 
-_MANY_LEVELS = 20
 _CELLS_ACROSS = (64, 256)
 _FOLDS = 10
 _PRIOR_ROWS = 10
 # A rate is used if it predicts other folds by this many standard errors. A weaker one does harm.
-_CLEAR = 4
+_CLEAR = 2
 
 
 @dataclass
@@ -79,10 +78,11 @@ class Rates:
 
 def fit_rates(rows: S) -> tuple[list[Rates], S]:
     """Those that tell anything, and the rows with them among their inputs."""
+    many = np.clip(len(rows) // 100, 8, 20)  # Levels, of which a small file can learn fewer.
     fitted = [
         Rates.fit(rows, [name], None, "")
         for name, values in rows.inputs.items()
-        if isinstance(values, Categories) and np.count_nonzero(values.counts()) > _MANY_LEVELS
+        if isinstance(values, Categories) and np.count_nonzero(values.counts()) > many
     ]
     if rows.place and set(rows.place) <= rows.inputs.keys():
         points = np.column_stack([np.asarray(rows.inputs[name]) for name in rows.place])

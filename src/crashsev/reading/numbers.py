@@ -18,6 +18,7 @@ DECIMAL = {
     ".": r"^[-+]?((\d{1,3}(,\d{3})+|\d*)\.\d+|\d{1,3}(,\d{3}){2,})$",
 }
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_MAY_BE_A_NUMBER = r"^[^a-z]*([0-9]|[^ -~])"
 _WITH_UNIT = r"^(?P<number>[-+]?[\d.,]*\d) ?(?P<unit>[\pL%][\pL/]{0,5})$"
 _REWRITES = (
     (r"(\d)[ '](\d{3})", r"\1\2"),
@@ -50,7 +51,7 @@ def _cast(spelt: pa.Array) -> pa.Array | None:
 
 def without_units(column: Text) -> tuple[Text, np.ndarray]:
     """Also without spaces between thousands and other ways to write a minus; each level's unit."""
-    if is_plain(column):
+    if is_plain(column) or not text.matching(column, _MAY_BE_A_NUMBER).any():
         return column, np.full(len(column.dictionary), "", object)
     spelt = pc.utf8_normalize(column.dictionary, "NFKC")
     for pattern, replacement in _REWRITES:

@@ -14,7 +14,7 @@ from crashsev.datasets.dataset import Dataset
 from crashsev.discovery.audit import Finding
 from crashsev.evaluation import verdict
 from crashsev.evaluation.predictions import Predictions, RunName
-from crashsev.predictor import Model
+from crashsev.models.card import Card
 from crashsev.reporting import wording
 
 Row = dict[str, Any]
@@ -24,7 +24,7 @@ Row = dict[str, Any]
 class Report:
     """All that the report draws on. `rows` are those that the run may look at."""
 
-    model: Model
+    card: Card
     ledger: Ledger
     rows: Dataset
     train: Dataset
@@ -49,7 +49,7 @@ class Report:
 
 
 def content(report: Report) -> dict[str, Any]:
-    d, tested, tables = report.model.declaration, report.predictions, report.tables
+    d, tested, tables = report.rows.declaration, report.predictions, report.tables
     rows = {name: table.to_dict("records") for name, table in tables.items()}
     scores: dict[RunName, Row] = {report.best: {}}
     for row in rows["scores"]:
@@ -67,7 +67,6 @@ def content(report: Report) -> dict[str, Any]:
             "d": d,
             "label": report.label,
             "scored_on": report.scored_on,
-            "ensemble": report.model.ensemble,
             "cases": wording.plural(d.row),
             "ksi_means": wording.ksi(d.classes[d.first_ksi :]),
             "deaths_alone": scales.rank(d.classes[d.first_ksi]) == scales.FATAL_RANK,

@@ -51,8 +51,3 @@ def for_readers(message: object) -> str:
 
 def run(labels: Mapping[str, str], model: str, resampler: str) -> str:
     return labels[model] + ("" if resampler == "none" else f", {labels[resampler]}")
-
-
-def mid_sentence(label: str) -> str:
-    """`Boosted trees` loses its capital, and `BiLSTM network` keeps it."""
-    return label[0].lower() + label[1:] if label.split()[0].istitle() else label

@@ -18,6 +18,7 @@ class Places:
         self.resampled = data / "resampled"
         self.evaluation = data / "results" / "evaluation.json"
         self.explanation = data / "results" / "explanation.json"
+        self.card = data / "results" / "card.json"
         self.audit = data / "results" / "audit.json"
         self.predictions = {
             kind: data / "predictions" / f"{kind}.parquet"

@@ -4,8 +4,8 @@ from crashsev.datasets.cleaning import Ledger
 from crashsev.datasets.dataset import Dataset
 from crashsev.discovery.audit import Finding
 from crashsev.evaluation.predictions import Predictions
+from crashsev.models.card import Card
 from crashsev.params import Params
-from crashsev.predictor import load_model
 from crashsev.preparation.splitting import visible
 from crashsev.reporting.content import Report
 from crashsev.reporting.report import write_report
@@ -18,7 +18,7 @@ def run(name: str, params: Params) -> None:
     places = Places(name)
     data = Dataset.load(places.encoded)
     report = Report(
-        load_model(places.model),
+        Card(**read_json(places.card)),
         Ledger.load(places.clean),
         data[visible(data, params.split)],
         *places.train_test(),

@@ -4,12 +4,14 @@ from crashsev.models import storage
 from crashsev.params import Params
 from crashsev.preparation.prepared import prepare_run
 from crashsev.stages.places import Places
+from crashsev.support.progress import doing
 
 
 def run(name: str, params: Params) -> None:
     places = Places(name)
     train, _ = places.train_test()
     for resampler in params.treatments(train.declaration.paper):
+        doing(f"Resampling by {resampler}")
         for tuning in (True, False):
             prepared = prepare_run(train, params.settings, resampler, tuning)
             storage.save(places.prepared(resampler, tuning), prepared)

@@ -14,13 +14,13 @@ from typing import Any, TypeVar
 import joblib
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from threadpoolctl import threadpool_limits
 
 from crashsev.fingerprint import digest, fingerprint, imported, modules_of, users_files
 from crashsev.methods import Method
 from crashsev.studies.variant import Variant
 from crashsev.support.errors import InputError
 from crashsev.support.files import replacing
+from crashsev.support.workers import local_workers, with_warnings
 
 Job = partial[Any]
 Name = TypeVar("Name")
@@ -68,9 +68,7 @@ class Runner:
     @contextmanager
     def _workers(self, jobs: list[Job]) -> Iterator[None]:
         if self.cluster is None:
-            with warnings.catch_warnings(), joblib.parallel_config("loky", inner_max_num_threads=1):
-                # loky replaces a worker whose memory has grown, and warns of that routine event.
-                warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            with local_workers():
                 yield
             return
         try:
@@ -108,11 +106,7 @@ def _forget(packages: set[str]) -> None:
 
 
 def _call(filename: str, job: Callable[[], Any]) -> tuple[str, tuple[Any, list[str]]]:
-    """The result comes back with its warnings, which a worker has nowhere to show."""
-    # One thread everywhere, so that results are the same too.
-    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
-        result = job()
-    return filename, (result, sorted({str(warning.message) for warning in caught}))
+    return filename, with_warnings(job)
 
 
 def _load(path: Path) -> Any:

@@ -8,7 +8,9 @@ from crashsev.config import Settings
 from crashsev.methods import Method
 from crashsev.support.schema import Name, dotted
 
-_ALWAYS_READ = ("run", "model", "inputs", "seed", "max_rows", "split", "select.method")
+_OF_THE_SPLIT = ("split.by", "split.test_size", "split.seed", "split.score")
+_ALWAYS_READ = ("run", "model", "inputs", "seed", "max_rows", "select.method", *_OF_THE_SPLIT)
+_OF_BEST = ("best.candidates", "best.resampler", "best.folds", "best.rule", "best.recall_floor")
 
 
 class Variant(Settings):
@@ -51,26 +53,27 @@ class Variant(Settings):
             return False
         return self.estimator.can("tunes") or self.estimator.can("users_own")
 
-    def reads(self, key: str) -> bool:
-        """Whether this dotted key has any bearing on the fit."""
-        if key == "select.keep":
-            return self.select.method != "none"
-        if key == "split.validation_size":
-            return self.split.score == "validation" or self.may_stop_early()
+    def read_keys(self) -> set[str]:
+        """The dotted keys that have any bearing on the fit."""
         parts = [part for method in self.used() for part in method.with_parts()]
         keys = {*_ALWAYS_READ, *(at for part in parts for at in part.settings.values())}
-        if self.model == "best":
-            keys |= {"borrow", "best.candidates", "best.resampler", "best.folds", "best.rule"}
-            keys |= {"best.recall_floor", "best.optimizer" if "optimizer" in keys else ""}
-            keys -= {"optimizer"}
-        else:
-            keys |= {"resamplers"}
-        return key in keys or key.partition(".")[0] in keys
+        if self.select.method != "none":
+            keys |= {"select.keep"}
+        if self.split.score == "validation" or self.may_stop_early():
+            keys |= {"split.validation_size"}
+        if self.model != "best":
+            return keys | {"resamplers"}
+        if "optimizer" in keys:
+            keys = keys - {"optimizer"} | {"best.optimizer"}
+        return keys | {"borrow", *_OF_BEST}
+
+    def reads(self, key: str) -> bool:
+        return key in self.read_keys()
 
     def identity(self) -> dict[str, Any]:
         """The settings that bear on the fit."""
-        settings = dotted(self.model_dump(exclude={"custom"}))
-        return {key: value for key, value in settings.items() if self.reads(key)}
+        settings, keys = dotted(self.model_dump(exclude={"custom"})), self.read_keys()
+        return {key: value for key, value in settings.items() if key in keys}
 
     @model_validator(mode="after")
     def _model_is_known(self) -> Self:
@@ -87,7 +90,7 @@ class MainRun(Variant):
         resamplers = [self.method(name, "resampler") for name in self.resamplers]
         return [*models, *resamplers, *self.blended(), *self.for_borrowing()]
 
-    def reads(self, key: str) -> bool:
-        if key == "best.optimizer":
-            return any(method.can("network") for method in self.blended())
-        return key.startswith("best.") or key == "classical.models" or super().reads(key)
+    def read_keys(self) -> set[str]:
+        keys = super().read_keys() | {"classical.models", *_OF_BEST}
+        has_network = any(method.can("network") for method in self.blended())
+        return keys | {"best.optimizer"} if has_network else keys

@@ -1,5 +1,6 @@
 """The models that run as they come, as in the papers: no calibration, and no tuned rule."""
 
+import multiprocessing
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import cache
@@ -26,12 +27,11 @@ def run_models(
     runs, prepared_for = {}, cache(prepared_for)
     for name in names:
         model = settings.method(name, "model")
-        if model.can("network"):
-            model = model.with_params({"verbose": True})
         prepared = prepared_for(fitting.tunes(model))
         resampler = settings.method(prepared.resampler, "resampler")
-        # A forest grows its trees on every core.
-        with parallel_config("threading", n_jobs=-1), noting_warnings() as warned:
+        # A forest grows its trees on every core, unless this is one of several workers.
+        cores = 1 if multiprocessing.parent_process() else -1
+        with parallel_config("threading", n_jobs=cores), noting_warnings() as warned:
             estimator = fitting.fit(model, prepared, resampler, settings.seed)
         pieces = prepared.encoding.transform_in_pieces(test.inputs)
         run = predict(model, estimator, pieces, prepared, resampler)

@@ -27,6 +27,7 @@ ENOUGH_OUT_OF_FOLD = 10_000
 MAX_CELLS = 500_000_000
 _LEAST_WEIGHT = 0.05  # Of the top one. A candidate with less is dropped.
 _STOPPING = 0.15  # Of a fold's training rows.
+_ENOUGH_TO_STOP = 200  # KSI crashes among those.
 _OWN_COLUMNS = 30  # For a field's commonest levels. Its rates speak for the rest.
 
 
@@ -70,14 +71,20 @@ def _cross_validate(
     usable = [(kept, held) for kept, held in folds if len(np.unique(sample.y[kept])) > 1]
     if not usable:
         raise InputError(f"{len(sample)} training rows are too few to cross-validate")
-    stopping = any(map(tunes, candidates))
     rows = [sample[kept] for kept, _ in usable]
+    stopping = any(_stops(model, rows[0]) for model in candidates)
     fitted = _fit_members(rows, candidates, resampler, settings, stopping)
     predictions = [one.predict_proba(sample[held].inputs) for one, (_, held) in zip(fitted, usable)]
     choices = [[getattr(e, "tuned_", {}) for e in one.estimators.values()] for one in fitted]
     tuned = [model.with_params(_typical(made)) for model, made in zip(candidates, zip(*choices))]
     held_rows = np.concatenate([held for _, held in usable])
     return sample[held_rows], np.concatenate(predictions, axis=1), tuned
+
+
+def _stops(model: Method, rows: Sample) -> bool:
+    """A built-in's usual size does better than one that is chosen on a handful of KSI crashes."""
+    to_stop_on = _STOPPING * len(np.unique(rows.groups[rows.y >= rows.first_ksi]))
+    return tunes(model) and (to_stop_on >= _ENOUGH_TO_STOP or not model.can("scalable"))
 
 
 def _fit_members(

@@ -9,7 +9,7 @@ from crashsev.evaluation.predictions import Run, RunName
 from crashsev.models.ensemble import Ensemble, Members
 from crashsev.preparation.prepared import prepare_run
 from crashsev.training.best import run_best
-from crashsev.training.side_by_side import predict_majority, run_models
+from crashsev.training.side_by_side import run_models
 
 
 def run_all(
@@ -19,8 +19,8 @@ def run_all(
     settings: Settings,
     borrowed: Members | None,
 ) -> tuple[Ensemble, dict[RunName, Run]]:
-    """`best`, these models under each resampler, and the baseline."""
+    """`best`, and these models under each resampler."""
     best, runs = run_best(train, test, settings, borrowed)
     for resampler in settings.treatments(train.declaration.paper):
         runs |= run_models(names, partial(prepare_run, train, settings, resampler), test, settings)
-    return best, runs | predict_majority(train, test)
+    return best, runs

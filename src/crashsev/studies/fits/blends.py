@@ -11,6 +11,7 @@ from crashsev.preparation.splitting import train_test
 from crashsev.studies.fits.outcome import Outcome, Scores
 from crashsev.studies.variant import MainRun, Variant
 from crashsev.training.best import run_best
+from crashsev.training.side_by_side import predict_majority
 from crashsev.training.whole_run import run_all
 
 
@@ -52,4 +53,5 @@ def fit_main_run(data: Dataset, run: MainRun, borrowed: Members | None) -> dict[
     """The scores that the main pipeline gives for these settings."""
     train, test = train_test(data, run.split)
     _, runs = run_all(train, test, ["bilstm", *run.classical.models], run, borrowed)
+    runs |= predict_majority(train, test)
     return {name: metrics.score(Predictions.on(test, {}), one) for name, one in runs.items()}

@@ -37,7 +37,8 @@ def promises_kept(rows: int, seed: int, settings: Settings) -> dict[str, float]:
         return found
     true = metrics.score(Predictions.on(new, {}), Run(p, best.decide(p)))
     weighting = metrics.Weighting.bootstrap(test.groups)
-    intervals = uncertainty.intervals(test, test.runs["best", "none"], weighting)
+    run = test.runs["best", "none"]
+    intervals = uncertainty.intervals(test, run, metrics.score(test, run), weighting)
     low, high = intervals["ksi_auc"]
     found |= {"auc_reach": (high - low) / 2, "no_better_than_guessing": low <= 0.5}
     return found | {m: intervals[m][0] <= true[m] <= intervals[m][1] for m in metrics.HEADLINE}

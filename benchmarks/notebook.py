@@ -1,0 +1,33 @@
+"""The Python interface, and the steps whose cost could outgrow the rows."""
+
+import pandas as pd
+
+import crashsev
+from common import dataset, main, seconds
+from crashsev.datasets.copies import near_copies
+from crashsev.discovery.choices import Choices
+from crashsev.discovery.opening import open_source
+
+
+def fit(path):
+    frame = pd.read_csv(path)
+    return seconds(lambda: crashsev.fit(frame))
+
+
+def classifier(path):
+    X = pd.read_csv(path, parse_dates=["date"]).drop(columns="time")
+    y, groups = X.pop("severity"), X.pop("crash_id")
+    return seconds(lambda: crashsev.SeverityClassifier().fit(X, y, groups=groups))
+
+
+def link(folder):
+    return seconds(lambda: open_source(folder, Choices()))
+
+
+def copies(rows):
+    data = dataset(f"simulated_{rows}")
+    return seconds(lambda: near_copies(data), repeats=3)
+
+
+if __name__ == "__main__":
+    main(globals())
