@@ -53,6 +53,7 @@ bench: $(READY) .venv-peers/.ready
 	"$(BIN)/python" benchmarks/run.py $(ONLY)
 
 stress: $(READY)
+	"$(BIN)/python" benchmarks/limits.py
 	"$(BIN)/python" benchmarks/stress.py
 
 # Break each promise in a copy of the code, and check that its test then fails.

@@ -3,9 +3,8 @@
 stages:
   code:
     cmd: python src/stage.py code
-    deps: [src, constraints.txt]
-    params:
-      - params.yaml:
+    # params.yaml is a plain file here. As params, all of it would go in dvc.lock, and slow DVC.
+    deps: [src, constraints.txt, params.yaml]
     outs:
       - fingerprints: {cache: false, persist: true}
 
@@ -37,7 +36,7 @@ stages:
     foreach: ${run}
     do:
       cmd: python src/stage.py split ${item}
-      deps: [fingerprints/split.yaml, &encoded "data/${item}/encoded"]
+      deps: [fingerprints/data.yaml, &encoded "data/${item}/encoded"]
       params: [split]
       outs: [&split "data/${item}/split.npz"]
 

@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from crashsev.reading.headers import Piece, piece_of
 from crashsev.reading.layout import Layout, Opener
+from crashsev.reading.limits import long_cell
 from crashsev.support.errors import InputError
 
 _BLOCK_BYTES = 2**22
@@ -120,9 +121,7 @@ def _records(path: Path, reopen: Opener, layout: Layout) -> Iterator[list[str]]:
                 spanned.clear()
         except csv.Error as error:
             check_quotes()
-            raise InputError(
-                f"{path}, line {line:,}: a cell is past the limit of 128 kB"
-            ) from error
+            raise long_cell(f"{path}, line {line:,}") from error
         except UnicodeError as error:
             raise InputError(
                 f"{path} is not all {layout.encoding} text. Save it as UTF-8, or give --encoding."

@@ -41,13 +41,16 @@ class Layout:
 
 def look(path: Path, reopen: Opener, wanted: Wanted, encodings: list[str], limited: bool) -> Layout:
     """`encodings` are those that it may be in, the likeliest first."""
-    accented, quoted, lines, size, last = b"", False, 0, 0, b"\n"
+    accented, quoted, last = b"", False, b"\n"
+    lines = size = unbroken = 0
     with reopen() as file:
         while block := file.read(_BLOCK_BYTES):
             if not (accented or block.isascii()):
                 accented = block.rstrip(_NON_ASCII) if len(block) == _BLOCK_BYTES else block
             lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             quoted, size, last = quoted or b'"' in block, size + len(block), block[-1:]
+            unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+            limits.refuse_past(path, unbroken, limits.MAX_LINE_BYTES, "bytes in one line")
             if limited:
                 limits.refuse_past(path, lines - HEAD_ROWS, limits.MAX_ROWS, "rows")
                 limits.refuse_past(path, size, limits.MAX_UNZIPPED_BYTES, "bytes")
@@ -58,7 +61,10 @@ def look(path: Path, reopen: Opener, wanted: Wanted, encodings: list[str], limit
         raise InputError(f"{path} is empty")
     head = list(islice(io.StringIO(start, newline=""), HEAD_ROWS))
     used = [one for one in ",;\t|" if one in "".join(head)] or [","]
-    separator = max(used, key=lambda one: _evenness(_cut(head, one)[0]))
+    try:
+        separator = max(used, key=lambda one: _evenness(_cut(head, one)[0]))
+    except csv.Error as error:
+        raise limits.long_cell(path) from error
     rows, line_numbers = _cut(head, separator)
     width = _evenness(rows)[1]
     full = [row for row in rows if len(row) == width]

@@ -1,6 +1,5 @@
 """Reading CSV, TSV, zip, xlsx and Parquet files into columns of text."""
 
-import csv
 import datetime
 import gzip
 import zipfile
@@ -40,7 +39,6 @@ _UNREADABLE = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
-    csv.Error,
 )
 
 
@@ -83,6 +81,8 @@ class Reader:
             for chosen, all_columns in pieces(path, wanted, streaming):
                 with ThreadPoolExecutor(pa.cpu_count()) as threads:
                     table = dict(zip(chosen, threads.map(as_text, chosen.values())))
+                if max(map(text.longest, table.values())) > limits.MAX_CELL_BYTES:
+                    raise limits.long_cell(path)
                 if not _filled_rows(iter(table.values())).all():
                     table = text.take(table, _filled_rows(map(text.from_arrow, all_columns())))
                 if text.n_rows(table):
@@ -174,7 +174,10 @@ def _parquet(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
     chosen = choose(path, names, wanted)
     with pq.ParquetFile(reopen(), read_dictionary=None if streaming else names) as file:
         if not streaming:
-            limits.refuse_past(path, file.metadata.num_rows, limits.MAX_ROWS, "rows")
+            about = file.metadata
+            size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+            limits.refuse_past(path, about.num_rows, limits.MAX_ROWS, "rows")
+            limits.refuse_past(path, size, limits.MAX_UNZIPPED_BYTES, "bytes when unzipped")
         pieces = file.iter_batches(_BATCH_ROWS, columns=names) if streaming else [file.read(names)]
         yield from (piece_of(piece.columns, chosen) for piece in pieces)
 

@@ -70,6 +70,11 @@ def blank_levels(column: Text) -> np.ndarray:
     return pc.binary_length(column.dictionary).to_numpy() == 0
 
 
+def longest(column: Text) -> int:
+    """In bytes."""
+    return pc.max(pc.binary_length(column.dictionary)).as_py() or 0
+
+
 def blank(column: Text) -> np.ndarray:
     return blank_levels(column)[codes(column)]
 

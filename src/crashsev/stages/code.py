@@ -55,8 +55,7 @@ def _of_stages(params: Params) -> dict[str, dict[str, Any]]:
     select = params.select.model_dump() if params.select.method != "none" else None
     blend = params.best.model_dump(exclude={"optimizer"})  # That counts among the methods.
     return {
-        "data": of("fetch", "clean", "encode", declarations=bases),
-        "split": of("split"),
+        "data": of("fetch", "clean", "encode", "split", declarations=bases),
         "resample": of("resample", methods=resamplers, select=select),
         "train_classical": of("train_classical", methods=classical, resamplers=treatments),
         "train_bilstm": of(

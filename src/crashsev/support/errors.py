@@ -113,5 +113,7 @@ def one_line_errors() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         sys.exit(f"error: {' '.join(str(error).splitlines())}")
+    except MemoryError:
+        sys.exit("error: there is not enough memory. Give fewer rows or columns.")
     finally:
         warnings.formatwarning = usual

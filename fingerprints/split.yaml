@@ -1,8 +1,0 @@
-code: b16d139af0d213a2
-libraries:
-  numpy: 2.4.6
-  pyarrow: 27.0.0
-  pydantic: 2.14.4
-  ruamel-yaml: 0.19.1
-  scikit-learn: 1.9.1
-  scipy: 1.17.1
