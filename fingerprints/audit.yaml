@@ -1,4 +1,4 @@
-code: 0de4b1e93b6dad3c
+code: 79b38d61c71c78a7
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6

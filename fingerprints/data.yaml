@@ -1,4 +1,4 @@
-code: 36ecf67ca5965ac9
+code: 6c01118119cd6b75
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6

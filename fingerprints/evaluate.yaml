@@ -1,4 +1,4 @@
-code: e89e9e8d30119a10
+code: 827c358c92b1f0cd
 libraries:
   numpy: 2.4.6
   pandas: 3.1.2

@@ -1,4 +1,4 @@
-code: 9e0d793e28aacaa9
+code: a8c64ab93a2dd4dc
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0

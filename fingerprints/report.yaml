@@ -1,4 +1,4 @@
-code: 5592a21c9c867e9c
+code: 16a276a8da5f16a9
 libraries:
   charset-normalizer: 3.5.3
   jinja2: 3.1.6

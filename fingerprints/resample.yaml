@@ -1,4 +1,4 @@
-code: 710cbe8e64dcaafc
+code: 0cd9475ba132666b
 libraries:
   imbalanced-learn: 0.14.2
   joblib: 1.6.0

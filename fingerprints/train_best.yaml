@@ -1,4 +1,4 @@
-code: e011da799ad7a624
+code: 38b43bae3342fb30
 libraries:
   charset-normalizer: 3.5.3
   joblib: 1.6.0

@@ -1,4 +1,4 @@
-code: cc0188b68e308c4b
+code: 2d6225a9daf6bc40
 libraries:
   joblib: 1.6.0
   numpy: 2.4.6

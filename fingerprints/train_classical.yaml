@@ -1,4 +1,4 @@
-code: 7f2fd0ac6fb22a65
+code: 482d692ad787e56c
 libraries:
   imbalanced-learn: 0.14.2
   joblib: 1.6.0

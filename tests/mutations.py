@@ -141,8 +141,8 @@ MUTATIONS = [
     Mutation(
         "copies of a row lie on both sides",
         "datasets/deriving.py",
-        "replace(data, groups=groups,",
-        "replace(data,",
+        "groups=copies.joined(data.groups, *pairs),",
+        "",
         "discovery/test_leaks.py -k copies_stay",
     ),
     Mutation(

@@ -9,7 +9,7 @@ import pytest
 from crashsev.config import Settings
 from crashsev.fingerprint import imported
 from crashsev.params import Params, read_params
-from crashsev.studies.plans import Studies
+from crashsev.studies.plans.studies import Studies
 from crashsev.support.errors import InputError
 from crashsev.support.files import read_yaml
 from crashsev.support.schema import dotted, expanded, overlay
@@ -128,6 +128,19 @@ def test_help_and_validation_load_no_heavy_library():
     script = "import sys, crashsev.cli, crashsev.stages.code; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"torch", "sklearn", "pandas", "matplotlib", "scipy"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("code", "slow"),
+    [
+        ("import crashsev.stages.evaluate, crashsev.stages.report", {"sklearn", "scipy.stats"}),
+        ("import crashsev, torch; crashsev.DBSAdam([torch.ones(1)])", {"torch._dynamo"}),
+    ],
+)
+def test_an_experiment_loads_no_slow_module_that_it_does_not_use(code, slow):
+    script = f"{code}; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not slow & set(loaded)
 
 
 @pytest.mark.parametrize("mutation", MUTATIONS, ids=lambda mutation: mutation.broken)

@@ -46,7 +46,7 @@ def test_with_shuffled_labels_every_model_scores_at_chance(shuffled):
     settings = QUICK.changed({"resamplers": ["none", "smote"], "split": {"test_size": 0.5}})
     train, test = sides(shuffled, settings)
     scores = aucs(run_all(train, test, MODELS, settings, None)[1], test)
-    assert len(scores) == 2 * len(MODELS) + 2
+    assert len(scores) == 2 * len(MODELS) + 1
     assert scores == pytest.approx(dict.fromkeys(scores, 0.5), abs=CHANCE)
 
 

@@ -1,4 +1,4 @@
-code: ff639c72c144c1fa
+code: 77fff98324cda917
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -21,6 +21,6 @@ libraries:
   skops: 0.16.0
   threadpoolctl: 3.8.0
   urllib3: 2.8.1
-methods: 3252d730b830ff10
+methods: cf4187145dc1228e
 settings: 55ebd4870afef009
 declarations: 5450d430a79fead0

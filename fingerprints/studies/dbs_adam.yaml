@@ -1,4 +1,4 @@
-code: d900c667a6f447b4
+code: 6f784711b98513b6
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -22,6 +22,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 7a9c16bb017ffb98
+methods: 289b2a63035e9f86
 settings: f62ada2a3189eca7
 declarations: c63def90fd5feedd

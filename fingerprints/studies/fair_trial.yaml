@@ -1,4 +1,4 @@
-code: 7662f24a8ca3eaca
+code: 7c982851b9ca1c3b
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -22,7 +22,7 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: e02ccedf92c4e493
+methods: 95b56ee90f80d751
 settings: be05c235fddacaad
 split:
   by:

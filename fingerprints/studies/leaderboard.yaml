@@ -1,4 +1,4 @@
-code: da0f67f9b271452b
+code: d95ac90ebfdf0059
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -23,6 +23,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: d105d37a271b6fbf
+methods: 072f29f3262ab75d
 settings: 9e4c11ef001e145f
 declarations: 85fbfdf19a1c7206

@@ -1,4 +1,4 @@
-code: 0fb65077c6c5e6c6
+code: 39f775868ab1b882
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -22,6 +22,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 8b6195cae298983c
+methods: 2b3aa6f4f6e08355
 settings: f521342d5950f6c1
 declarations: 742417b98b485d2d

@@ -1,4 +1,4 @@
-code: 59e33e6f81a7d1e3
+code: f3d78d500bb6a0ba
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -22,6 +22,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: bb8daa936ef57fcd
+methods: 9d4f87a9b2340c49
 settings: 7c7eaf20ef5822bd
 declarations: dc58a2df24e8b965

@@ -16,7 +16,7 @@ from crashsev.support.schema import Name
 
 
 class Params(Settings):
-    """`studies/plans.py` has the schema of `studies`, so that a change to it reruns only those."""
+    """`studies/plans/` has the schema of `studies`, so that a change to it reruns only those."""
 
     mirror: str = DEFAULT_MIRROR
     run: list[Name] = Field(min_length=1)

@@ -2,14 +2,14 @@ import json
 import os
 import shutil
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from crashsev import load_model
-from crashsev.commands.predict import _value
-from crashsev.evaluation.levels import readable
+from crashsev.commands.predict import _reasons
 from crashsev.reading import delimited
 from crashsev.support.errors import InputError
 from helpers import ROOT, cli, frame
@@ -121,9 +121,14 @@ def test_a_reason_says_that_there_was_no_other_vehicle(tmp_path):
     given = model.new_rows(
         [rows / "crashes.csv", rows / "casualties.csv", tmp_path / "vehicles.csv"], {}, []
     )
-    inputs = readable(next(model.score(given, [])).inputs, model.declaration)
+    inputs = next(model.score(given, [])).inputs
     names = ("other_vehicle_type", "other_vehicle_age")
-    assert {_value(inputs, name, 0, "") for name in names} == {"No other vehicle"}
+    pulls = {name: np.ones(len(inputs[name])) for name in names}
+    with patch.object(type(model.ensemble), "contributions", return_value=pulls):
+        reasons = {column[0].as_py() for column in _reasons(model, inputs).values()}
+    assert reasons == {
+        f"Other vehicle {field}: no other vehicle (raises the risk)" for field in ("type", "age")
+    }
 
 
 def test_a_missing_column_is_named_without_a_false_list_of_the_others(predict):

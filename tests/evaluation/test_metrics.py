@@ -87,3 +87,14 @@ def test_paired_tests_and_holm_equal_the_libraries():
         (theirs[0], theirs[1], theirs[0])
     )
     np.testing.assert_allclose(holm(p / 4), multipletests(p / 4, method="holm")[1])
+
+
+@given(st.integers(0, 999))
+def test_a_resample_scores_as_its_rows_repeated_would(seed):
+    test, run = make(seed)
+    weighting = metrics.Weighting.bootstrap(test.groups, seed)
+    found, times = metrics.resampled(test, run, weighting), weighting.draws[0][weighting.block]
+    rows = test.is_ksi, test.p_ksi(run)
+    assert found["ksi_auc"][0] == pytest.approx(sk.roc_auc_score(*rows, sample_weight=times))
+    precision = sk.average_precision_score(*rows, sample_weight=times)
+    assert found["ksi_average_precision"][0] == pytest.approx(precision)

@@ -7,6 +7,7 @@ from crashsev import FocalLoss
 from crashsev.methods import built_in
 from crashsev.nn import training
 from crashsev.nn.architecture import Architecture
+from crashsev.nn.products import product
 from crashsev.nn.recurrent import Layers
 from crashsev.nn.single_step import SingleStep
 from crashsev.nn.training import Recipe, train
@@ -153,3 +154,17 @@ def test_the_monitor_picks_the_epoch_and_the_loss_settles_ties(monitor, kept, ro
         Architecture(5, 2, (4,), 0), recipes, FocalLoss(), rows, rows, max_epochs=6, monitor=monitor
     )
     assert result.best_epoch == kept
+
+
+@pytest.mark.parametrize("shape", [(32, 207, 1536), (207, 32, 1536), (5, 3, 2)])
+@pytest.mark.parametrize("members", [1, 2])
+def test_every_way_of_multiplying_gives_the_product(shape, members):
+    (rows, inner, columns), draw = shape, {"generator": torch.manual_seed(0)}
+    a, b = (
+        torch.randn(members, inner, rows, **draw).mT,
+        torch.randn(members, inner, columns, **draw),
+    )
+    bias, out = torch.randn(members, 1, columns, **draw), torch.empty(members, rows, columns)
+    torch.testing.assert_close(product(a, b, bias), a @ b + bias, atol=1e-3, rtol=0)
+    product(a, b.mT.contiguous().mT, out=out)
+    torch.testing.assert_close(out, a @ b, atol=1e-3, rtol=0)

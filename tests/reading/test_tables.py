@@ -188,3 +188,14 @@ def test_a_spreadsheet_s_midnight_keeps_its_hour(tmp_path):
     moments = pd.to_datetime(["2020-01-02 00:00", "2020-01-02 09:30"])
     pd.DataFrame({"at": moments, "x": 1}).to_excel(tmp_path / "a.xlsx", index=False)
     assert parse_hours(read_table(tmp_path / "a.xlsx")["at"]).tolist() == [0, 9]
+
+
+@pytest.mark.parametrize("size", [200_000, 3_000_000])
+@pytest.mark.parametrize("row", [0, 5000])
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.parquet"])
+def test_a_huge_cell_is_refused_wherever_it_is(size, row, name, tmp_path):
+    table = pd.DataFrame({"id": range(6000), "note": "short"})
+    table.loc[row, "note"] = "x" * size
+    (table.to_parquet if name.endswith("parquet") else table.to_csv)(tmp_path / name, index=False)
+    with pytest.raises(InputError, match=r"past the limit of (128 kB|1,048,576 bytes in one line)"):
+        read_table(tmp_path / name)

@@ -28,7 +28,7 @@ from crashsev.reading.frames import from_frame
 from crashsev.reading.headers import everything
 from crashsev.reading.tables import Reader
 from crashsev.reading.text import Table, header_key, spell
-from crashsev.support.archives import exists, sha256
+from crashsev.support.archives import exists
 from crashsev.support.errors import InputError, Question, quoted
 from crashsev.support.files import read_yaml
 from crashsev.support.progress import doing
@@ -178,11 +178,11 @@ def _drafted(
         notes.append(
             f"These are not the format's main tables, and were not used: {quoted(unused, 40)}"
         )
+    sums = checksums(paths) if on_disk else {}
+    places = ((str(path.resolve()), name) for name, own in paths.items() for path in own)
     listed = [
-        File(path=str(path.resolve()), table=name, sha256=sha256(path))
-        for name, own in paths.items()
-        for path in own
-        if on_disk
+        File(path=path, table=name, sha256=checksum)
+        for (path, name), checksum in zip(places, sums.values())
     ]
     if len({file.sha256 for file in listed}) < len(listed):
         raise InputError("two of the files have the same content. Give each only once.")
@@ -192,8 +192,7 @@ def _drafted(
     declaration = _borrowing(declaration, choices.borrow)
     records = cleaning.clean_assembled(declaration, table, [*notes, *more], _borrowed(declaration))
     raw = text.stack(list(map(format.rename, tables[declaration.table])))
-    own_checksums = checksums(paths) if on_disk else {}
-    return SourceData(encode(records, declaration), records, raw, own_checksums, drafted=True)
+    return SourceData(encode(records, declaration), records, raw, sums, drafted=True)
 
 
 def _borrowing(declaration: Declaration, name: str | None) -> Declaration:

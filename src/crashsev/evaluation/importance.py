@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from crashsev.datasets.dataset import Dataset, Inputs
+from crashsev.datasets.dataset import Categories, Dataset, Inputs, take
 from crashsev.evaluation.metrics import auc
 
 
@@ -13,15 +13,18 @@ def permutation_importance(
 ) -> dict[str, np.ndarray]:
     """Per field and repeat, the KSI ROC-AUC that is lost when the field is shuffled."""
 
-    def score(inputs: Inputs) -> float:
-        return auc(
-            rows.is_ksi, predict_proba(inputs)[:, rows.declaration.first_ksi :].sum(1), rows.weight
-        )
+    def risks(inputs: Inputs) -> np.ndarray:
+        return predict_proba(inputs)[:, rows.first_ksi :].sum(1)
 
-    rng = np.random.default_rng(seed)
+    def shuffled(name: str, order: np.ndarray) -> float:
+        """Only the rows whose value changes are scored again."""
+        values, after = rows.inputs[name], before.copy()
+        cells = values.codes if isinstance(values, Categories) else np.nan_to_num(values, nan=1e30)
+        if (moved := cells != cells[order]).any():
+            after[moved] = risks(take(rows.inputs | {name: values[order]}, moved))
+        return auc(rows.is_ksi, after, rows.weight)
+
+    rng, before = np.random.default_rng(seed), risks(rows.inputs)
     orders = [rng.permutation(len(rows)) for _ in range(repeats)]
-    whole = score(rows.inputs)
-    return {
-        name: np.array([whole - score(rows.inputs | {name: values[order]}) for order in orders])
-        for name, values in rows.inputs.items()
-    }
+    whole = auc(rows.is_ksi, before, rows.weight)
+    return {name: whole - np.array([shuffled(name, o) for o in orders]) for name in rows.inputs}

@@ -123,7 +123,7 @@ def _derivatives(
         uu, ll, ul = ((w * part)[:, None] for part in curvature)
         gradient += np.concatenate([(w * of_score) @ x, w @ of_cuts])
         by_upper, by_lower = uu * upper + ul * lower, ul * upper + ll * lower
-        mixed = -x.T @ (by_upper + by_lower)
+        mixed = x.T @ -(by_upper + by_lower)
         x = chunk.X if rough else x  # In float32, its products take half as long.
         x = x * np.sqrt(np.maximum(uu + ll + 2 * ul, 0)).astype(np.result_type(x, np.float32))
         information += np.block(

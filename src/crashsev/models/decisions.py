@@ -66,10 +66,12 @@ def _macro_f1_weights(
     k = p.shape[1]
     truth = (np.eye(k)[y] + p) / 2 * weight[:, None]
 
+    each, totals = np.arange(len(p)), truth.sum(0)
+
     def score(weights: np.ndarray) -> float:
         predicted = (p * weights).argmax(1)
-        hits = np.bincount(predicted, truth[np.arange(len(p)), predicted], k)
-        return float(np.mean(2 * hits / (truth.sum(0) + np.bincount(predicted, weight, k))))
+        hits = np.bincount(predicted, truth[each, predicted], k)
+        return float(np.mean(2 * hits / (totals + np.bincount(predicted, weight, k))))
 
     weights = shares**-0.5
     for span in (2.0, 0.6, 0.2):

@@ -15,7 +15,7 @@ from crashsev.fingerprint import digest, fingerprint, users_files
 from crashsev.methods import Method
 from crashsev.params import Params, advising_on_params
 from crashsev.studies import real
-from crashsev.studies.plans import Studies
+from crashsev.studies.plans.studies import Studies
 from crashsev.support.errors import InputError
 from crashsev.support.files import write_yaml
 from crashsev.training.checking import check_run

@@ -31,7 +31,7 @@ def train(models: Sequence[str], places: Places, params: Params) -> Predictions:
         for model in models
     ]
     if len(jobs) > 1 and _WORTH_WORKERS <= len(rows) < LARGE and joblib.cpu_count() > 1:
-        doing(f"Training {', '.join(models)}, side by side")
+        doing(f"Training {len(jobs)} models side by side")
         # Backwards, as resampled rows come last and take longest.
         calls = (joblib.delayed(with_warnings)(job) for job in reversed(jobs))
         with local_workers():

@@ -3,7 +3,7 @@
 from typing import Any
 
 from crashsev.studies import comparison, differences, optimizers
-from crashsev.studies.plans import Variants
+from crashsev.studies.plans.rules import Variants
 from crashsev.studies.study import Study, long, nested_means
 
 METHOD = "Each seed has its own split. A matched Adam runs at the mean rate of that DBS-Adam fit."

@@ -7,7 +7,7 @@ from crashsev.evaluation.metrics import HEADLINE
 from crashsev.evaluation.significance import seed_margin
 from crashsev.studies.borrowing import borrowed_model
 from crashsev.studies.fits.blends import fit_main_run
-from crashsev.studies.plans import main_run
+from crashsev.studies.plans.studies import main_run
 from crashsev.studies.study import Study, long, nested_means
 
 METHOD = (

@@ -17,7 +17,7 @@ from crashsev.preparation.splitting import visible
 from crashsev.reporting.tables import latex, markdown, plain, write_csv
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.protocols import Protocol, fit_variants
-from crashsev.studies.plans import Studies
+from crashsev.studies.plans.studies import Studies
 from crashsev.studies.runner import Runner
 from crashsev.studies.variant import Variant
 from crashsev.support.files import write_json, write_text
