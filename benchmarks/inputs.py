@@ -24,8 +24,9 @@ def simulated_csv(path, rows):
 
 def linked_csvs(folder, rows):
     """Simulated crashes, their vehicles, and a person in each of those."""
-    vehicles = pa.table(simulated.generate(Simulation(rows=rows, seed=7))).to_pandas()
-    vehicles["unit_no"] = vehicles.groupby("crash_id", observed=True).cumcount() + 1
+    columns = simulated.generate(Simulation(rows=rows, seed=7))
+    vehicles = pa.table({name: own.cast(pa.string()) for name, own in columns.items()}).to_pandas()
+    vehicles["unit_no"] = vehicles.groupby("crash_id").cumcount() + 1
     people = ["driver_age", "driver_sex"]
     tables = {
         "crashes": vehicles.drop_duplicates("crash_id").drop(
