@@ -90,7 +90,10 @@ def small_files():
         beside_the_release(f"`crashsev fit`, {name}", partial(fitted, source))
 
 
-def linked():
+def national():
+    beside_the_release("`crashsev fit`, Great Britain 2017", partial(fitted, GB["2017"]), runs=1)
+    audit = partial(measure, "crashsev", "audit", GB["2017"])
+    beside_the_release("`crashsev audit`, Great Britain 2017", audit)
     year = MIRROR / "stats19/2017"
     sides = in_turn(1, partial(fitted, year), partial(case, "merges", year))
     row("`crashsev fit`, three national tables, beside pandas merges and one LightGBM", *sides)
@@ -162,8 +165,8 @@ def commands():
     row("`crashsev --help`", measure("crashsev", "--help"))
     bad = ["crashsev", "fit", "york", "--out", WORK / "bad", "-S", "optimizer=adma"]
     row("`crashsev fit`, a bad setting", measure(*bad, fails=True))
+    row("`crashsev audit`, york", measure("crashsev", "audit", "york"))
     for name, source in {"york": "york", "Great Britain 2017": GB["2017"]}.items():
-        row(f"`crashsev audit`, {name}", measure("crashsev", "audit", source))
         out = ["--out", WORK / "sites.csv"]
         row(f"`crashsev sites`, {name}", measure("crashsev", "sites", source, *out))
     model = model_of(simulated_csv(8000), "small")
@@ -223,7 +226,7 @@ def pipeline():
 
 
 SECTIONS = (
-    *(loop, best, small_files, linked, predict, bilstm, study, step, smote_enn, knn, reading),
+    *(loop, best, small_files, national, predict, bilstm, study, step, smote_enn, knn, reading),
     *(dft, autogluon, commands, notebook, scale, pipeline),
 )
 

@@ -1,4 +1,4 @@
-code: 79b38d61c71c78a7
+code: a9dc3a260a0ce78e
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6

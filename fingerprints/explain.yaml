@@ -1,4 +1,4 @@
-code: a8c64ab93a2dd4dc
+code: 9e68f289b6d192c0
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0

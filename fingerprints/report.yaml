@@ -1,4 +1,4 @@
-code: 16a276a8da5f16a9
+code: 6e0c49f165c08204
 libraries:
   charset-normalizer: 3.5.3
   jinja2: 3.1.6

@@ -1,4 +1,4 @@
-code: 2d6225a9daf6bc40
+code: d988b3517e444b46
 libraries:
   joblib: 1.6.0
   numpy: 2.4.6

@@ -1,4 +1,4 @@
-code: 482d692ad787e56c
+code: 42827a18124b05f7
 libraries:
   imbalanced-learn: 0.14.2
   joblib: 1.6.0

@@ -20,5 +20,5 @@ libraries:
   urllib3: 2.8.1
   lightgbm: 4.7.0
   matplotlib: 3.11.2
-code: 9d5bc4e2441696f8
+code: dcdd3cd0bfeda6ff
 sources: 4c773eb2c9056fac

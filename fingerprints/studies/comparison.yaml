@@ -1,4 +1,4 @@
-code: 77fff98324cda917
+code: b09cdee96ec11268
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

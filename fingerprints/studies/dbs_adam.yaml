@@ -1,4 +1,4 @@
-code: 6f784711b98513b6
+code: 11ee826f7d505c0b
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

@@ -1,4 +1,4 @@
-code: 7c982851b9ca1c3b
+code: a47f086d0a82b17a
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

@@ -1,4 +1,4 @@
-code: d95ac90ebfdf0059
+code: 54da978aadb471d0
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

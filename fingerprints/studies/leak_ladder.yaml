@@ -1,4 +1,4 @@
-code: 39f775868ab1b882
+code: 0ad50c9434c3bd5b
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

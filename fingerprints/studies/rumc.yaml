@@ -1,4 +1,4 @@
-code: 5c90bf011b97958a
+code: f15c54c78c0f5148
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

@@ -1,4 +1,4 @@
-code: f3d78d500bb6a0ba
+code: 5684da9f4c5fa7bd
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

@@ -13,6 +13,7 @@ from crashsev.studies import runner
 from crashsev.studies.fits.protocols import fit_variants
 from crashsev.studies.runner import Runner
 from crashsev.studies.variant import Variant
+from crashsev.support import progress
 from helpers import ROOT, SMALL_NETWORK
 
 
@@ -25,6 +26,15 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def test_an_earlier_step_is_not_shown_while_the_fits_run(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(progress, "EVERY_SECONDS", 0.01)
+    with progress.showing_progress():
+        progress.doing("Reading")
+        Runner(tmp_path).run("Naps", {0: partial(time.sleep, 0.3)})
+    _, begun, during = capsys.readouterr().err.partition("already done")
+    assert begun and "Reading" not in during
 
 
 def test_finished_fits_survive_a_kill_and_the_rerun_does_the_rest(tmp_path, capsys):

@@ -20,6 +20,7 @@ from crashsev.methods import Method
 from crashsev.studies.variant import Variant
 from crashsev.support.errors import InputError
 from crashsev.support.files import replacing
+from crashsev.support.progress import doing
 from crashsev.support.workers import local_workers, with_warnings
 
 Job = partial[Any]
@@ -43,6 +44,7 @@ class Runner:
         paths = {name: self.folder / f"{_key(job)}.pkl" for name, job in jobs.items()}
         pending = {paths[name].name: job for name, job in jobs.items() if not paths[name].exists()}
         total = len(set(paths.values()))
+        doing("")  # The last step is over, and the fits have a bar of their own.
         console = Console(stderr=True)
         console.print(f"{title}: {total - len(pending)} of {total} fits are already done")
         if pending:
