@@ -22,6 +22,7 @@ from crashsev.models.card import Card
 from crashsev.models.ensemble import Ensemble
 from crashsev.reading import text
 from crashsev.reading.text import Table
+from crashsev.scoring import overlap
 from crashsev.scoring.new_rows import NewRows, Rows
 from crashsev.scoring.recalibration import recalibrated
 from crashsev.scoring.screening import Screen, unknown_shares
@@ -69,11 +70,13 @@ class Model:
     ensemble: Ensemble
     data_sha256: dict[str, str]
     unknown_shares: dict[str, float]
+    sketches: list[list[int]]
     libraries: dict[str, str] = field(default_factory=lambda: {n: version(n) for n in _LIBRARIES})
 
     @classmethod
     def of(cls, ensemble: Ensemble, train: Dataset, data_sha256: dict[str, str]) -> Self:
-        return cls(train.declaration, ensemble, data_sha256, unknown_shares(train.inputs))
+        shares, sketches = unknown_shares(train.inputs), [overlap.sketch(train)]
+        return cls(train.declaration, ensemble, data_sha256, shares, sketches)
 
     @property
     def classes(self) -> list[str]:
@@ -127,7 +130,11 @@ class Model:
         notes: list[str] = []
         recent = self.labelled(self.new_rows(rows, parties, unknown), notes)
         _warn(notes)
-        return replace(self, ensemble=recalibrated(self.ensemble, recent))
+        return self.recalibrated(recent)
+
+    def recalibrated(self, rows: Dataset) -> Self:
+        sketches = [*self.sketches, overlap.sketch(rows)]
+        return replace(self, ensemble=recalibrated(self.ensemble, rows), sketches=sketches)
 
     def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
         """Write model.zip in this folder. Only `force` replaces another model."""
@@ -136,6 +143,7 @@ class Model:
             "inputs": self.inputs,
             "data_sha256": self.data_sha256,
             "unknown_shares": self.unknown_shares,
+            "sketches": self.sketches,
             "libraries": self.libraries,
             "declaration": self.declaration.without_paths().model_dump(mode="json"),
         }
@@ -238,5 +246,6 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
         ensemble,
         about["data_sha256"],
         about.get("unknown_shares", {}),
+        about.get("sketches", []),
         about["libraries"],
     )

@@ -144,3 +144,28 @@ def test_a_mark_that_is_otherwise_blank_is_compared_with_the_blank(crashes):
     found = effects(replace(crashes, inputs={"DUI": Categories(marked * 1, ("Unknown", "Y"))}))
     (term,) = ranked(found["odds_ratios"]).itertuples()
     assert (term.level, term.reference, term.effect > 0) == ("Y", "Not marked", True)
+
+
+@pytest.mark.parametrize("blank", ["Unknown", "Not known", "No other vehicle"])
+def test_fields_that_are_only_blank_together_are_both_kept(blank):
+    data, rng = simulate(8000), np.random.default_rng(0)
+    is_blank = rng.random(len(data)) < 0.4
+    inputs = {
+        name: Categories(np.where(is_blank, 2, rng.integers(2, size=len(data))), (*"xy", blank))
+        for name in ("sex", "type")
+    }
+    terms, left_out = choose(replace(data, inputs=inputs))
+    assert not left_out
+    assert {term.reference for term in terms} <= {"x", "y"}
+
+
+def test_a_field_that_applies_at_one_level_of_another_gives_way_to_it():
+    data, rng = simulate(8000), np.random.default_rng(0)
+    is_alone = rng.random(len(data)) < 0.3
+    other = np.where(is_alone, 2, rng.integers(2, size=len(data)))
+    inputs = {
+        "other": Categories(other, ("Car", "Lorry", "No other vehicle")),
+        "vehicles": Categories(is_alone * 1, ("Several", "One")),
+    }
+    left_out = choose(replace(data, inputs=inputs))[1]
+    assert left_out == {"other": "where it applies follows from 'vehicles'"}

@@ -103,6 +103,17 @@ def test_projected_coordinates_get_links_once_their_system_is_named(tmp_path):
     assert first["properties"]["map"].startswith("https://www.openstreetmap.org/?mlat=53.")
 
 
+@pytest.mark.parametrize(
+    ("roads", "name"),
+    [(["B 101", "A7"], "(B 101|A7).*, km 12"), (["Main", "Side"], "Unnamed road")],
+)
+def test_a_few_numbered_roads_name_places_and_a_few_kinds_of_road_do_not(roads, name, tmp_path):
+    rows = town()[0].filter(["date", "latitude", "longitude", "severity", "light"])
+    is_north = rows["latitude"] > rows["latitude"].median()
+    rows = rows.assign(Straße=np.where(is_north, *roads), Kilometer=120 + is_north)
+    assert sites(rows, tmp_path)[0]["name"].str.match(name).all()
+
+
 def test_a_spreadsheet_holds_the_same_table_even_without_dates(tmp_path):
     rows = town()[0].drop(columns="date")
     found, printed = sites(rows, tmp_path)

@@ -61,3 +61,13 @@ def test_a_class_that_is_never_found_is_named_and_calibration_has_its_yardstick(
     result = crashsev.fit(frame(2000), settings=QUICK | {"best.rule": "likeliest"})
     assert f"never finds the class Fatal: 0 of {(result.test.y == 2).sum()}." in result.answer
     assert "where a perfect model would show" in result.answer
+
+
+def test_the_table_of_thresholds_agrees_with_the_recall_floor_in_cross_validation():
+    result = crashsev.fit(frame(2500, seed=3), settings={"classical.models": []})
+    test = result.predictions
+    flagged = test.runs["best", "none"].by_rule["recall_floor"] >= test.first_ksi
+    row = result.tables["thresholds"].set_index("aim").loc["95%"]
+    assert test.cross_validated
+    assert row["found"] == (flagged & test.is_ksi).sum()
+    assert row["false_alarms"] == (flagged & ~test.is_ksi).sum()

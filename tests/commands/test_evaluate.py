@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -35,6 +36,14 @@ def test_it_sets_what_was_observed_against_what_was_expected(evaluate, fitted):
 
 def test_it_says_when_it_is_given_the_training_file(fitted):
     assert "its scores are too good" in cli("evaluate", fitted[1], fitted[0])
+
+
+def test_it_knows_the_rows_that_it_was_fitted_on_in_another_file(evaluate, fitted, tmp_path):
+    later, known = frame(3000, seed=5), pd.read_csv(fitted[0])
+    resaved = pd.concat([later, known]).sample(frac=1, random_state=0)
+    assert "too good" in evaluate(resaved.assign(light=resaved["light"].str.upper()))
+    assert "too good" not in evaluate(later, "--recalibrate", tmp_path / "new")
+    assert "too good" in cli("evaluate", tmp_path / "new", tmp_path / "later.csv")
 
 
 def test_recalibrating_without_a_fatal_crash_keeps_their_share_of_ksi(evaluate, fitted, tmp_path):

@@ -7,7 +7,7 @@ from crashsev.discovery.choices import Choices
 from crashsev.discovery.kinds import kind_of
 from crashsev.discovery.opening import open_source
 from crashsev.reading.text import from_cells
-from crashsev.support.errors import InputError
+from crashsev.support.errors import InputError, Question
 from helpers import frame
 
 N = range(400)
@@ -84,6 +84,7 @@ def test_a_column_s_kind_is_recognised(name, values, kind):
         (["Treated at Hospital", "Admitted to Hospital", "Fatal"], "Admitted to Hospital"),
         (["Sachschaden", "Leicht", "Schwer", "Getötet"], "Schwer"),
         (["Indemne", "Blessé léger", "Blessé hospitalisé", "Tué"], "Blessé hospitalisé"),
+        (["Illeso", "Ferito lieve", "Ferito grave", "Deceduto"], "Ferito grave"),
         (["Solo daños", "Con heridos", "Con muertos"], "Con muertos"),
         (["Non-injury crash", "Minor crash", "Fatal or serious"], "Fatal or serious"),
     ],
@@ -106,6 +107,22 @@ def test_usual_scales_are_put_in_order(order, ksi):
 )
 def test_other_labels_are_not_guessed_at(labels):
     assert usual_order(from_cells([*labels] * 3)) is None
+
+
+@pytest.mark.parametrize("deaths", [1, 5, 40])
+def test_an_unknown_word_for_deaths_is_asked_about_as_the_most_severe(deaths):
+    rows = frame(2000).replace({"Fatal": "Serious"})
+    rows.loc[: deaths - 1, "severity"] = "Kuollut"
+    with pytest.raises(Question) as asked:
+        open_source(rows, Choices())
+    assert asked.value.options[-6:][1::2] == ["Slight", "Serious", "Kuollut"]
+
+
+@pytest.mark.parametrize(("fatal", "stray"), [("Serious", "Total"), ("Fatal", "Slihgt")])
+def test_a_stray_label_that_cannot_be_the_deaths_is_set_aside(fatal, stray):
+    rows = frame(2000).replace({"Fatal": fatal})
+    rows.loc[0, "severity"] = stray
+    assert len(open_source(rows, Choices()).data) == len(rows) - 1
 
 
 @pytest.mark.parametrize(

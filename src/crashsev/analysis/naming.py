@@ -14,17 +14,20 @@ from crashsev.discovery import names
 from crashsev.discovery.kinds import distinct
 from crashsev.evaluation.levels import banded
 from crashsev.reading import text
-from crashsev.reading.text import Table
+from crashsev.reading.text import Table, Text
 
 UNNAMED = "Unnamed road"
+_POST = r"km|(k|ch|qu)ilomet(er|re|ro)"
 # The inputs that somebody could act on at one place.
 _TELLING = re.compile(
     r"(?i)^road.user$|(casualty|pedestrian|person|unit).(type|class)|^(type.of.vehicle|vehicle.type)$"
     r"|(?<![a-z])light|daynight|fase.dia|weather|surface.cond|moisture|meteo"
     r"|(collision|crash).type|tipo.acidente|causa|contribut.*(cause|1)$|dui"
+    r"|unfall(art|typ)|ursache|(?<![a-z])licht|wetter|witterung|illumin|lumi[eè]re|tipo.accidente"
 )
 _NOT_TELLING = re.compile(
     rf"(?i){text.MISSING}|unknown|unspecified|^other|^day(light)?$|^dry$|^fine|^clear"
+    r"|^tag|^trocken|^plen[oa] d[ií]a|^plein jour|^giorno|^diurn"
 )
 _CHANCE, _RATIO = 0.01, 1.5
 
@@ -36,9 +39,9 @@ class Namer:
         self.table, self.format = table, format
         varied = [name for name, column in table.items() if distinct(column) > 1]
         free = [] if format.roads else varied
-        self.roads = [name for name in free if names.road(name) and distinct(table[name]) > 15]
+        self.roads = [name for name in free if names.road(name) and _names_roads(table[name])]
         self.kinds = [name for name in varied if re.search(r"road class$", names.words(name))]
-        self.posts = [name for name in free if names.words(name) == "km"]
+        self.posts = [name for name in free if re.fullmatch(_POST, names.words(name))]
         areas = [name for name in varied if name in format.areas] or list(filter(names.area, free))
         self.areas = sorted(areas, key=lambda name: -distinct(table[name]))[:1]
 
@@ -71,6 +74,11 @@ class Namer:
                 prefix = self.format.road_prefixes.get(kind)
                 if prefix and number.isdigit() and int(number):
                     yield f"{prefix}{int(number)}" + "(M)" * kind.endswith("(M)")
+
+
+def _names_roads(column: Text) -> bool:
+    """A field of few levels holds kinds of road, unless they are numbers such as B 101."""
+    return distinct(column) > 15 or text.matching(column, r"^\pL{1,3}[ -]?\d+\pL?$").mean() > 0.5
 
 
 class Spotter:

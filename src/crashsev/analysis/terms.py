@@ -69,6 +69,8 @@ def choose(rows: Dataset) -> tuple[list[Term], dict[str, str]]:
         if overlap(own := names == name, kept) > _SAME:
             twin = max(dict.fromkeys(names[kept]), key=lambda other: overlap(own, names == other))
             left_out[name] = f"other fields tell much the same, {str(twin)!r} above all"
+            if _canonical(correlation, own & sizeable & ~known, names == twin) > _SAME:
+                left_out[name] = f"where it applies follows from {str(twin)!r}"
         elif kept.sum() + own.sum() > len(rows) / 10:
             left_out[name] = "there are too few rows for more fields"
         else:
@@ -80,7 +82,11 @@ def choose(rows: Dataset) -> tuple[list[Term], dict[str, str]]:
 
 
 def is_blank(term: Term) -> bool:
-    return term.level in (UNKNOWN, NO_OTHER)
+    return _says_nothing(term.level)
+
+
+def _says_nothing(level: str) -> bool:
+    return level == NO_OTHER or is_unknown(level)
 
 
 def enough(chosen: np.ndarray, rows: Dataset, upper: np.ndarray | None = None) -> bool:
@@ -124,7 +130,7 @@ def _is_straight(values: np.ndarray, bands: Categories, rows: Dataset) -> bool:
 
 def _levels(name: str, values: Categories, rows: Dataset) -> Iterator[Term]:
     """Against the commonest level that is known. Levels with too few crashes share a term."""
-    counts = values.counts() * np.array([label != UNKNOWN for label in values.labels])
+    counts = values.counts() * ~np.array(list(map(_says_nothing, values.labels)))
     if np.count_nonzero(counts) == 1:  # A mark, such as Y, that is otherwise left blank.
         labels = tuple("Not marked" if label == UNKNOWN else label for label in values.labels)
         values, counts = Categories(values.codes, labels), values.counts() - counts
@@ -150,7 +156,7 @@ def _merit(terms: list[Term], rows: Dataset) -> tuple[bool, bool, float]:
     y = rows.is_ksi[:: len(rows) // _SAMPLE_ROWS + 1].astype(float)
     X, y = X - X.mean(0), y - y.mean()
     explained = y @ X @ np.linalg.lstsq(X.T @ X, X.T @ y)[0] / y.var()
-    blank = sum(term.column.mean() for term in terms if term.level == UNKNOWN)
+    blank = sum(term.column.mean() for term in terms if is_blank(term))
     return blank < 0.1, len(terms) <= 30, explained - len(terms)
 
 

@@ -136,7 +136,9 @@ def _describe(source: SourceData) -> Iterator[str]:
     if data.latitude is not None and data.longitude is not None:
         north, east = np.nanmedian(data.latitude), np.nanmedian(data.longitude)
         placed_by = quoted(dict.fromkeys(d.coordinates or ()))
-        yield f"The crashes lie around {north:.7g} north, {east:.7g} east, by {placed_by}"
+        sides = "south" if north < 0 else "north", "west" if east < 0 else "east"
+        middle = (f"{abs(value):.7g} {side}" for value, side in zip((north, east), sides))
+        yield f"The crashes lie around {', '.join(middle)}, by {placed_by}"
     yield from (f"Unknown in {name!r}: {quoted(codes)}" for name, codes in d.unknown.items())
     for kind in dict.fromkeys(d.inputs.values()):
         columns = [name for name in d.inputs if d.inputs[name] == kind]

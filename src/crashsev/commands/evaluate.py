@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from crashsev.evaluation.predictions import Predictions, Run
 from crashsev.evaluation.verdict import observed_and_expected, too_few
 from crashsev.predictor import Model, load_model
 from crashsev.reporting.tables import markdown
-from crashsev.scoring.recalibration import recalibrated
+from crashsev.scoring import overlap
 from crashsev.support.archives import sha256
 
 
@@ -26,11 +25,12 @@ def evaluate(
     model, notes = load_model(folder), list[str]()
     source = model.new_rows(**given)
     rows = model.labelled(source, notes)
-    if set(map(sha256, source.paths)) & set(model.data_sha256.values()):
-        notes.append("the model was trained on rows of this very file, so its scores are too good")
+    is_same_file = set(map(sha256, source.paths)) & set(model.data_sha256.values())
+    if is_same_file or overlap.includes(rows, model.sketches):
+        notes.append("the model was fitted on some of these very rows, so its scores are too good")
     found = _scores(model, rows)
     if new_folder:
-        replace(model, ensemble=recalibrated(model.ensemble, rows)).save(new_folder, force=force)
+        model.recalibrated(rows).save(new_folder, force=force)
     for note in notes:
         print(f"warning: {note}", file=sys.stderr)
     print(json.dumps(found, indent=2) if as_json else _in_words(found, rows))

@@ -21,8 +21,8 @@ from crashsev.support.files import read_json, write_json
 
 _TOTAL = r"^((grand|sub) ?)?(tota(l|ls|les|le|al)|sum|summe|gesamt|итого)\b"
 # What a row of units under the header holds: a dash, (km/h), or in a column of dates dd/mm/yyyy.
-_NO_LABEL = rf"^(|-+|[(\[].*[)\]])$|{_TOTAL}"
-_NO_VALUE = rf"^\D*$|^24 ?h|{_NO_LABEL}"
+NO_LABEL = rf"^(|-+|[(\[].*[)\]])$|{_TOTAL}"
+_NO_VALUE = rf"^\D*$|^24 ?h|{NO_LABEL}"
 
 
 @dataclass
@@ -157,7 +157,7 @@ def holds_no_crash(table: Table, declaration: Declaration) -> np.ndarray:
     empty = np.ones(text.n_rows(table), bool)
     for name in worded if len(worded) > 2 else inputs:
         if empty.any():
-            pattern = _NO_LABEL if inputs[name] == "category" else _NO_VALUE
+            pattern = NO_LABEL if inputs[name] == "category" else _NO_VALUE
             empty &= text.matching(table[name], pattern)[text.codes(table[name])]
     return empty & (len(inputs) > 2)
 

@@ -12,6 +12,7 @@ from crashsev.reading.text import Text, label_key
 INJURED_RANK, KSI_RANK, FATAL_RANK = 3, 4, 5
 
 _UNKNOWN = rf"{text.MISSING}|unknown|not (known|recorded|reported|stated)|prior to|^u$"
+_KSI_AS_ONE = r"\bksi\b|(fatal|killed).*(serious|severe)|(serious|severe).*fatal"
 # The first pattern that fits gives the rank, so negations come first. Any other negation has none.
 _RANKS = (
     (3, r"non[ -]?fatal"),
@@ -24,11 +25,11 @@ _RANKS = (
     ),
     (0, r"sachschaden|unverletzt|mat.riel"),
     (None, r"\b(no|not|non|without|sin|sem|sans|ohne|nicht)\b|\bnon"),
-    (4, r"\bksi\b|(fatal|killed).*(serious|severe)|(serious|severe).*fatal"),
+    (4, _KSI_AS_ONE),
     (
         5,
         r"^k\b|fatal|fatais|killed|death|died|dead|muert|fallecid|\bmort|\btu[eé]|t[oö]e?tet|t.dlich|dodelijk"
-        r"|zabi[ct]|miertel|死亡",
+        r"|zabi[ct]|miertel|死亡|deceased|d[eé]c[eé]d|dec[eè]s|[oó]bito|overleden|\btodes|^tot$",
     ),
     (2, r"treated"),
     (
@@ -88,6 +89,10 @@ def in_usual_order(labels: list[str]) -> list[str] | None:
 
 def is_ksi(label: str) -> bool:
     return (rank(label) or 0) >= KSI_RANK
+
+
+def holds_deaths(label: str) -> bool:
+    return rank(label) == FATAL_RANK or bool(re.search(_KSI_AS_ONE, label_key(label)))
 
 
 def is_unknown(label: str) -> bool:

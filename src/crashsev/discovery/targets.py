@@ -1,5 +1,6 @@
 """Finding the target, the order of its classes and where KSI starts, or asking for them."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from crashsev.datasets import scales
+from crashsev.datasets.cleaning import NO_LABEL
 from crashsev.datasets.declaration import BLANK, MAX_CLASSES
 from crashsev.datasets.headers import find_header, headers_of
 from crashsev.datasets.national import Format
@@ -137,7 +139,9 @@ def _find_order(target: Target, column: Text, national: list[str]) -> None:
         raise InputError(f"{name!r} has only one class, or none ({quoted(counts)}).{hint}")
     present = [label for label in national if label in counts]
     target.order = present if len(present) > 1 else scales.usual_order(column) or []
-    if not target.order:
+    strays = [x for x in counts.keys() - {*target.order, name} if not re.search(NO_LABEL, x, re.I)]
+    # Deaths are rare enough to pass for a stray label, in a word that is not known here.
+    if not target.order or (strays and not (present or scales.holds_deaths(target.order[-1]))):
         target.order = _likely_order(counts)
         listed = ", ".join(f"{label!r} ({counts[label]:,} rows)" for label in sorted(counts)[:20])
         asked = (
@@ -156,6 +160,8 @@ def _likely_order(counts: Counter[str]) -> list[str]:
         return labels if counts[labels[0]] >= counts[labels[-1]] else labels[::-1]
     ranks = {label: scales.rank(label) for label in labels}
     known = {label: rank for label, rank in ranks.items() if rank is not None}
+    if not any(map(scales.holds_deaths, known)):  # They will be the rarest.
+        known.setdefault(labels[-1], scales.FATAL_RANK)
     return sorted(labels, key=lambda label: known.get(label, 1.5))
 
 

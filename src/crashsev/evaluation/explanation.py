@@ -31,12 +31,17 @@ def explain(
     test = stacked(samples)
     test = replace(test, inputs={name: test.inputs[name] for name in fields})
     p_ksi, shap = np.concatenate(scored)[:, test.first_ksi :].sum(1), _shap(trials, fields)
+    # In cross-validation the saved model has seen these rows, so each fold's own thresholds flag.
+    flags = {"in use": predicted >= test.first_ksi}
+    for aim in best.thresholds.keys() - flags.keys():
+        own = np.repeat([model.thresholds[aim] for model, _ in trials], list(map(len, samples)))
+        flags[aim] = p_ksi >= own
     importance = _lost(trials, fields).assign(shap=shap["shap"].abs().groupby(shap["field"]).mean())
     importance = importance.reset_index().sort_values(["shap", "permutation"], ascending=False)
     return {
         "importance": importance,
         "shap": shap[shap["field"].isin(importance["field"][:_PLOTTED_FIELDS])],
-        "thresholds": pd.DataFrame(_thresholds(best, test, p_ksi, predicted)),
+        "thresholds": pd.DataFrame(_thresholds(best, test, flags)),
         "subgroups": pd.DataFrame(_subgroups(test, p_ksi, predicted)),
     }
 
@@ -68,14 +73,11 @@ def _shap(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def _thresholds(
-    best: Ensemble, test: Dataset, p_ksi: np.ndarray, predicted: np.ndarray
-) -> Iterator[Row]:
+def _thresholds(best: Ensemble, test: Dataset, flags: dict[str, np.ndarray]) -> Iterator[Row]:
     """The thresholds come from the training rows, and the counts from these."""
     weight = np.ones(len(test)) if test.weight is None else test.weight / test.weight.mean()
     for aim, threshold in best.thresholds.items():
-        flagged = predicted >= test.first_ksi if aim == "in use" else p_ksi >= threshold
-        others, alarms, missed, found = np.bincount(2 * test.is_ksi + flagged, weight, 4).round()
+        others, alarms, missed, found = np.bincount(2 * test.is_ksi + flags[aim], weight, 4).round()
         counts = {
             "found": found,
             "ksi": found + missed,
