@@ -1,4 +1,4 @@
-code: a9dc3a260a0ce78e
+code: ee00fc8a2e2abde2
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6

@@ -1,4 +1,4 @@
-code: 6c01118119cd6b75
+code: ff64f9b1b33ed145
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6

@@ -1,4 +1,4 @@
-code: 9e68f289b6d192c0
+code: fc72ffae4a183bc0
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0

@@ -1,4 +1,4 @@
-code: 6e0c49f165c08204
+code: 80109d78692322b2
 libraries:
   charset-normalizer: 3.5.3
   jinja2: 3.1.6

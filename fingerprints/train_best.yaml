@@ -1,4 +1,4 @@
-code: 38b43bae3342fb30
+code: b8d64686827a6bcf
 libraries:
   charset-normalizer: 3.5.3
   joblib: 1.6.0

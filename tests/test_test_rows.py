@@ -90,6 +90,7 @@ def test_a_run_on_validation_rows_is_the_same_whatever_the_test_rows_hold(tmp_pa
         through_the_stages(content, settings, tmp_path / name, stages)
         files = [*tmp_path.glob(f"{name}/data/own/results/*"), tmp_path / name / "metrics/own.json"]
         made.append({file.name: file.read_bytes() for file in files})
+        made[-1]["card.json"] = json.loads(made[-1]["card.json"]) | {"data_sha256": None}
     assert len(made[0]) == 5
     assert made[0] == made[1]
     assert json.loads(made[0]["own.json"])["scored_on"] == "validation"

@@ -1,4 +1,4 @@
-code: b09cdee96ec11268
+code: 835a34bb7b0fcdec
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

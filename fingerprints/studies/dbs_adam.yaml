@@ -1,4 +1,4 @@
-code: 11ee826f7d505c0b
+code: 9ce7fd4803da1201
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

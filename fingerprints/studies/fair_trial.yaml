@@ -1,4 +1,4 @@
-code: a47f086d0a82b17a
+code: e1d055c671fc3233
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

@@ -1,4 +1,4 @@
-code: 0ad50c9434c3bd5b
+code: 9eefbf4e2cb2a8c8
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

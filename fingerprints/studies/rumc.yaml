@@ -1,4 +1,4 @@
-code: f15c54c78c0f5148
+code: 4bdcf0e16cac6d01
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

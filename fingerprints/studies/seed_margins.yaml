@@ -1,4 +1,4 @@
-code: 5684da9f4c5fa7bd
+code: f9285b15e2b9cd0d
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
