@@ -1,4 +1,4 @@
-code: ee00fc8a2e2abde2
+code: d0da3c37145b0691
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6

@@ -1,4 +1,4 @@
-code: fc72ffae4a183bc0
+code: 10566e005048df0d
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0

@@ -1,4 +1,4 @@
-code: 80109d78692322b2
+code: c8ca94767ad5b8dd
 libraries:
   charset-normalizer: 3.5.3
   jinja2: 3.1.6

@@ -1,4 +1,4 @@
-code: 835a34bb7b0fcdec
+code: a379b4544624f993
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

@@ -1,4 +1,4 @@
-code: 9ce7fd4803da1201
+code: 1f7bf14387a2137a
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

@@ -1,4 +1,4 @@
-code: e1d055c671fc3233
+code: dd5c11ec25c9f13a
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

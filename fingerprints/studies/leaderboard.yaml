@@ -1,4 +1,4 @@
-code: 1171ce11569b6584
+code: e9ebefe7c124de18
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

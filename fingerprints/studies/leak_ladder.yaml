@@ -1,4 +1,4 @@
-code: 9eefbf4e2cb2a8c8
+code: f8179c280cd5f5c6
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

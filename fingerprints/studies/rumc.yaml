@@ -1,4 +1,4 @@
-code: 4bdcf0e16cac6d01
+code: dcbe91ac69d8cc48
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

@@ -1,4 +1,4 @@
-code: f9285b15e2b9cd0d
+code: 20a3c5b0358c88a6
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0

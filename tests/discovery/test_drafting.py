@@ -118,6 +118,14 @@ def test_an_unknown_word_for_deaths_is_asked_about_as_the_most_severe(deaths):
     assert asked.value.options[-6:][1::2] == ["Slight", "Serious", "Kuollut"]
 
 
+def test_a_still_rarer_label_does_not_make_the_deaths_the_mildest():
+    rows = frame(2000).replace({"Fatal": "Serious"})
+    rows.loc[:5, "severity"] = ["Kuollut"] * 5 + ["Total"]
+    with pytest.raises(Question) as asked:
+        open_source(rows, Choices())
+    assert asked.value.options.index("Kuollut") > asked.value.options.index("Serious")
+
+
 @pytest.mark.parametrize(("fatal", "stray"), [("Serious", "Total"), ("Fatal", "Slihgt")])
 def test_a_stray_label_that_cannot_be_the_deaths_is_set_aside(fatal, stray):
     rows = frame(2000).replace({"Fatal": fatal})

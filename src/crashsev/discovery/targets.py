@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 
@@ -160,8 +161,9 @@ def _likely_order(counts: Counter[str]) -> list[str]:
         return labels if counts[labels[0]] >= counts[labels[-1]] else labels[::-1]
     ranks = {label: scales.rank(label) for label in labels}
     known = {label: rank for label, rank in ranks.items() if rank is not None}
-    if not any(map(scales.holds_deaths, known)):  # They will be the rarest.
-        known.setdefault(labels[-1], scales.FATAL_RANK)
+    if not any(map(scales.holds_deaths, known)):  # They will be rarer than any known label.
+        rarest = takewhile(lambda label: ranks[label] is None, reversed(labels))
+        known |= dict.fromkeys(rarest, scales.FATAL_RANK)
     return sorted(labels, key=lambda label: known.get(label, 1.5))
 
 
