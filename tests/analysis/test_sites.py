@@ -135,13 +135,13 @@ def test_what_cannot_be_ranked_is_refused(change, options, message, tmp_path):
     assert "being read" in sites(town()[0], tmp_path, out="a.csv", code=1)
 
 
-@pytest.mark.parametrize("field", ["street", "km"])
+@pytest.mark.parametrize("field", ["street", "km", "Kilometer"])
 def test_a_default_point_is_no_place(field, tmp_path):
-    rows = town()[0].assign(**{"km": 5} if field == "km" else {})
+    rows = town()[0].assign(**{} if field == "street" else {field: 5})
     lost = rows.index % 20 == 0
     rows.loc[lost, ["latitude", "longitude"]] = 53.004, -0.994
-    if field == "km":
-        rows.loc[lost, "km"] = np.arange(lost.sum())
+    if field != "street":
+        rows.loc[lost, field] = np.arange(lost.sum())
     found, printed = sites(rows, tmp_path)
     assert 53.004 not in found["latitude"].tolist()
     assert f"{lost.sum()} rows are left out" in printed

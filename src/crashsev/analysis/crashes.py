@@ -79,7 +79,7 @@ class Crashes:
 
 def _at_default_points(points: np.ndarray, table: Table) -> np.ndarray:
     """Rows given one point, such as a town's centre, though their roads or posts differ."""
-    posts = [as_numbers(c)[text.codes(c)] for n, c in table.items() if names.words(n) == "km"]
+    posts = [as_numbers(c)[text.codes(c)] for n, c in table.items() if names.post(n)]
     roads = [text.identities(c) for n, c in table.items() if names.road(n) and distinct(c) > 15]
     found = np.zeros(len(points), bool)
     if not (posts or roads):

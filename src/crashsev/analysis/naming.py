@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-import scipy
+from scipy.special import bdtrc
 
 from crashsev.analysis.crashes import Crashes
 from crashsev.datasets.dataset import UNKNOWN, Categories, Dataset
@@ -17,7 +17,6 @@ from crashsev.reading import text
 from crashsev.reading.text import Table, Text
 
 UNNAMED = "Unnamed road"
-_POST = r"km|(k|ch|qu)ilomet(er|re|ro)"
 # The inputs that somebody could act on at one place.
 _TELLING = re.compile(
     r"(?i)^road.user$|(casualty|pedestrian|person|unit).(type|class)|^(type.of.vehicle|vehicle.type)$"
@@ -41,7 +40,7 @@ class Namer:
         free = [] if format.roads else varied
         self.roads = [name for name in free if names.road(name) and _names_roads(table[name])]
         self.kinds = [name for name in varied if re.search(r"road class$", names.words(name))]
-        self.posts = [name for name in free if re.fullmatch(_POST, names.words(name))]
+        self.posts = list(filter(names.post, free))
         areas = [name for name in varied if name in format.areas] or list(filter(names.area, free))
         self.areas = sorted(areas, key=lambda name: -distinct(table[name]))[:1]
 
@@ -101,7 +100,7 @@ class Spotter:
 
     def __call__(self, crashes: np.ndarray) -> str:
         found, n = np.array([has[crashes].sum() for has in self.marks.values()]), len(crashes)
-        p = scipy.stats.binom.sf(found - 1, n, self.usual)
+        p = bdtrc(found - 1, n, self.usual)
         clear = (p < _CHANCE) & (found >= max(3, n / 5)) & (found >= _RATIO * n * self.usual)
         labels = list(self.marks)
         # A cyclist and a pedal cycle mark the same crashes, and are one finding.

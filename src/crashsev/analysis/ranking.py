@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import scipy
+from scipy.spatial import KDTree
+from scipy.special import gammaincinv
 
 from crashsev.analysis.crashes import Crashes
 
@@ -40,7 +41,7 @@ class Counts:
         for part, own in enumerate(np.array_split(order, _PARTS)):
             parts[own] = part
             for kind, chosen in enumerate((own, own[crashes.is_ksi[own]])):
-                tree = scipy.spatial.KDTree(crashes.points[chosen])
+                tree = KDTree(crashes.points[chosen])
                 for ring, reach in enumerate((1, *_RINGS)):
                     around = crashes.points[centres], reach * radius
                     within[part, kind, ring] = tree.query_ball_point(*around, return_length=True)
@@ -64,9 +65,7 @@ def rank(counts: Counts, top: int) -> pd.DataFrame:
     chosen = counts.apart(expected, top)
     # A gamma distribution, as wide as the doubts about the crashes and their KSI share together.
     doubt = 1 / (expected / share + 1) + (1 - share) / (share * (total[0, 0] + _PLACE_PRIOR))
-    low, high = scipy.stats.gamma.ppf(
-        [[0.025], [0.975]], 1 / doubt[chosen], scale=(expected * doubt)[chosen]
-    )
+    low, high = gammaincinv(1 / doubt[chosen], [[0.025], [0.975]]) * (expected * doubt)[chosen]
     found = {"crashes": total[0, 0, chosen].astype(int), "ksi": total[1, 0, chosen].astype(int)}
     bounds = {"expected": expected[chosen], "low": low, "high": high}
     return pd.DataFrame({"centre": counts.centres[chosen], **found, **bounds})
@@ -74,7 +73,7 @@ def rank(counts: Counts, top: int) -> pd.DataFrame:
 
 def later_ksi(counts: Counts, centres: np.ndarray, later: Crashes) -> int:
     """The KSI crashes within the radius of these earlier crashes' places."""
-    tree = scipy.spatial.KDTree(later.points[later.is_ksi])
+    tree = KDTree(later.points[later.is_ksi])
     around = counts.crashes.points[centres], counts.radius
     return int(tree.query_ball_point(*around, return_length=True).sum())
 

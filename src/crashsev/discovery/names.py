@@ -43,6 +43,7 @@ road = Hint(
     r"^(?!.*\b(type|class|surface|cond\w*|dir\w*|no|num\w*|desc\w*|off|width|user)\b)"
     r".*\b(street|road|route|highway|br|rodovia|rua|calle|carretera|via|rue|adr|\w*strasse|straat|sitio)\b"
 )
+post = Hint(r"^(km|(k|ch|qu)ilomet(er|re|ro))$")
 area = Hint(r"\b(suburb|town|city|borough|municip\w+|commune|gemeinde|locality|ward)\b")
 latitude = Hint(r"^(\w+ )?(lat|latitud[e]?|latitudine|breite(ngrad)?|緯度)( \w+)?$")
 longitude = Hint(r"^(\w+ )?(lon|lng|long|longitud[e]?|longitudine|lange(ngrad)?|経度)( \w+)?$")
