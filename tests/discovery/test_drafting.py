@@ -123,7 +123,7 @@ def test_a_still_rarer_label_does_not_make_the_deaths_the_mildest():
     rows.loc[:5, "severity"] = ["Kuollut"] * 5 + ["Total"]
     with pytest.raises(Question) as asked:
         open_source(rows, Choices())
-    assert asked.value.options.index("Kuollut") > asked.value.options.index("Serious")
+    assert asked.value.options[1::2][-3:] == ["Slight", "Serious", "Kuollut"]
 
 
 @pytest.mark.parametrize(("fatal", "stray"), [("Serious", "Total"), ("Fatal", "Slihgt")])

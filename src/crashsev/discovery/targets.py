@@ -140,10 +140,11 @@ def _find_order(target: Target, column: Text, national: list[str]) -> None:
         raise InputError(f"{name!r} has only one class, or none ({quoted(counts)}).{hint}")
     present = [label for label in national if label in counts]
     target.order = present if len(present) > 1 else scales.usual_order(column) or []
-    strays = [x for x in counts.keys() - {*target.order, name} if not re.search(NO_LABEL, x, re.I)]
+    labels = Counter({x: n for x, n in counts.items() if not re.search(NO_LABEL, x, re.I)})
+    strays = labels.keys() - {*target.order, name}
     # Deaths are rare enough to pass for a stray label, in a word that is not known here.
     if not target.order or (strays and not (present or scales.holds_deaths(target.order[-1]))):
-        target.order = _likely_order(counts)
+        target.order = _likely_order(labels if len(labels) > 1 else counts)
         listed = ", ".join(f"{label!r} ({counts[label]:,} rows)" for label in sorted(counts)[:20])
         asked = (
             f"{name!r} holds {listed}. Give --order once per class, least severe first (--order "
