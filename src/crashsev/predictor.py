@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,6 +30,7 @@ from crashsev.scoring.screening import Screen, unknown_shares
 from crashsev.support.errors import InputError, counted, quoted
 from crashsev.support.files import replacing
 from crashsev.support.progress import doing
+from crashsev.support.threads import one_ahead
 
 MODEL_FILE = "model.zip"
 _LIBRARIES = ("crashsev", "lightgbm", "numpy", "scikit-learn")
@@ -172,7 +174,8 @@ class Model:
         """By the training rows' own path. It refuses, or adds to `notes`, only at the end."""
         d, screen = self.declaration, self._screen(rows)
         skipped = dict.fromkeys(["totals, units or no inputs", "outside --only"], 0)
-        for raw, assembled in rows.batches(extra):
+
+        def prepared(raw: Table, assembled: Table) -> tuple[Table, Table, np.ndarray, Inputs]:
             table = conform(d, assembled, d.inputs, d.only)
             outside = np.zeros(text.n_rows(table), bool)
             for name in d.only.keys() & table.keys():
@@ -184,6 +187,9 @@ class Model:
             inputs = screen.without_codes(deriving.derive(table, d))
             screen.see(table, inputs)
             doing(f"Scoring, at row {screen.rows:,}")
+            return raw, assembled, scored, inputs
+
+        for raw, assembled, scored, inputs in one_ahead(starmap(prepared, rows.batches(extra))):
             yield Scored(raw, assembled, scored, inputs, self.ensemble.predict_proba(inputs))
         if not screen.rows:
             raise InputError(f"no row can be scored ({max(skipped, key=skipped.__getitem__)})")

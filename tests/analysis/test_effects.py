@@ -169,3 +169,16 @@ def test_a_field_that_applies_at_one_level_of_another_gives_way_to_it():
     }
     left_out = choose(replace(data, inputs=inputs))[1]
     assert left_out == {"other": "where it applies follows from 'vehicles'"}
+
+
+def test_an_effect_that_the_plain_counts_contradict_is_marked():
+    """Lamps lower the risk, but are mostly on fast roads."""
+    rng = np.random.default_rng(0)
+    rows = simulate(20_000)
+    fast = rng.random(len(rows)) < 0.4
+    lit = rng.random(len(rows)) < np.where(fast, 0.7, 0.1)
+    y = (rng.random(len(rows)) < expit(-2.5 + 2.5 * fast - 0.6 * lit)) * 1
+    inputs = {"fast": fast, "lit": lit}
+    inputs = {name: Categories(flag * 1, ("No", "Yes")) for name, flag in inputs.items()}
+    found = ranked(effects(replace(rows, inputs=inputs, y=y, groups=rows.row))["odds_ratios"])
+    assert dict(zip(found["field"], found["against_the_counts"])) == {"fast": False, "lit": True}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from statistics import NormalDist
 
 import numpy as np
@@ -14,11 +15,10 @@ from crashsev.datasets.dataset import Dataset
 from crashsev.evaluation.levels import RARE
 from crashsev.evaluation.significance import LEVEL, holm
 from crashsev.preparation.splitting import at_most
-from crashsev.reading.text import MISSING
 
 MOST_ROWS = 1_000_000
 _TABLES = "odds_ratios proportional_odds coefficients cut_points marginal_effects fit_statistics"
-_VAGUE = re.compile(rf"(?i){MISSING}|^{RARE}$|^(others?|outr[oa]s|otros?)$|unknown|unspecified")
+_VAGUE = re.compile(rf"(?i)^({RARE}|others?|outr[oa]s|otros?)$|unspecified")
 _AVERAGED_ROWS = 10_000
 _Z = NormalDist().inv_cdf(1 - LEVEL / 2)
 
@@ -85,6 +85,8 @@ def ranked(odds_ratios: pd.DataFrame) -> pd.DataFrame:
         return odds_ratios
     found = odds_ratios[odds_ratios["finding"] & odds_ratios["is_a_condition"]]
     sure = found[["effect_low", "effect_high"]].abs().min(axis=1)
+    plain = found["ksi"] / found["rows"] - found["reference_ksi"] / found["reference_rows"]
+    found = found.assign(against_the_counts=found["effect"] * plain < 0)
     return found.loc[sure.sort_values(ascending=False, kind="stable").index]
 
 
@@ -98,19 +100,22 @@ def _changes(
     terms: list[Term], X: np.ndarray, model: PartialOdds, rows: Dataset
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """For each term: the classes' mean shares at its reference, their changes, and the errors."""
-    step, covariance = len(rows) // _AVERAGED_ROWS + 1, model.pulls.T @ model.pulls
-    X = np.asfortranarray(X[::step])
+    step = len(rows) // _AVERAGED_ROWS + 1
+    X = np.array(X[::step], order="F")
     weight = np.ones(len(X)) if rows.weight is None else rows.weight[::step]
     weight = weight / weight.sum()
-    for index, term in enumerate(terms):
-        own = [i for i, other in enumerate(terms) if other.field == term.field]
-        kept = X[:, own]
-        X[:, own if term.reference else []] = 0
-        before, by_before = model.shares(X, weight)
-        X[:, index] += 1
-        after, by_after = model.shares(X, weight)
-        X[:, own], slope = kept, by_after - by_before
-        yield before, after - before, np.sqrt(((slope @ covariance) * slope).sum(1))
+    for _, places in groupby(range(len(terms)), lambda index: terms[index].field):
+        kept = X[:, own := list(places)]
+        for reference, alike in groupby(own, lambda index: terms[index].reference):
+            X[:, own] = 0 if reference else kept
+            before, by_before = model.shares(X, weight)
+            for index in alike:
+                X[:, index] += 1
+                after, by_after = model.shares(X, weight)
+                X[:, index] -= 1
+                slope = by_after - by_before
+                yield before, after - before, np.sqrt(((slope @ model.covariance) * slope).sum(1))
+        X[:, own] = kept
 
 
 def _risks(terms: list[Term], X: np.ndarray, binary: PartialOdds, rows: Dataset) -> pd.DataFrame:

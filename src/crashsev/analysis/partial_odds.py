@@ -5,6 +5,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -47,9 +48,13 @@ class PartialOdds:
         pulls = cumulative.influence(params, rows, groups)
         return cls(params, at, pulls, cumulative.log_likelihood(params, rows))
 
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        return self.pulls.T @ self.pulls
+
     @property
     def errors(self) -> np.ndarray:
-        return np.linalg.norm(self.pulls, axis=0)
+        return np.sqrt(self.covariance.diagonal())
 
     def shares(self, X: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean probability of each class, and its slope by each param. `weight` sums to 1."""

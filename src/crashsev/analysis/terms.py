@@ -92,7 +92,7 @@ def _says_nothing(level: str) -> bool:
 def enough(chosen: np.ndarray, rows: Dataset, upper: np.ndarray | None = None) -> bool:
     upper = rows.is_ksi if upper is None else upper
     sides = (rows.groups[chosen & side][:5000] for side in (upper, ~upper))
-    return all(len(np.unique(groups)) >= MIN_GROUPS for groups in sides)
+    return all(len(set(groups.tolist())) >= MIN_GROUPS for groups in sides)
 
 
 def _terms(name: str, values: Categories | np.ndarray, rows: Dataset) -> Iterator[Term]:
@@ -123,8 +123,8 @@ def _is_straight(values: np.ndarray, bands: Categories, rows: Dataset) -> bool:
         return True
     X = np.column_stack([*columns, (x - x.mean()) / x.std()]).astype(np.float32)
     model = PartialOdds.fit(X, some.is_ksi, some.groups, some.weight)
-    bends, pull = model.params[: len(columns)], model.pulls[:, : len(columns)]
-    statistic = bends @ np.linalg.pinv(pull.T @ pull) @ bends
+    bends, covariance = model.params[:-2], model.covariance[:-2, :-2]
+    statistic = bends @ np.linalg.pinv(covariance) @ bends
     return bool(scipy.stats.chi2.sf(statistic, len(bends)) >= _BENDS)
 
 

@@ -20,6 +20,7 @@ from crashsev.reporting import exports, wording
 from crashsev.support import ownership
 from crashsev.support.errors import InputError, counted
 from crashsev.support.files import replacing
+from crashsev.support.threads import one_ahead
 
 _REASONS = 3
 
@@ -46,7 +47,7 @@ def predict(
             yield _table(model, batch, keep, explain, mapped)
 
     with replacing(out) as scratch:
-        write(scratch, tables())
+        write(scratch, one_ahead(tables()))
         ownership.claim(out.parent, {out.name: scratch})
     for note in notes:
         print(f"warning: {note}", file=sys.stderr)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import scipy
+from scipy.special import bdtr, bdtrc
 
 from crashsev.datasets import national
 from crashsev.datasets.dataset import UNKNOWN, Categories, Dataset, Values
@@ -132,8 +132,8 @@ def _tested(sets: list[_Set], rows: Dataset) -> str | None:
     lowers = (ratio <= 1 / (2 * _FAR)) & (below >= _MUCH * all_below)
     lowers |= speaks | ((ratio <= 1 / _NEVER) & (below >= all_below / 10))
     p = np.minimum(
-        np.where(raises, scipy.stats.binom.sf(above - 1, size, high), 1),
-        np.where(lowers, scipy.stats.binom.cdf(above, size, low), 1),
+        np.where(raises, bdtrc(above - 1, size, high), 1),
+        np.where(lowers, bdtr(above, size, low), 1),
     )
     # Bonferroni's correction, over the tests that have enough rows to fail (Tarone, 1990).
     tests = (high**size < LEVEL).sum() + ((1 - low) ** size < LEVEL).sum()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
-import scipy
+from scipy.special import chdtrc
 
 from crashsev.datasets import national
 from crashsev.datasets.dataset import Dataset
@@ -32,8 +32,9 @@ def drift(data: Dataset) -> tuple[dict[int, float], float] | None:
         return None
     surprises = data.is_ksi - data.is_ksi.mean()
     design_effect = (np.bincount(data.groups, surprises) ** 2).sum() / (surprises @ surprises)
-    test = scipy.stats.chi2_contingency([ksi, counts - ksi])
-    p = scipy.stats.chi2.sf(test.statistic / max(design_effect, 1), test.dof)
+    share = ksi.sum() / counts.sum()
+    chi2 = ((ksi - counts * share) ** 2 / (counts * share * (1 - share))).sum()
+    p = chdtrc(len(found) - 1, chi2 / max(design_effect, 1))
     return dict(zip(found.astype(int).tolist(), (ksi / counts).tolist())), float(p)
 
 

@@ -75,13 +75,13 @@ def resampled(test: Predictions, run: Run, weighting: Weighting) -> dict[str, np
     weighting = replace(weighting, weight=test.weight)
     counts = confusion(test.y, run.predicted, len(test.classes), weighting)
     positive, negative = ranked(test.is_ksi, test.p_ksi(run), weighting)
-    found, alarms = positive.cumsum(1), negative.cumsum(1)
-    precision = found / (found + alarms + 1e-300)
+    found = positive.cumsum(1)
+    precision = found / (found + negative.cumsum(1) + 1e-300)
     p_true = run.probabilities[np.arange(len(test.y)), test.y]
     surprise = weighting.tally(np.zeros(len(test.y), int), 1, -np.log(p_true.clip(1e-15)))
     return of_decisions(counts, test.first_ksi) | {
-        "ksi_auc": _area(positive, negative),
-        "ksi_average_precision": (positive * precision).sum(1) / found[:, -1],
+        "ksi_auc": _area(positive, negative, found),
+        "ksi_average_precision": np.einsum("rs,rs->r", positive, precision) / found[:, -1],
         "log_loss": surprise[:, 0] / counts.sum((1, 2)),
     }
 
@@ -132,13 +132,15 @@ def ranked(
 
 def auc(is_ksi: np.ndarray, p_ksi: np.ndarray, weight: np.ndarray | None = None) -> float:
     """The ROC-AUC alone, or NaN without both kinds of row."""
+    positive, negative = ranked(is_ksi, p_ksi, Weighting.plain(len(is_ksi), weight))
     with np.errstate(invalid="ignore"):
-        return float(_area(*ranked(is_ksi, p_ksi, Weighting.plain(len(is_ksi), weight)))[0])
+        return float(_area(positive, negative, positive.cumsum(1))[0])
 
 
-def _area(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
-    ahead = positive.cumsum(1) - positive / 2
-    return (negative * ahead).sum(1) / (positive.sum(1) * negative.sum(1))
+def _area(positive: np.ndarray, negative: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """`found` is the running sum of `positive`."""
+    ahead = np.einsum("rs,rs->r", negative, found) - np.einsum("rs,rs->r", negative, positive) / 2
+    return ahead / (found[:, -1] * negative.sum(1))
 
 
 def bootstrapped(test: Predictions, run: Run, seed: int = 0) -> dict[str, np.ndarray]:

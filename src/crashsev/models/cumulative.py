@@ -3,13 +3,13 @@
 The params are `coef`, then the cuts for each column of Z. Without a Z, it is a column of ones.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from crashsev.support.errors import warn_unconverged
+from crashsev.support.threads import in_threads
 
 _CHUNK_CELLS = 2**19
 _MAX_STEPS = 50
@@ -29,11 +29,14 @@ class Rows(NamedTuple):
         free = 0 if self.Z is None else self.Z.shape[1] - 1
         return np.concatenate([np.zeros(self.X.shape[1] + free * len(shares)), logit(shares)])
 
-    def chunks(self) -> Iterator[tuple[slice, "Rows"]]:
+    def chunks(self) -> list[slice]:
         step = _CHUNK_CELLS // max(self.X.shape[1], 32)
-        for at in (slice(start, start + step) for start in range(0, len(self.y), step)):
-            Z = np.ones((len(self.y[at]), 1)) if self.Z is None else self.Z[at]
-            yield at, Rows(self.X[at], self.y[at], self.weight[at], Z)
+        return [slice(start, start + step) for start in range(0, len(self.y), step)]
+
+    def chunk(self, at: slice) -> "Rows":
+        """With its Z, and X in float64."""
+        Z = np.ones((len(self.y[at]), 1)) if self.Z is None else self.Z[at]
+        return Rows(self.X[at].astype(float), self.y[at], self.weight[at], Z.astype(float))
 
 
 def relative(weight: np.ndarray | None, rows: int) -> np.ndarray:
@@ -62,29 +65,33 @@ def maximise(params: np.ndarray, rows: Rows, penalty: float) -> np.ndarray:
 
 
 def log_likelihood(params: np.ndarray, rows: Rows) -> float:
-    total = 0.0
-    for _, chunk in rows.chunks():
-        below, up_to = _bounds(params, chunk)
+    def of_chunk(at: slice) -> float:
+        below, up_to = _bounds(params, rows.chunk(at))
         if (up_to < below).any():  # The cuts have crossed.
             return -np.inf
-        total += chunk.weight @ np.log(np.maximum(up_to - below, 1e-300))
-    return total
+        return rows.weight[at] @ np.log(np.maximum(up_to - below, 1e-300))
+
+    return sum(in_threads(of_chunk, rows.chunks()))
 
 
 def influence(params: np.ndarray, rows: Rows, groups: np.ndarray) -> np.ndarray:
     """Each group's pull on the params. Its Gram matrix is their clustered covariance."""
     from scipy.sparse import csr_array
 
-    _, information = _derivatives(params, rows)
-    groups = np.unique(groups, return_inverse=True)[1]
-    by_group = np.zeros((groups.max() + 1, len(params)))
-    for at, chunk in rows.chunks():
-        of_score, of_cuts, *_ = _row_derivatives(params, chunk)
+    distinct, groups = np.unique(groups, return_inverse=True)
+    correction = np.sqrt(len(distinct) / max(len(distinct) - 1, 1))
+    inverse = correction * np.linalg.pinv(_derivatives(params, rows)[1], hermitian=True)
+
+    def of_chunk(at: slice) -> tuple[np.ndarray, np.ndarray]:
+        of_score, of_cuts, *_ = _row_derivatives(params, chunk := rows.chunk(at))
         present, group = np.unique(groups[at], return_inverse=True)
         sums = csr_array((chunk.weight, (group, np.arange(len(group)))))
-        by_group[present] += sums @ np.hstack([chunk.X * of_score[:, None], of_cuts])
-    correction = np.sqrt(len(by_group) / max(len(by_group) - 1, 1))
-    return by_group @ (correction * np.linalg.pinv(information, hermitian=True))
+        return present, np.hstack([sums.multiply(of_score) @ chunk.X, sums @ of_cuts]) @ inverse
+
+    by_group = np.zeros((len(distinct), len(params)))
+    for present, pulls in in_threads(of_chunk, rows.chunks()):
+        by_group[present] += pulls
+    return by_group
 
 
 def _bounds(params: np.ndarray, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -105,7 +112,7 @@ def _row_derivatives(params: np.ndarray, rows: Rows) -> tuple[np.ndarray, ...]:
     a, b = up_to * (1 - up_to) / p, below * (1 - below) / p
     cut = np.arange((len(params) - rows.X.shape[1]) // rows.Z.shape[1])
     upper, lower = (
-        (rows.Z[:, :, None] * (rows.y[:, None] == own)[:, None]).reshape(len(p), -1)
+        np.stack([rows.Z * (rows.y == k)[:, None] for k in own], 2).reshape(len(p), -1)
         for own in (cut, cut + 1)
     )
     curvature = a * a - a * (1 - 2 * up_to), b * b + b * (1 - 2 * below), -a * b
@@ -116,17 +123,23 @@ def _derivatives(
     params: np.ndarray, rows: Rows, rough: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """The log-likelihood's gradient, and minus its Hessian. A `rough` one finds the same peak."""
-    gradient, information = np.zeros(len(params)), np.zeros((len(params), len(params)))
-    for _, chunk in rows.chunks():
-        x, w = chunk.X.astype(float), chunk.weight
-        of_score, of_cuts, upper, lower, *curvature = _row_derivatives(params, chunk._replace(X=x))
+
+    def of_chunk(at: slice) -> tuple[np.ndarray, np.ndarray]:
+        of_score, of_cuts, upper, lower, *curvature = _row_derivatives(
+            params, chunk := rows.chunk(at)
+        )
+        x, w = chunk.X, chunk.weight
         uu, ll, ul = ((w * part)[:, None] for part in curvature)
-        gradient += np.concatenate([(w * of_score) @ x, w @ of_cuts])
+        gradient = np.concatenate([(w * of_score) @ x, w @ of_cuts])
         by_upper, by_lower = uu * upper + ul * lower, ul * upper + ll * lower
         mixed = x.T @ -(by_upper + by_lower)
-        x = chunk.X if rough else x  # In float32, its products take half as long.
+        x = rows.X[at] if rough else x  # In float32, its products take half as long.
         x = x * np.sqrt(np.maximum(uu + ll + 2 * ul, 0)).astype(np.result_type(x, np.float32))
-        information += np.block(
-            [[x.T @ x, mixed], [mixed.T, upper.T @ by_upper + lower.T @ by_lower]]
-        )
+        of_both = upper.T @ by_upper + lower.T @ by_lower
+        return gradient, np.block([[x.T @ x, mixed], [mixed.T, of_both]])
+
+    gradient, information = np.zeros(len(params)), np.zeros((len(params), len(params)))
+    for slope, curvature in in_threads(of_chunk, rows.chunks()):
+        gradient += slope
+        information += curvature
     return gradient, information

@@ -5,14 +5,13 @@ product to pay, and all queries walk the tree together.
 """
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import numpy as np
 import scipy.sparse
-from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator
-from threadpoolctl import ThreadpoolController
+
+from crashsev.support.threads import blas_threads, in_threads
 
 _LEAF_ROWS = 192
 _QUERY_ROWS = 16_384
@@ -35,16 +34,16 @@ def nearest(points: np.ndarray, counts: np.ndarray, queries: np.ndarray, k: int)
     A point stands for `counts` equal rows. Pairs come by query, nearest first.
     """
     tree = _grow(points, np.arange(len(points)))
-    threads = min((library["num_threads"] for library in _blas().info()), default=1)
-    pieces = max(-(-len(queries) // _QUERY_ROWS), min(threads, len(queries) // 1000), 1)
-    chunks = np.array_split(np.arange(len(queries)), pieces)
-    with _blas().limit(limits=1):
-        found = Parallel(threads, require="sharedmem")(
-            delayed(_Search(queries[chunk], k).run)(tree, points, counts) for chunk in chunks
-        )
-    query, point, distance = zip(*found)
-    query = tuple(chunk[within] for chunk, within in zip(chunks, query))
-    return np.concatenate(query), np.concatenate(point), np.concatenate(distance)
+    pieces = max(-(-len(queries) // _QUERY_ROWS), min(blas_threads(), len(queries) // 1000), 1)
+
+    def search(first: int) -> Pairs:
+        """The queries are dealt out in turn, as real rows take longer than synthetic ones."""
+        query, point, distance = _Search(queries[first::pieces], k).run(tree, points, counts)
+        return first + query * pieces, point, distance
+
+    query, point, distance = map(np.concatenate, zip(*in_threads(search, range(pieces))))
+    order = np.argsort(query, kind="stable")
+    return query[order], point[order], distance[order]
 
 
 class Neighbours(BaseEstimator):
@@ -75,11 +74,6 @@ class Neighbours(BaseEstimator):
         starts = np.arange(len(rows) + 1) * self.n_neighbors
         shape = len(rows), len(self.rows_)
         return scipy.sparse.csr_array((np.ones(rows.size), rows.ravel(), starts), shape)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 @dataclass

@@ -13,7 +13,8 @@ from crashsev.reporting.style import BLUE, GREY, VERMILION, as_png
 
 def _axes(title: str, x: str, y: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(4.4, 4.3))
-    axes = figure.subplots()
+    figure.set_layout_engine("none")  # Fitting the margins would draw it twice.
+    axes = figure.add_axes((0.15, 0.24, 0.8, 0.69))
     axes.set(title=title, xlabel=x, ylabel=y, xlim=(0, 1), ylim=(0, 1.01))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
@@ -36,9 +37,7 @@ def curves(
         axes.plot(x, y, linewidth=width, zorder=layer, label=label)
     name, start, end = reference
     axes.plot([0, 1], [start, end], "--", color=GREY, linewidth=1, label=name)
-    figure.legend(
-        loc="outside lower center", ncols=2, columnspacing=1, handlelength=1.4, fontsize=7.5
-    )
+    figure.legend(loc="lower center", ncols=2, columnspacing=1, handlelength=1.4, fontsize=7.5)
     return figure
 
 
@@ -55,5 +54,5 @@ def thresholds(is_ksi: np.ndarray, p_ksi: np.ndarray, weight: np.ndarray | None)
         axes.plot(grid, 1 - below, line, color=colour, linewidth=2, label=label)
     axes.set_xlim(0, grid[-1])
     axes.grid(alpha=0.3)
-    figure.legend(loc="outside lower center", ncols=2)
+    figure.legend(loc="lower center", ncols=2)
     return figure

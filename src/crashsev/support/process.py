@@ -12,7 +12,7 @@ def start() -> None:
     spin_only_briefly()
     # Imports make a million objects that are never garbage. Searching them, and again on the way
     # out, would take a fifth of a short command's time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Scratch files go.
 

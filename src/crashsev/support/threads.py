@@ -1,6 +1,15 @@
-"""How many threads the numerical libraries use."""
+"""How many threads the numerical libraries use, and work shared among as many."""
 
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController, threadpool_limits
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 # From this many rows one fit gains from every core. Smaller ones run side by side, a core each.
 LARGE = 20_000
@@ -8,6 +17,32 @@ LARGE = 20_000
 
 def blas_threads_for(rows: int) -> AbstractContextManager:
     """One for small matrices, where more gain nothing, and cost tenfold on a busy machine."""
-    from threadpoolctl import threadpool_limits
-
     return threadpool_limits(1 if rows < LARGE else None, "blas")
+
+
+def blas_threads() -> int:
+    return min((library["num_threads"] for library in _blas().info()), default=1)
+
+
+def in_threads(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
+    """Each piece gets one of BLAS's threads, so that NumPy's other work is shared out too."""
+    pieces = list(pieces)
+    if len(pieces) < 2 or (threads := blas_threads()) == 1:
+        yield from map(work, pieces)
+    else:
+        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+            yield from pool.map(work, pieces)
+
+
+def one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The items, none of them None. A thread makes the next while the caller uses this one."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
