@@ -1,5 +1,5 @@
-# docs/pipeline.md describes the stages. `code` writes a fingerprint of each one's code, libraries
-# and methods, so a stage reruns only if what it does has changed.
+# docs/pipeline.md describes the stages. `code` writes a fingerprint of each one's code, libraries,
+# methods and settings, so a stage reruns only if what it does has changed.
 stages:
   code:
     cmd: python src/stage.py code
@@ -45,7 +45,6 @@ stages:
     do:
       cmd: python src/stage.py resample ${item}
       deps: [fingerprints/resample.yaml, *encoded, *split]
-      params: [seed, split, resamplers, max_rows]
       outs: ["data/${item}/resampled"]
 
   train_classical:
@@ -53,7 +52,6 @@ stages:
     do:
       cmd: python src/stage.py train_classical ${item}
       deps: [fingerprints/train_classical.yaml, *encoded, *split, "data/${item}/resampled"]
-      params: [seed, resamplers, classical.models]
       outs: ["data/${item}/predictions/classical.parquet"]
 
   train_bilstm:
@@ -61,7 +59,6 @@ stages:
     do:
       cmd: python src/stage.py train_bilstm ${item}
       deps: [fingerprints/train_bilstm.yaml, *encoded, *split, "data/${item}/resampled"]
-      params: [seed, resamplers]
       outs: ["data/${item}/predictions/bilstm.parquet"]
 
   train_best:
@@ -69,7 +66,6 @@ stages:
     do:
       cmd: python src/stage.py train_best ${item}
       deps: [fingerprints/train_best.yaml, *encoded, *split, "data/${item}/raw"]
-      params: [seed, split, max_rows]
       outs: ["data/${item}/predictions/best.parquet", "models/${item}"]
 
   evaluate:
@@ -77,7 +73,6 @@ stages:
     do:
       cmd: python src/stage.py evaluate ${item}
       deps: [fingerprints/evaluate.yaml, "data/${item}/predictions"]
-      params: [split.score]
       outs: ["data/${item}/results/evaluation.json", "reports/${item}/tables"]
       metrics:
         - metrics/${item}.json: {cache: false}
@@ -106,7 +101,6 @@ stages:
     do:
       cmd: python src/stage.py explain ${item}
       deps: [fingerprints/explain.yaml, *encoded, *split, "data/${item}/raw", "models/${item}"]
-      params: [split]
       outs:
         - data/${item}/results/explanation.json
         - data/${item}/results/card.json
@@ -123,5 +117,4 @@ stages:
         - data/${item}/clean
         - data/${item}/predictions
         - data/${item}/results
-      params: [split]
       outs: ["reports/${item}/report.html", "reports/${item}/README.md", "reports/${item}/figures"]

@@ -11,6 +11,7 @@ from helpers import ROOT, Project
 
 NETWORKS = {"train_bilstm", "dbs_adam", "fair_trial", "leak_ladder", "leaderboard", "seed_margins"}
 BLENDS = {"train_best", "explain", "leaderboard", "checks", "comparison", "seed_margins"}
+RESAMPLED = {"resample", "train_classical", "train_bilstm"}
 FIT_KEY = (
     "import functools, sys; sys.path.insert(0, 'src');"
     "from crashsev.studies import runner, variant; from crashsev.studies.fits import protocols;"
@@ -89,6 +90,14 @@ def test_an_edit_reruns_its_users_alone(file, old, new, stages, project):
         ({"classical": {"k": 5}}, {"train_classical", "seed_margins"}),
         ({"optimizer": "dbs_adam"}, {"train_bilstm"}),
         ({"dbs_adam": {"alpha": 0.1}}, set()),
+        ({"seed": 1}, {*RESAMPLED, "train_best", "seed_margins"}),
+        ({"max_rows": 5000}, {"resample", "train_best", "seed_margins"}),
+        ({"resamplers": ["paper", "none"]}, {*RESAMPLED, "seed_margins"}),
+        ({"classical": {"models": ["knn"]}}, {"train_classical", "seed_margins"}),
+        (
+            {"split": {"seed": 1}},
+            {"resample", "train_best", "explain", "report", "fair_trial", "seed_margins"},
+        ),
         ({"select": {"keep": 5}, "best": {"optimizer": "sgd"}}, set()),
         ({"select": {"method": "anova"}}, {"resample", "train_best", "seed_margins"}),
         ({"best": {"folds": 3}}, {"train_best", "seed_margins"}),

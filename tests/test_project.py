@@ -36,7 +36,8 @@ def test_every_setting_reaches_a_stage_through_its_params_or_a_method():
     }
     for kind in ("model", "resampler", "optimizer", "loss"):
         followed |= {key for m in Settings().methods(kind).values() for key in m.settings.values()}
-    followed |= {"select", "best"}  # In fingerprints, as test_fingerprint.py shows.
+    # In fingerprints, as test_fingerprint.py shows.
+    followed |= {"select", "best", "seed", "resamplers", "max_rows", "classical.models"}
     keys = dotted(Settings().model_dump())
     assert [key for key in keys if not {key, key.partition(".")[0]} & followed] == []
 

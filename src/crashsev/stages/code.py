@@ -7,6 +7,7 @@ misspelt value costs none of them.
 import os
 import re
 from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -39,15 +40,20 @@ def run(params: Params) -> None:
 
 
 def _of_stages(params: Params) -> dict[str, dict[str, Any]]:
-    def of(*stages: str, methods: Iterable[Method] = (), **values: Any) -> dict[str, Any]:
+    def of(
+        *stages: str, methods: Iterable[Method] = (), keys: Iterable[str] = (), **values: Any
+    ) -> dict[str, Any]:
+        """`keys` are those of params.yaml that it reads. DVC would parse that file for each."""
         modules = ["stage", *(f"crashsev.stages.{stage}" for stage in stages)]
-        return fingerprint(modules, methods) | values
+        settings = {key: attrgetter(key)(params) for key in keys}
+        return fingerprint(modules, methods) | {"settings": settings and digest(settings)} | values
 
     declared = [params.datasets[name] for name in params.run]
     names = {name for declaration in declared for name in params.treatments(declaration.paper)}
     resamplers = [params.method(name, "resampler") for name in names]
     classical = [params.method(name, "model") for name in params.classical.models]
-    best = [*params.blended(), *params.for_borrowing()]
+    bilstm, best = [params.method("bilstm", "model")], [*params.blended(), *params.for_borrowing()]
+    rows = "seed", "split", "max_rows"
     # Their code has done its work in `resample`, but a model may have to weight its classes.
     treatments = {m.name: m.abilities for m in sorted(resamplers, key=str) if m.abilities}
     bases = digest(builtin_contents())
@@ -56,16 +62,21 @@ def _of_stages(params: Params) -> dict[str, dict[str, Any]]:
     blend = params.best.model_dump(exclude={"optimizer"})  # That counts among the methods.
     return {
         "data": of("fetch", "clean", "encode", "split", declarations=bases),
-        "resample": of("resample", methods=resamplers, select=select),
-        "train_classical": of("train_classical", methods=classical, resamplers=treatments),
-        "train_bilstm": of(
-            "train_bilstm", methods=[params.method("bilstm", "model")], resamplers=treatments
+        "resample": of("resample", methods=resamplers, keys=[*rows, "resamplers"], select=select),
+        "train_classical": of(
+            "train_classical",
+            methods=classical,
+            keys=["seed", "resamplers", "classical.models"],
+            resamplers=treatments,
         ),
-        "train_best": of("train_best", methods=best, select=select, best=blend),
-        "evaluate": of("evaluate"),
+        "train_bilstm": of(
+            "train_bilstm", methods=bilstm, keys=["seed", "resamplers"], resamplers=treatments
+        ),
+        "train_best": of("train_best", methods=best, keys=rows, select=select, best=blend),
+        "evaluate": of("evaluate", keys=["split.score"]),
         "audit": of("audit", declarations=bases, split=audited),
-        "explain": of("explain", methods=best),
-        "report": of("report", labels=digest(params.labels())),
+        "explain": of("explain", methods=best, keys=["split"]),
+        "report": of("report", keys=["split"], labels=digest(params.labels())),
     }
 
 

@@ -1,7 +1,7 @@
 """What the two stages that train on resampled rows share."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import joblib
@@ -21,6 +21,9 @@ from crashsev.training.side_by_side import run_models
 # With fewer training rows, starting the workers costs more than they save.
 _WORTH_WORKERS = 5000
 
+Runs = dict[RunName, Run]
+Job = Callable[[], Runs]
+
 
 def train(models: Sequence[str], places: Places, params: Params) -> Predictions:
     """Each fit of middling size gets a core to itself. A large one may use them all."""
@@ -32,20 +35,31 @@ def train(models: Sequence[str], places: Places, params: Params) -> Predictions:
     ]
     if len(jobs) > 1 and _WORTH_WORKERS <= len(rows) < LARGE and joblib.cpu_count() > 1:
         doing(f"Training {len(jobs)} models side by side")
-        # Backwards, as resampled rows come last and take longest.
-        calls = (joblib.delayed(with_warnings)(job) for job in reversed(jobs))
-        with local_workers():
-            workers = min(len(jobs), joblib.cpu_count())
-            done = joblib.Parallel(workers, batch_size=1, initializer=process.start)(calls)[::-1]
-        for message in dict.fromkeys(message for _, messages in done for message in messages):
-            warnings.warn(message, stacklevel=1)
-        runs = [run for run, _ in done]
+        runs = _side_by_side(jobs)
     else:
         runs = [job() for job in jobs]
     return Predictions.on(test, {name: run for one in runs for name, run in one.items()})
 
 
-def _run(model: str, resampler: str, places: Places, settings: Settings) -> dict[RunName, Run]:
+def _side_by_side(jobs: Sequence[Job]) -> list[Runs]:
+    """Backwards, as resampled rows come last and take longest.
+
+    With a core for each job, the last runs here, and need not wait for a worker to start.
+    """
+    sent, kept = (jobs[:-1], jobs[-1:]) if len(jobs) <= joblib.cpu_count() else (jobs, [])
+    workers = min(len(jobs), joblib.cpu_count())
+    with local_workers():
+        parallel = joblib.Parallel(
+            workers, return_as="generator", batch_size=1, initializer=process.start
+        )
+        coming = parallel(joblib.delayed(with_warnings)(job) for job in reversed(sent))
+        done = [*map(with_warnings, kept), *coming][::-1]
+    for message in dict.fromkeys(message for _, messages in done for message in messages):
+        warnings.warn(message, stacklevel=1)
+    return [runs for runs, _ in done]
+
+
+def _run(model: str, resampler: str, places: Places, settings: Settings) -> Runs:
     def load(tuning: bool) -> Prepared:
         return storage.load(places.prepared(resampler, tuning))[0]
 
