@@ -1,6 +1,6 @@
 """Gradient-boosted trees, by LightGBM."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import lightgbm
@@ -18,6 +18,8 @@ _MAX_ROUNDS = 2000
 _ROUNDS, _RANDOMISED_ROUNDS = 50, 85
 _FEW_TO_SCORE = 500
 _ONE_THREAD, _ALL_THREADS = 1, 0
+# Or else LightGBM writes the trees out and reads them back, as `fit` does anyway.
+_train = partial(lightgbm.train, keep_training_booster=True)
 
 
 class Boosting(ClassifierMixin, BaseEstimator):
@@ -85,12 +87,12 @@ class Boosting(ClassifierMixin, BaseEstimator):
         )
         try:
             if rounds:
-                booster = lightgbm.train(params, rows, rounds)
+                booster = _train(params, rows, rounds)
             elif validation is not None:
                 booster = self._stopped_early(params, rows, *validation)
             else:  # Nothing can stop it, so it makes no split that is no better than chance.
                 rounds = _RANDOMISED_ROUNDS if self.ksi_only else _ROUNDS
-                booster = lightgbm.train({"min_gain_to_split": 1} | params, rows, rounds)
+                booster = _train({"min_gain_to_split": 1} | params, rows, rounds)
         except LightGBMError as error:
             raise InputError(f"LightGBM refused its params: {error}") from error
         self.trees_ = booster.model_to_string()
@@ -137,7 +139,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
         held = rows.create_valid(X, self._learned[y], weight=self._weights(y))
         patience = max(1, round(1.5 / params["learning_rate"]))
         stop = lightgbm.early_stopping(patience, verbose=False)
-        booster = lightgbm.train(params, rows, _MAX_ROUNDS, [held], callbacks=[stop])
+        booster = _train(params, rows, _MAX_ROUNDS, [held], callbacks=[stop])
         if booster.best_iteration > _MAX_ROUNDS - patience:
             warn_unconverged(f"the trees were still improving after {_MAX_ROUNDS:,} rounds")
         self.tuned_ = {"rounds": booster.best_iteration, "sized_for": rows.num_data()}
