@@ -1,4 +1,4 @@
-code: d0da3c37145b0691
+code: e1931fbc4db55b32
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6

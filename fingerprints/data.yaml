@@ -1,4 +1,4 @@
-code: ff64f9b1b33ed145
+code: 1d43bdbfda94b11f
 libraries:
   charset-normalizer: 3.5.3
   numpy: 2.4.6

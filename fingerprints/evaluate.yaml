@@ -1,4 +1,4 @@
-code: 827c358c92b1f0cd
+code: aa422344ff0a430c
 libraries:
   numpy: 2.4.6
   pandas: 3.1.2
@@ -7,3 +7,5 @@ libraries:
   ruamel-yaml: 0.19.1
   scikit-learn: 1.9.1
   scipy: 1.17.1
+  threadpoolctl: 3.8.0
+settings: 210c83a08ad8e09a

@@ -1,4 +1,4 @@
-code: 10566e005048df0d
+code: ce657e0862283ce4
 libraries:
   charset-normalizer: 3.5.3
   lightgbm: 4.7.0
@@ -41,3 +41,4 @@ methods:
     - float32
     - scalable
     - tunes
+settings: 36c3db834fbfaf2c

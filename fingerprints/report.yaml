@@ -1,4 +1,4 @@
-code: c8ca94767ad5b8dd
+code: 9c229e56aef081da
 libraries:
   charset-normalizer: 3.5.3
   jinja2: 3.1.6
@@ -15,5 +15,7 @@ libraries:
   ruamel-yaml: 0.19.1
   scikit-learn: 1.9.1
   scipy: 1.17.1
+  threadpoolctl: 3.8.0
   urllib3: 2.8.1
+settings: 36c3db834fbfaf2c
 labels: b2b1efdda19b6710

@@ -1,7 +1,6 @@
-code: 0cd9475ba132666b
+code: dae241bb4cec0a9e
 libraries:
   imbalanced-learn: 0.14.2
-  joblib: 1.6.0
   numpy: 2.4.6
   pyarrow: 27.0.0
   pydantic: 2.14.4
@@ -20,3 +19,4 @@ methods:
       enn: vote
   undersample:
     class: imblearn.under_sampling.RandomUnderSampler
+settings: e1ec68b69e15a005

@@ -1,4 +1,4 @@
-code: b8d64686827a6bcf
+code: 9dbd1b519c4a8628
 libraries:
   charset-normalizer: 3.5.3
   joblib: 1.6.0
@@ -42,6 +42,7 @@ methods:
     - float32
     - scalable
     - tunes
+settings: b2b8f938ffceab6b
 best:
   candidates:
   - ridge

@@ -1,4 +1,4 @@
-code: d988b3517e444b46
+code: 39bf2eaeb66ad128
 libraries:
   joblib: 1.6.0
   numpy: 2.4.6
@@ -46,3 +46,4 @@ methods:
     class: crashsev.nn.losses.FocalLoss
     abilities:
     - in_step
+settings: c72884950fa531f2

@@ -1,4 +1,4 @@
-code: 42827a18124b05f7
+code: 9eb0a433f4f7a107
 libraries:
   imbalanced-learn: 0.14.2
   joblib: 1.6.0
@@ -55,3 +55,4 @@ methods:
       attributes:
     abilities:
     - float32
+settings: 1b1041297ecd60de

@@ -20,5 +20,5 @@ libraries:
   urllib3: 2.8.1
   lightgbm: 4.7.0
   matplotlib: 3.11.2
-code: 77d0fc8b3a420506
+code: 8aec3f628a4ae1fa
 sources: 4c773eb2c9056fac

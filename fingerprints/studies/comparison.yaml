@@ -1,4 +1,4 @@
-code: a379b4544624f993
+code: 7d5cbc35ad457f73
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -21,6 +21,6 @@ libraries:
   skops: 0.16.0
   threadpoolctl: 3.8.0
   urllib3: 2.8.1
-methods: cf4187145dc1228e
+methods: 336b5c9bba2a4286
 settings: 55ebd4870afef009
 declarations: 5450d430a79fead0

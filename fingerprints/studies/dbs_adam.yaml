@@ -1,4 +1,4 @@
-code: 1f7bf14387a2137a
+code: 87b28d13833951db
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -22,6 +22,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 289b2a63035e9f86
+methods: 44e4e59873bd2d25
 settings: f62ada2a3189eca7
 declarations: c63def90fd5feedd

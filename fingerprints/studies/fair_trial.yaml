@@ -1,4 +1,4 @@
-code: dd5c11ec25c9f13a
+code: 05821df7b9e01a74
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -22,7 +22,7 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 95b56ee90f80d751
+methods: dcdbbb9888397cb4
 settings: be05c235fddacaad
 split:
   by:

@@ -1,4 +1,4 @@
-code: e9ebefe7c124de18
+code: 7231b89ce3c02cee
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -23,6 +23,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 072f29f3262ab75d
+methods: 9f64caf85c7b48b1
 settings: 9e4c11ef001e145f
 declarations: 85fbfdf19a1c7206

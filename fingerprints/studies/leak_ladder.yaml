@@ -1,4 +1,4 @@
-code: f8179c280cd5f5c6
+code: 405930f5885d2b30
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -22,6 +22,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 2b3aa6f4f6e08355
+methods: 0b2b9ae9d6a58804
 settings: f521342d5950f6c1
 declarations: 742417b98b485d2d

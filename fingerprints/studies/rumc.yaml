@@ -1,4 +1,4 @@
-code: dcbe91ac69d8cc48
+code: c6cda61e7beb036f
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -21,6 +21,6 @@ libraries:
   skops: 0.16.0
   threadpoolctl: 3.8.0
   urllib3: 2.8.1
-methods: 4d1b07faa2941c29
+methods: 8176edce81bba076
 settings: 861faba8897dd12d
 declarations: 5450d430a79fead0

@@ -1,4 +1,4 @@
-code: 20a3c5b0358c88a6
+code: c794080a26898260
 libraries:
   charset-normalizer: 3.5.3
   distributed: 2026.11.0
@@ -22,6 +22,6 @@ libraries:
   threadpoolctl: 3.8.0
   torch: 2.13.0
   urllib3: 2.8.1
-methods: 9d4f87a9b2340c49
+methods: 4042d72dbacae903
 settings: 7c7eaf20ef5822bd
 declarations: dc58a2df24e8b965
