@@ -92,7 +92,7 @@ stages:
     foreach: ${run}
     do:
       cmd: python src/stage.py audit ${item}
-      deps: [fingerprints/audit.yaml, "data/${item}/raw"]
+      deps: [fingerprints/audit.yaml, *encoded, "data/${item}/clean"]
       params: ["datasets.${item}"]
       outs: ["data/${item}/results/audit.json"]
 
@@ -100,7 +100,7 @@ stages:
     foreach: ${run}
     do:
       cmd: python src/stage.py explain ${item}
-      deps: [fingerprints/explain.yaml, *encoded, *split, "data/${item}/raw", "models/${item}"]
+      deps: [fingerprints/explain.yaml, *encoded, *split, "data/${item}/clean", "models/${item}"]
       outs:
         - data/${item}/results/explanation.json
         - data/${item}/results/card.json

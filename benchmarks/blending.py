@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from common import dataset, main, seconds
-from crashsev.config import Settings
-from crashsev.datasets.dataset import Dataset
-from crashsev.datasets.declaration import builtin
-from crashsev.datasets.sources import mirror_folder
+from crashsev.data.dataset import Dataset
+from crashsev.data.sources import mirror_folder
+from crashsev.schema.declaration import builtin
+from crashsev.settings.sections import Settings
 
 
 def save_sources(folder):
     """The screened rows of each, in a form that both releases can load."""
-    from crashsev.discovery.leaks import screen
-    from crashsev.preparation.splitting import train_test
+    from crashsev.auditing.leaks import screen
+    from crashsev.preprocessing.splitting import train_test
     from crashsev.studies import real
 
     for name in (*real.BUILT_IN, *(name for name in real.described() if name != "addis_file")):
@@ -41,7 +41,7 @@ def best(path):
     if find_spec("crashsev.experiment"):
         from crashsev.experiment import fit_best
     else:
-        from crashsev.training.best import fit_best
+        from crashsev.models.best import fit_best
     import lightgbm  # noqa: F401  So that neither side times its import.
 
     train = _load(path)
@@ -52,7 +52,7 @@ def catboost(path):
     """One fit for KSI alone, at its defaults, stopped on 15% of the rows."""
     from catboost import CatBoostClassifier, Pool
 
-    from crashsev.preparation.splitting import stratified
+    from crashsev.preprocessing.splitting import stratified
 
     train = _load(path)
     X = pd.DataFrame({name: getattr(v, "codes", v) for name, v in train.inputs.items()})

@@ -5,9 +5,9 @@ import sys
 import time
 from pathlib import Path
 
-from crashsev.datasets.declaration import builtin
-from crashsev.datasets.loading import load
-from crashsev.datasets.sources import mirror_folder
+from crashsev.data.loading import load_declared
+from crashsev.data.sources import mirror_folder
+from crashsev.schema.declaration import builtin
 
 ROOT = Path(__file__).parents[1]
 
@@ -20,7 +20,7 @@ def dataset(name):
         declaration = builtin("simulated").changed({"simulate": {"rows": name.partition("_")[2]}})
     else:
         declaration = builtin(name)
-    return load(declaration, mirror_folder())
+    return load_declared(declaration, mirror_folder()).data
 
 
 def seconds(work, repeats=1):

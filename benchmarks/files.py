@@ -7,21 +7,21 @@ import pandas as pd
 
 from common import main, seconds
 from crashsev import load_model
-from crashsev.datasets import cleaning
-from crashsev.datasets.dataset import Categories
-from crashsev.datasets.declaration import Source, builtin
-from crashsev.datasets.loading import read_records
-from crashsev.datasets.sources import fetch
+from crashsev.data import cleaning
+from crashsev.data.loading import read_records
+from crashsev.data.sources import fetch
+from crashsev.io.columns import Categories
+from crashsev.schema.declaration import Source, builtin
 
 
 def read_and_clean(path):
     """The columns that `york` declares, with labels for codes."""
     declaration = builtin("york")
-    return _median(lambda: read_records(declaration, {"crashes": [Path(path)]}, None), path)
+    return _median(lambda: read_records(declaration, {"crashes": [Path(path)]}, {}), path)
 
 
 def read_with_pandas(path):
-    from crashsev.datasets import national
+    from crashsev.schema import national
 
     stats19 = national.named("stats19")
     wanted = stats19.among([*cleaning.columns(builtin("york")), stats19.crash_id, *stats19.areas])

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from common import dataset, main
-from crashsev.config import Split
-from crashsev.datasets import simulated
-from crashsev.datasets.dataset import Categories
-from crashsev.datasets.declaration import Simulation
-from crashsev.preparation.splitting import split
+from crashsev.data import simulated
+from crashsev.io.columns import Categories
+from crashsev.preprocessing.splitting import split
+from crashsev.schema.declaration import Simulation
+from crashsev.settings.sections import Split
 
 
 def simulated_csv(path, rows):

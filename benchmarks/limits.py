@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from crashsev.reading.limits import MAX_COLUMNS, MAX_ROWS, MAX_UNZIPPED_BYTES
+from crashsev.io.limits import MAX_COLUMNS, MAX_ROWS, MAX_UNZIPPED_BYTES
 from measuring import WORK
 
 CAP = ["timeout", "30", "prlimit", f"--data={2 * 2**30}"]

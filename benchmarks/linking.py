@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 import crashsev
-from crashsev.datasets.sources import mirror_folder
+from crashsev.data.sources import mirror_folder
 from crashsev.evaluation import metrics
-from crashsev.evaluation.predictions import Run
-from crashsev.evaluation.uncertainty import CROSS_VALIDATION
+from crashsev.evaluation.intervals import CROSS_VALIDATION
+from crashsev.models.predictions import Run
 
 EXTENT = ["By Private", "Treated at Hospital", "Admitted to Hospital", "Fatal"]
 # Police may record these more fully after an injury.

@@ -4,10 +4,10 @@ from imblearn.combine import SMOTEENN
 from sklearn.neighbors import KNeighborsClassifier
 
 from common import dataset, main, seconds
-from crashsev.config import Settings
 from crashsev.models.knn import TiedNeighbours
-from crashsev.preparation.encoding import Encoding
-from crashsev.preparation.resampling import resample
+from crashsev.preprocessing.encoding import Encoding
+from crashsev.preprocessing.resampling import resample
+from crashsev.settings.sections import Settings
 
 
 def encoded(name):

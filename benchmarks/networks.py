@@ -9,10 +9,10 @@ from torch import nn
 
 from common import ROOT, dataset, main, seconds
 from crashsev import BiLSTMClassifier, DBSAdam, FocalLoss
-from crashsev.config import Settings
 from crashsev.nn.training import resolve_device
-from crashsev.params import read_params
-from crashsev.preparation.prepared import prepare_run
+from crashsev.preprocessing.prepared import prepare_run
+from crashsev.settings.params import read_params
+from crashsev.settings.sections import Settings
 from crashsev.studies import optimizers
 from crashsev.studies.runner import Runner
 from crashsev.studies.study import Study

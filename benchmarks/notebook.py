@@ -4,9 +4,9 @@ import pandas as pd
 
 import crashsev
 from common import dataset, main, seconds
-from crashsev.datasets.copies import near_copies
-from crashsev.discovery.choices import Choices
-from crashsev.discovery.opening import open_source
+from crashsev.data.copies import near_copies
+from crashsev.data.loading import load
+from crashsev.schema.options import DataOptions
 
 
 def fit(path):
@@ -21,7 +21,7 @@ def classifier(path):
 
 
 def link(folder):
-    return seconds(lambda: open_source(folder, Choices()))
+    return seconds(lambda: load(folder, DataOptions()))
 
 
 def copies(rows):

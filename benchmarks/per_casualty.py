@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crashsev.config import Settings
-from crashsev.datasets.sources import mirror_folder
-from crashsev.discovery.choices import Choices
-from crashsev.discovery.leaks import screen
-from crashsev.discovery.opening import open_source
+from crashsev.auditing.leaks import screen
+from crashsev.data.loading import load
+from crashsev.data.sources import mirror_folder
 from crashsev.evaluation.metrics import auc
 from crashsev.evaluation.significance import corrected
-from crashsev.preparation.splitting import folds, split
+from crashsev.preprocessing.splitting import folds, split
+from crashsev.schema.options import DataOptions
+from crashsev.settings.sections import Settings
 from crashsev.studies.fits.ranking import by_best
 
 FOLDS = 4
@@ -21,7 +21,7 @@ FOLDS = 4
 
 def opened(source, **options):
     """The rows that pass the screen, and each one's crash id."""
-    source = open_source(source, Choices.among(options))
+    source = load(source, DataOptions.among(options))
     data = source.without(screen(source.data)).data
     return data, pd.Series(source.records.table[data.declaration.group[0]].to_pylist())
 

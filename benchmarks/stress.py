@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from crashsev.support.files import read_yaml
+from crashsev.io.files import read_yaml
 from helpers import Project
 
 METRICS = "metrics/simulated.json"

@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 
 from crashsev.evaluation.metrics import HEADLINE
-from crashsev.params import Params
+from crashsev.io.files import parse_yaml
 from crashsev.reporting.headline import headline_table
-from crashsev.support.files import parse_yaml
+from crashsev.settings.params import Params
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

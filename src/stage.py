@@ -7,10 +7,10 @@ and of the user's files here, and not the installed one.
 import sys
 from importlib import import_module
 
-from crashsev.params import read_params
+from crashsev.pipeline.integrity import check_inputs
+from crashsev.settings.params import read_params
 from crashsev.support import process
 from crashsev.support.errors import one_line_errors
-from crashsev.support.integrity import check_inputs
 from crashsev.support.progress import showing_progress
 
 if __name__ == "__main__":
@@ -20,4 +20,4 @@ if __name__ == "__main__":
         params = read_params()
         for name in names:
             check_inputs(stage, name)
-        import_module(f"crashsev.stages.{stage}").run(*names, params)
+        import_module(f"crashsev.pipeline.stages.{stage}").run(*names, params)

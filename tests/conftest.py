@@ -33,10 +33,10 @@ def real(mirror):
     """A built-in data set by name, from the mirror."""
     from functools import cache
 
-    from crashsev.datasets.declaration import builtin
-    from crashsev.datasets.loading import load
+    from crashsev.data.loading import load_declared
+    from crashsev.schema.declaration import builtin
 
-    return cache(lambda name: load(builtin(name), mirror))
+    return cache(lambda name: load_declared(builtin(name), mirror).data)
 
 
 @pytest.fixture(scope="session")

@@ -15,14 +15,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crashsev.cli import main
-from crashsev.datasets import simulated
-from crashsev.datasets.cleaning import clean
-from crashsev.datasets.declaration import Simulation, builtin
-from crashsev.datasets.deriving import encode
-from crashsev.reading import text
-from crashsev.support.files import read_yaml, write_yaml
-from crashsev.support.schema import overlay
+from crashsev.cli.app import main
+from crashsev.data import simulated
+from crashsev.data.cleaning import clean
+from crashsev.data.deriving import encode
+from crashsev.io import text
+from crashsev.io.files import read_yaml, write_yaml
+from crashsev.schema.declaration import Simulation, builtin
+from crashsev.support.validation import overlay
 
 ROOT = Path(__file__).parents[1]
 MIRROR = (ROOT / (os.environ.get("CRASHSEV_MIRROR") or "../shared/data")).resolve()

@@ -8,9 +8,9 @@ import subprocess
 
 import pytest
 
-from crashsev.config import Settings
-from crashsev.datasets.declaration import Declaration
-from crashsev.support.files import parse_yaml
+from crashsev.io.files import parse_yaml
+from crashsev.schema.declaration import Declaration
+from crashsev.settings.sections import Settings
 from helpers import ROOT, cli, code_blocks, frame, readme_commands
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-from crashsev.config import Settings
 from crashsev.fingerprint import imported
-from crashsev.params import Params, read_params
+from crashsev.io.files import read_yaml
+from crashsev.settings.params import Params, read_params
+from crashsev.settings.sections import Settings
 from crashsev.studies.plans.studies import Studies
 from crashsev.support.errors import InputError
-from crashsev.support.files import read_yaml
-from crashsev.support.schema import dotted, expanded, overlay
+from crashsev.support.validation import dotted, expanded, overlay
 from helpers import ROOT, Project, code_blocks
 from mutations import MUTATIONS
 
@@ -24,8 +24,10 @@ def params(**changes):
 
 def test_only_the_studies_can_leak():
     stages = read_yaml(ROOT / "dvc.yaml")["stages"].keys() - {"code"}
-    used = imported(["crashsev", "crashsev.cli", *(f"crashsev.stages.{name}" for name in stages)])
-    assert "crashsev.training.stacking" in used[0]
+    used = imported(
+        ["crashsev", "crashsev.cli.app", *(f"crashsev.stages.{name}" for name in stages)]
+    )
+    assert "crashsev.models.stacking" in used[0]
     assert not [name for name in used[0] if "studies" in name]
 
 
@@ -126,7 +128,7 @@ def test_paper_is_a_paper_s_resampler_on_a_user_s_data_too(classes, resampler):
 
 
 def test_help_and_validation_load_no_heavy_library():
-    script = "import sys, crashsev.cli, crashsev.stages.code; print(*sys.modules)"
+    script = "import sys, crashsev.cli.app, crashsev.pipeline.stages.code; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"torch", "sklearn", "pandas", "matplotlib", "scipy"} & set(loaded)
 
@@ -134,7 +136,10 @@ def test_help_and_validation_load_no_heavy_library():
 @pytest.mark.parametrize(
     ("code", "slow"),
     [
-        ("import crashsev.stages.evaluate, crashsev.stages.report", {"sklearn", "scipy.stats"}),
+        (
+            "import crashsev.pipeline.stages.evaluate, crashsev.pipeline.stages.report",
+            {"sklearn", "scipy.stats"},
+        ),
         ("import crashsev, torch; crashsev.DBSAdam([torch.ones(1)])", {"torch._dynamo"}),
     ],
 )

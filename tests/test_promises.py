@@ -6,18 +6,18 @@ from functools import partial
 import numpy as np
 import pytest
 
-from crashsev.config import Settings
-from crashsev.datasets import simulated
-from crashsev.datasets.declaration import Simulation
+from crashsev.data import simulated
 from crashsev.evaluation import metrics
-from crashsev.evaluation.predictions import Predictions
 from crashsev.evaluation.reliability import calibration
-from crashsev.methods import built_in
-from crashsev.preparation.prepared import hold_out, prepare_run
-from crashsev.preparation.splitting import train_test
-from crashsev.training.best import borrowable, fit_best, fit_borrowed
-from crashsev.training.side_by_side import run_models
-from crashsev.training.whole_run import run_all
+from crashsev.models.best import borrowable, fit_best, fit_borrowed
+from crashsev.models.predictions import Predictions
+from crashsev.models.side_by_side import run_models
+from crashsev.pipeline.whole_run import run_all
+from crashsev.preprocessing.prepared import hold_out, prepare_run
+from crashsev.preprocessing.splitting import train_test
+from crashsev.schema.declaration import Simulation
+from crashsev.settings.methods import built_in
+from crashsev.settings.sections import Settings
 from helpers import SMALL_NETWORK, shuffle_labels, simulate
 
 QUICK = Settings(**SMALL_NETWORK, classical={"trees": 30})

@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 import crashsev
-from crashsev.config import Split
-from crashsev.datasets.declaration import builtin
-from crashsev.evaluation.predictions import Predictions
-from crashsev.methods import built_in
-from crashsev.params import Params
-from crashsev.preparation.splitting import split
-from crashsev.stages.places import Places
-from crashsev.support.archives import sha256
+from crashsev.io.archives import sha256
+from crashsev.models.predictions import Predictions
+from crashsev.pipeline.stages.places import StageFiles
+from crashsev.preprocessing.splitting import split
+from crashsev.schema.declaration import builtin
+from crashsev.settings.methods import built_in
+from crashsev.settings.params import Params
+from crashsev.settings.sections import Split
 from helpers import SMALL_NETWORK, frame, simulate
 
 ROWS = 2000
@@ -49,8 +49,10 @@ def through_the_stages(rows, settings, folder, stages=TRAINING):
     params = Params.parse(settings | {"run": ["own"], "datasets": {"own": declared}}, "params")
     with chdir(folder):
         for stage in stages:
-            import_module(f"crashsev.stages.{stage}").run("own", params)
-        return folder / Places("own").model, Predictions.load(*Places("own").predictions.values())
+            import_module(f"crashsev.pipeline.stages.{stage}").run("own", params)
+        return folder / StageFiles("own").model, Predictions.load(
+            *StageFiles("own").predictions.values()
+        )
 
 
 def through_fit(rows, settings, folder):

@@ -2,9 +2,9 @@
 
 import re
 
-from crashsev.config import Settings
-from crashsev.support.files import parse_yaml, read_yaml, write_yaml
-from crashsev.training.checking import check_custom
+from crashsev.io.files import parse_yaml, read_yaml, write_yaml
+from crashsev.pipeline.checking import check_custom
+from crashsev.settings.sections import Settings
 from helpers import Project, code_blocks
 
 PAGE = "docs/your-methods.md"

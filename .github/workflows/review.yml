@@ -25,7 +25,7 @@ jobs:
         uses: actions/cache@v4
         with:
           path: ~/.cache/crashsev
-          key: data-${{ hashFiles('src/crashsev/datasets/builtin/*.yaml', 'params.yaml') }}
+          key: data-${{ hashFiles('src/crashsev/schema/builtin/*.yaml', 'params.yaml') }}
           restore-keys: data-
       - run: make setup && echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
       - run: dvc repro --force

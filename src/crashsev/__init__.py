@@ -4,16 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crashsev.api.audit import Audit, audit
-    from crashsev.api.datasets import load_dataset
-    from crashsev.api.fit import fit
-    from crashsev.api.result import Result
-    from crashsev.models.bilstm import BiLSTMClassifier
+    from crashsev.api import Audit, audit, fit, load_dataset
+    from crashsev.models.saved_model import Model, load_model
+    from crashsev.models.severity_classifier import SeverityClassifier
+    from crashsev.nn.bilstm import BiLSTMClassifier
     from crashsev.nn.dbs_adam import DBSAdam
     from crashsev.nn.losses import FocalLoss
-    from crashsev.predictor import Model, load_model
-    from crashsev.preparation.encoder import Encoder
-    from crashsev.training.severity_classifier import SeverityClassifier
+    from crashsev.pipeline.result import Result
+    from crashsev.preprocessing.encoder import Encoder
 
 __all__ = [
     "Audit",
@@ -31,18 +29,18 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Audit": "crashsev.api.audit",
-    "BiLSTMClassifier": "crashsev.models.bilstm",
+    "Audit": "crashsev.api",
+    "BiLSTMClassifier": "crashsev.nn.bilstm",
     "DBSAdam": "crashsev.nn.dbs_adam",
-    "Encoder": "crashsev.preparation.encoder",
+    "Encoder": "crashsev.preprocessing.encoder",
     "FocalLoss": "crashsev.nn.losses",
-    "Model": "crashsev.predictor",
-    "Result": "crashsev.api.result",
-    "SeverityClassifier": "crashsev.training.severity_classifier",
-    "audit": "crashsev.api.audit",
-    "fit": "crashsev.api.fit",
-    "load_dataset": "crashsev.api.datasets",
-    "load_model": "crashsev.predictor",
+    "Model": "crashsev.models.saved_model",
+    "Result": "crashsev.pipeline.result",
+    "SeverityClassifier": "crashsev.models.severity_classifier",
+    "audit": "crashsev.api",
+    "fit": "crashsev.api",
+    "load_dataset": "crashsev.api",
+    "load_model": "crashsev.models.saved_model",
 }
 
 

@@ -17,7 +17,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from crashsev.methods import Method
+from crashsev.settings.methods import Method
 from crashsev.support.errors import InputError
 
 _PACKAGE = Path(__file__).parent

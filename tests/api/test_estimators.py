@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from crashsev import BiLSTMClassifier, DBSAdam, Encoder, SeverityClassifier, load_dataset
-from crashsev.config import Settings
+from crashsev.models.best import fit_best
+from crashsev.settings.sections import Settings
 from crashsev.support.errors import InputError
-from crashsev.training.best import fit_best
 from helpers import simulate
 
 NAMES = np.array(["Slight", "Serious", "Fatal"])

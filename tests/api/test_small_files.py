@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import crashsev
-from crashsev.api import trials as testing
-from crashsev.config import Split
-from crashsev.preparation.trials import Plan
+from crashsev.pipeline import trials as testing
+from crashsev.preprocessing.splitting import TrainTestPlan
+from crashsev.settings.sections import Split
 from helpers import cli, frame, simulate
 
 QUICK = {"best.candidates": ["ridge"], "classical.models": []}
@@ -15,17 +15,19 @@ QUICK = {"best.candidates": ["ridge"], "classical.models": []}
 @pytest.mark.parametrize(("rows", "trials"), [(1000, 5), (9000, 5), (13_000, 1)])
 def test_every_row_is_tested_unless_a_hold_out_has_200_ksi_crashes(rows, trials):
     data = simulate(rows)
-    plan = Plan.of(data, Split())
+    plan = TrainTestPlan.of(data, Split())
     assert len(plan.trials) == trials
     assert (sorted(plan.tested) == list(plan.final) == list(range(rows))) == (trials > 1)
     assert not any(set(data.groups[a]) & set(data.groups[b]) for a, b in plan.trials)
     for asked in (Split(by="date"), Split(test_size=0.2)):
-        assert len(Plan.of(data, asked).trials) == 1
+        assert len(TrainTestPlan.of(data, asked).trials) == 1
 
 
 def test_tuning_cross_validates_within_the_training_rows():
     data = simulate(1000)
-    assert len(Plan.of(data, Split(score="validation")).tested) == pytest.approx(800, abs=10)
+    assert len(TrainTestPlan.of(data, Split(score="validation")).tested) == pytest.approx(
+        800, abs=10
+    )
 
 
 def test_each_fold_is_screened_and_fitted_without_the_rows_that_it_scores(monkeypatch):

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from crashsev.config import Settings
 from crashsev.evaluation import metrics
 from crashsev.evaluation.comparison import against, changes, same_rows
-from crashsev.evaluation.predictions import Predictions, Run
 from crashsev.evaluation.significance import corrected, seed_margin
-from crashsev.preparation.prepared import prepare_run
-from crashsev.training.side_by_side import run_models
+from crashsev.models.predictions import Predictions, Run
+from crashsev.models.side_by_side import run_models
+from crashsev.preprocessing.prepared import prepare_run
+from crashsev.settings.sections import Settings
 from helpers import simulate
 
 MODELS = ["random_forest", "bilstm"]

@@ -8,9 +8,9 @@ from sklearn import metrics as sk
 from statsmodels.stats.multitest import multipletests
 
 from crashsev.evaluation import metrics
-from crashsev.evaluation.predictions import Predictions, Run
 from crashsev.evaluation.reliability import calibration
 from crashsev.evaluation.significance import holm, paired
+from crashsev.models.predictions import Predictions, Run
 
 
 def make(seed, n=300, copies=1):
@@ -52,7 +52,7 @@ def test_the_class_report_gives_the_york_paper_s_rates_from_its_counts():
 
 def interval(test, run, name):
     return metrics.interval(
-        metrics.resampled(test, run, metrics.Weighting.bootstrap(test.groups))[name]
+        metrics.resampled(test, run, metrics.Resamples.bootstrap(test.groups))[name]
     )
 
 
@@ -92,7 +92,7 @@ def test_paired_tests_and_holm_equal_the_libraries():
 @given(st.integers(0, 999))
 def test_a_resample_scores_as_its_rows_repeated_would(seed):
     test, run = make(seed)
-    weighting = metrics.Weighting.bootstrap(test.groups, seed)
+    weighting = metrics.Resamples.bootstrap(test.groups, seed)
     found, times = metrics.resampled(test, run, weighting), weighting.draws[0][weighting.block]
     rows = test.is_ksi, test.p_ksi(run)
     assert found["ksi_auc"][0] == pytest.approx(sk.roc_auc_score(*rows, sample_weight=times))

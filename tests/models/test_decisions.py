@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from crashsev.datasets.dataset import Sample
-from crashsev.models.calibration import Calibrator, Sides
-from crashsev.models.decisions import Goal, decide, fit_rules
+from crashsev.data.dataset import Sample
+from crashsev.models.calibration import Calibrator, NestedCalibrator
+from crashsev.models.decisions import DecisionRule, decide, fit_rules
 
 COSTS = [[0, 1, 2], [8, 0, 1], [30, 5, 0]]
 
@@ -39,7 +39,7 @@ def test_the_calibrator_undoes_resampling_and_ignores_a_useless_member(calibrate
 )
 def test_each_rule_wins_on_its_own_measure_on_new_rows(rule, score, calibrated):
     p, y = calibrated
-    rules = fit_rules(p[:8000], sample(y[:8000]), Goal(rule, 0.95, COSTS))
+    rules = fit_rules(p[:8000], sample(y[:8000]), DecisionRule(rule, 0.95, COSTS))
     scores = {name: score(y[8000:], decide(p[8000:], gains)) for name, gains in rules.items()}
     assert scores[rule] >= max(scores.values()) - 0.003
     assert scores[rule] > scores["likeliest"]
@@ -51,13 +51,13 @@ def test_a_member_that_knows_only_ksi_gets_its_weight_there(calibrated):
     members = np.array(
         [np.hstack([1 - sides, sides * [0.5, 0.5]]), np.hstack([0 * sides + 0.8, 0.2 * within])]
     )
-    assert np.abs(Sides.fit(members, sample(y))(members) - p).mean() < 0.005
+    assert np.abs(NestedCalibrator.fit(members, sample(y))(members) - p).mean() < 0.005
 
 
 @pytest.mark.parametrize(("floor", "copies"), [(0.5, 1), (0.95, 1), (0.95, 4)])
 def test_the_recall_floor_holds_on_new_rows_with_little_to_spare(floor, copies, calibrated):
     p, y = calibrated
-    goal, recalls = Goal("recall_floor", floor, None), []
+    goal, recalls = DecisionRule("recall_floor", floor, None), []
     for seed in range(60):
         rows = np.repeat(np.random.default_rng(seed).integers(len(y), size=1200), copies)
         gains = fit_rules(p[rows], sample(y[rows], copies), goal)["recall_floor"]
@@ -68,13 +68,15 @@ def test_the_recall_floor_holds_on_new_rows_with_little_to_spare(floor, copies, 
 
 def test_with_too_few_crashes_to_be_sure_the_floor_flags_every_row(calibrated):
     p, y = calibrated
-    gains = fit_rules(p[:100], sample(y[:100]), Goal("recall_floor", 0.95, None))["recall_floor"]
+    gains = fit_rules(p[:100], sample(y[:100]), DecisionRule("recall_floor", 0.95, None))[
+        "recall_floor"
+    ]
     assert decide(p, gains).all()
 
 
 def test_a_bolder_refit_lowers_the_floor_s_threshold(calibrated):
     p, y = calibrated
-    bolder, goal = p**1.3 / (p**1.3).sum(1, keepdims=True), Goal("recall_floor", 0.95, None)
+    bolder, goal = p**1.3 / (p**1.3).sum(1, keepdims=True), DecisionRule("recall_floor", 0.95, None)
     stale, matched = (fit_rules(p, sample(y), goal, now)["recall_floor"] for now in (None, bolder))
     assert (
         (decide(bolder[y > 0], stale) > 0).mean()

@@ -4,7 +4,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from crashsev import BiLSTMClassifier
-from crashsev.analysis.partial_odds import PartialOdds
+from crashsev.effects.partial_odds import PartialOdds
 from crashsev.models.boosting import Boosting
 from crashsev.models.knn import TiedNeighbours
 from crashsev.models.ordered_logit import OrderedLogit

@@ -10,8 +10,8 @@ import skops.io
 from sklearn.preprocessing import FunctionTransformer
 
 from crashsev import load_model
-from crashsev.methods import built_in
 from crashsev.models import storage
+from crashsev.settings.methods import built_in
 from crashsev.support.errors import InputError
 from helpers import ROOT
 

@@ -12,7 +12,7 @@ from torch.distributed.checkpoint.state_dict import (
 )
 
 from crashsev import DBSAdam
-from crashsev.nn.adabound import AdaBound
+from crashsev.nn.optimizers import AdaBound
 
 
 def network():

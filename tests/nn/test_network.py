@@ -4,13 +4,12 @@ import torch
 from torch.nn import functional
 
 from crashsev import FocalLoss
-from crashsev.methods import built_in
 from crashsev.nn import training
 from crashsev.nn.architecture import Architecture
-from crashsev.nn.products import product
 from crashsev.nn.recurrent import Layers
-from crashsev.nn.single_step import SingleStep
+from crashsev.nn.single_step import SingleStep, product
 from crashsev.nn.training import Recipe, train
+from crashsev.settings.methods import built_in
 
 OPTIMIZERS = built_in("optimizer")
 

@@ -9,7 +9,7 @@ import pytest
 from pypdf import PdfReader
 
 import crashsev
-from crashsev.support.files import spreadsheet_safe
+from crashsev.io.files import spreadsheet_safe
 from helpers import cli, frame
 
 AWKWARD = {

@@ -11,8 +11,8 @@ from distributed import LocalCluster
 
 from crashsev.studies import runner
 from crashsev.studies.fits.protocols import fit_variants
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.runner import Runner
-from crashsev.studies.variant import Variant
 from crashsev.support import progress
 from helpers import ROOT, SMALL_NETWORK
 
@@ -77,7 +77,7 @@ def test_a_cluster_runs_the_user_s_own_file_as_it_now_is(crashes, tmp_path):
     script = (
         "import sys, functools, pathlib; from crashsev.studies.runner import Runner;"
         "from crashsev.studies.fits.protocols import fit_variants; from helpers import simulate;"
-        "from crashsev.studies.variant import Variant;"
+        "from crashsev.studies.fits.variant import Variant;"
         "variant = Variant(model='mine', custom={'mine': {'class': 'mine.Mine'}});"
         "job = functools.partial(fit_variants, simulate(500), 'leak_free', [variant]);"
         "print(Runner(cluster=sys.argv[1]).run('Mine', {0: job})[0][0].confusion.sum(0).argmax())"

@@ -6,15 +6,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from crashsev.config import Split
 from crashsev.evaluation.metrics import HEADLINE
-from crashsev.params import Params
-from crashsev.preparation.splitting import split
-from crashsev.stages import study
+from crashsev.io.files import read_yaml
+from crashsev.pipeline.stages import study
+from crashsev.preprocessing.splitting import split
+from crashsev.settings.params import Params
+from crashsev.settings.sections import Split
 from crashsev.studies import countries, real, sites, trust
 from crashsev.studies.runner import Runner
-from crashsev.support.files import read_yaml
-from crashsev.support.schema import overlay
+from crashsev.support.validation import overlay
 from helpers import MIRROR, ROOT, simulate
 
 NETWORK = {"bilstm": {"units": [8], "dense": 0, "max_epochs": 2, "batch_size": 512}}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crashsev.evaluation import metrics, significance
-from crashsev.evaluation.predictions import Predictions, RunName
+from crashsev.models.predictions import Predictions, RunName
 
 Margins = Mapping[str, Mapping[str, Mapping[str, float]]]
 
@@ -44,8 +44,8 @@ def same_rows(a: Predictions, b: Predictions) -> bool:
 
 def changes(a: Predictions, b: Predictions, margins: Margins) -> Iterator[Change]:
     """Each metric that moved. On the same rows, both sides get the same resamples."""
-    of_a = metrics.Weighting.bootstrap(a.groups)
-    of_b = of_a if same_rows(a, b) else metrics.Weighting.bootstrap(b.groups, seed=1)
+    of_a = metrics.Resamples.bootstrap(a.groups)
+    of_b = of_a if same_rows(a, b) else metrics.Resamples.bootstrap(b.groups, seed=1)
     for name in (name for name in a.runs if name in b.runs):
         before, after = metrics.score(a, a.runs[name]), metrics.score(b, b.runs[name])
         moved = [m for m in metrics.HEADLINE if round(before[m], 4) != round(after[m], 4)]
@@ -63,9 +63,9 @@ def against(
     test: Predictions, baseline: RunName, names: Sequence[str], margins: Margins
 ) -> Iterator[Change]:
     """These metrics of every other run, from the baseline's, with Holm's correction per metric."""
-    weighting = metrics.Weighting.bootstrap(test.groups)
+    resamples = metrics.Resamples.bootstrap(test.groups)
     scores = {run: metrics.score(test, test.runs[run]) for run in test.runs}
-    samples = {run: metrics.resampled(test, test.runs[run], weighting) for run in test.runs}
+    samples = {run: metrics.resampled(test, test.runs[run], resamples) for run in test.runs}
     for metric in names:
         found, p_values = [], []
         for run in (run for run in test.runs if run != baseline):

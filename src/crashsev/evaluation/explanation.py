@@ -1,24 +1,23 @@
 """What the model leans on, where it is weak, and what each threshold does, on rows new to it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from crashsev.datasets.dataset import Categories, Dataset, stacked
+from crashsev.data.dataset import Dataset, stacked
 from crashsev.evaluation import levels, metrics
-from crashsev.evaluation.importance import permutation_importance
+from crashsev.evaluation.metrics import auc
+from crashsev.io.columns import Categories, Inputs, Row, take
 from crashsev.models.ensemble import Ensemble, Trial
-from crashsev.preparation.splitting import at_most
+from crashsev.preprocessing.splitting import at_most
 
 # Larger data is explained from samples of these sizes.
 PERMUTED_ROWS = 2000
 SHAP_ROWS = 400
 _WEAKNESS_ROWS = 500_000
 _MOST_LEVELS, _PLOTTED_FIELDS = 10, 10
-
-Row = dict[str, object]
 
 
 def explain(
@@ -59,15 +58,19 @@ def _lost(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
 
 
 def _shap(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
-    """A row for each field of each sampled case: its level, and its pull on the log-odds of KSI."""
+    """A row for each field of each sampled case: its level, and its SHAP value."""
     samples = [at_most(test, SHAP_ROWS // len(trials), seed=0) for _, test in trials]
-    pulls = [model.contributions(s.inputs, s.first_ksi) for (model, _), s in zip(trials, samples)]
+    shap_values = [
+        model.contributions(s.inputs, s.first_ksi) for (model, _), s in zip(trials, samples)
+    ]
     rows, tables = stacked(samples), []
     for name, values in levels.readable(
         {n: rows.inputs[n] for n in fields}, rows.declaration
     ).items():
-        bands = levels.banded(name, values, levels.unit_of(name, rows.declaration))
-        shap = np.concatenate([own.get(name, np.zeros(len(s))) for own, s in zip(pulls, samples)])
+        bands = levels.banded(name, values, rows.declaration)
+        shap = np.concatenate(
+            [own.get(name, np.zeros(len(s))) for own, s in zip(shap_values, samples)]
+        )
         level = np.array(bands.labels, object)[bands.codes]
         tables.append(pd.DataFrame({"field": name, "level": level, "shap": shap.round(4)}))
     return pd.concat(tables, ignore_index=True)
@@ -107,7 +110,7 @@ def _groups(test: Dataset) -> Iterator[tuple[str, str, str, np.ndarray]]:
 def _subgroups(test: Dataset, p_ksi: np.ndarray, predicted: np.ndarray) -> Iterator[Row]:
     for aspect, name, level, rows in _groups(test):
         weight = None if test.weight is None else test.weight[rows] / test.weight[rows].mean()
-        plain = metrics.Weighting.plain(int(rows.sum()), weight)
+        plain = metrics.Resamples.plain(int(rows.sum()), weight)
         counts = metrics.confusion(test.y[rows], predicted[rows], test.n_classes, plain)
         decided = metrics.of_decisions(counts, test.first_ksi)
         yield {
@@ -121,3 +124,25 @@ def _subgroups(test: Dataset, p_ksi: np.ndarray, predicted: np.ndarray) -> Itera
             "false_alarm_rate": float(decided["false_alarm_rate"][0]),
             "ksi_auc": metrics.auc(test.is_ksi[rows], p_ksi[rows], weight),
         }
+
+
+def permutation_importance(
+    predict_proba: Callable[[Inputs], np.ndarray], rows: Dataset, repeats: int, seed: int = 0
+) -> dict[str, np.ndarray]:
+    """Per field and repeat, the KSI ROC-AUC that is lost when the field is shuffled."""
+
+    def risks(inputs: Inputs) -> np.ndarray:
+        return predict_proba(inputs)[:, rows.first_ksi :].sum(1)
+
+    def shuffled(name: str, order: np.ndarray) -> float:
+        """Only the rows whose value changes are scored again."""
+        values, after = rows.inputs[name], before.copy()
+        cells = values.codes if isinstance(values, Categories) else np.nan_to_num(values, nan=1e30)
+        if (moved := cells != cells[order]).any():
+            after[moved] = risks(take(rows.inputs | {name: values[order]}, moved))
+        return auc(rows.is_ksi, after, rows.weight)
+
+    rng, before = np.random.default_rng(seed), risks(rows.inputs)
+    orders = [rng.permutation(len(rows)) for _ in range(repeats)]
+    whole = auc(rows.is_ksi, before, rows.weight)
+    return {name: whole - np.array([shuffled(name, o) for o in orders]) for name in rows.inputs}

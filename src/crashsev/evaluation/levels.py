@@ -7,9 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from crashsev.datasets import exposure, national
-from crashsev.datasets.dataset import UNKNOWN, Categories, Dataset, Inputs, Values
-from crashsev.datasets.declaration import Declaration, Form
+from crashsev.data.dataset import Dataset
+from crashsev.io.columns import UNKNOWN, Categories, Inputs, Values
+from crashsev.schema import exposure, national
+from crashsev.schema.declaration import Declaration, Notation
+from crashsev.schema.names import ASPECTS, PERSON_AGE_HEADER, WEEKDAY_LABELS
 
 RARE = "Rarer levels together"
 _CYCLES = {
@@ -17,34 +19,8 @@ _CYCLES = {
     "(month)": ([4, 7, 10], ["Jan–Mar", "Apr–Jun", "Jul–Sep", "Oct–Dec"]),
 }
 _AGES = ([16, 25, 45, 65], ["Under 16", "16–24", "25–44", "45–64", "65 and over"])
-_PERSON_AGE = re.compile(
-    r"(?i)^(?!.*(age.of.veh|vehicle.age)).*((?<![a-z])(age|idade|edad|alter)(?![a-z])|est.casualty)"
-)
 _MOST_VALUES, _LEAST_ROWS = 10, 100
-# How each weekday's name starts, in the commoner languages, and then each month's in English.
-_CALENDAR = [
-    *(
-        "mon|seg|lun|maa",
-        "tue|ter|mar[td]|di[en]",
-        "wed|qua|mi[eét]|mer|woe",
-        "thu|qui|jue|jeu|gio|don",
-    ),
-    *("fr[ie]|sex|vie|ven|vri", "sat|s[aá][bm]|zat", "sun|dom|dim|son|zon"),
-]
 _MONTHS = [name.lower() for name in calendar.month_abbr[1:]]
-
-# Headers that stand for each aspect, the better ones first.
-ASPECTS = {
-    "Road user": (
-        "^road.user$",
-        "(casualty|pedestrian|person).type|^per.typ$|^catu$",
-        "casualty.class",
-        "^(vehicle.type|type.of.vehicle)",
-    ),
-    "Age": ("road.user", "^age|casualty", "driver", ""),
-    "Light": ("(?<![a-z])light|fase.dia|daynight|^lgt.cond$|^lum$",),
-    "Urban or rural": ("urban|rural|uso.solo|^area$|^rur.urb$",),
-}
 
 
 def is_cyclic(name: str) -> bool:
@@ -54,8 +30,8 @@ def is_cyclic(name: str) -> bool:
 def unit_of(name: str, declaration: Declaration) -> str:
     """As far as the format, the file or the header tells."""
     known = national.named(declaration.format).units.get(name)
-    spelt = declaration.forms.get(name, Form()).unit
-    return known or spelt or ("years" if _PERSON_AGE.search(name) else "")
+    spelt = declaration.forms.get(name, Notation()).unit
+    return known or spelt or ("years" if PERSON_AGE_HEADER.search(name) else "")
 
 
 def readable(inputs: Inputs, declaration: Declaration) -> Inputs:
@@ -77,26 +53,28 @@ def aspects(rows: Dataset) -> Iterator[tuple[str, str, Categories]]:
         fields = [
             name
             for name in rows.inputs
-            if (aspect != "Age" or _PERSON_AGE.search(name)) and " = " not in name
+            if (aspect != "Age" or PERSON_AGE_HEADER.search(name))
+            and not rows.declaration.column(name).level
         ]
         named = (name for p in patterns for name in fields if re.search(p, name, re.I))
         if name := next(named, None):
-            yield aspect, name, banded(name, rows.inputs[name], unit_of(name, rows.declaration))
+            yield aspect, name, banded(name, rows.inputs[name], rows.declaration)
 
 
-def banded(name: str, values: Values, unit: str = "") -> Categories:
+def banded(name: str, values: Values, declaration: Declaration) -> Categories:
     """Hours and ages get the usual bands, and other numbers their values or quartiles."""
     if isinstance(values, Categories):
         return _in_order(values)
     if is_cyclic(name):
         return _cut(values, *_CYCLES[name[name.rindex("(") :]])
-    if " = " in name:  # A count of a linked table's rows that have some level.
+    unit = unit_of(name, declaration)
+    if declaration.column(name).level:  # A count of a linked table's rows that have some level.
         return _cut(values, [1], ["None", "One or more"])
     known = values[~np.isnan(values)]
     distinct, counts = np.unique(known, return_counts=True)
     if len(distinct) < 2:
         return _cut(values, [], [f"{value:g}" for value in distinct] or [UNKNOWN], unit)
-    if len(distinct) > _MOST_VALUES and _PERSON_AGE.search(name):
+    if len(distinct) > _MOST_VALUES and PERSON_AGE_HEADER.search(name):
         return _cut(values, *_AGES, unit)
     is_whole = not (distinct % 1).any()
     # A count keeps its first values apart, and pools its thin tail.
@@ -147,7 +125,7 @@ def _in_order(values: Categories) -> Categories:
 
     all_numbered = sum(bool(re.search(r"\d", label)) for label in known) > 0.7 * len(known)
     order = sorted(values.labels, key=natural)
-    for names in (_CALENDAR, _MONTHS):
+    for names in (WEEKDAY_LABELS, _MONTHS):
         turns = {turn(label, names) for label in known}
         if None not in turns and len(turns) == len(known) > 4:
             order.sort(key=lambda label: (label == UNKNOWN, turn(label, names) or 0))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import scipy.sparse
 
-from crashsev.evaluation.predictions import Predictions, Run
+from crashsev.models.predictions import Predictions, Run
 
 HEADLINE = (
     "accuracy",
@@ -28,7 +28,7 @@ _MAX_RANKS = 4096
 
 
 @dataclass(frozen=True)
-class Weighting:
+class Resamples:
     """Each row's block, how often each resample draws each block, and any survey weights."""
 
     block: np.ndarray
@@ -58,7 +58,7 @@ class Weighting:
 
 
 def score(test: Predictions, run: Run) -> dict[str, float]:
-    values = resampled(test, run, Weighting.plain(len(test.y)))
+    values = resampled(test, run, Resamples.plain(len(test.y)))
     return {name: float(value[0]) for name, value in values.items()}
 
 
@@ -70,19 +70,19 @@ def interval(samples: np.ndarray) -> tuple[float, float]:
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def resampled(test: Predictions, run: Run, weighting: Weighting) -> dict[str, np.ndarray]:
+def resampled(test: Predictions, run: Run, resamples: Resamples) -> dict[str, np.ndarray]:
     """Each of the `FULL` metrics, per resample."""
-    weighting = replace(weighting, weight=test.weight)
-    counts = confusion(test.y, run.predicted, len(test.classes), weighting)
-    positive, negative = ranked(test.is_ksi, test.p_ksi(run), weighting)
+    resamples = replace(resamples, weight=test.weight)
+    counts = confusion(test.y, run.predicted, len(test.classes), resamples)
+    positive, negative = ranked(test.is_ksi, test.p_ksi(run), resamples)
     found = positive.cumsum(1)
     precision = found / (found + negative.cumsum(1) + 1e-300)
     p_true = run.probabilities[np.arange(len(test.y)), test.y]
-    surprise = weighting.tally(np.zeros(len(test.y), int), 1, -np.log(p_true.clip(1e-15)))
+    total_log_loss = resamples.tally(np.zeros(len(test.y), int), 1, -np.log(p_true.clip(1e-15)))
     return of_decisions(counts, test.first_ksi) | {
         "ksi_auc": _area(positive, negative, found),
         "ksi_average_precision": np.einsum("rs,rs->r", positive, precision) / found[:, -1],
-        "log_loss": surprise[:, 0] / counts.sum((1, 2)),
+        "log_loss": total_log_loss[:, 0] / counts.sum((1, 2)),
     }
 
 
@@ -108,31 +108,31 @@ def of_decisions(counts: np.ndarray, first_ksi: int) -> dict[str, np.ndarray]:
 
 
 def confusion(
-    y: np.ndarray, predicted: np.ndarray, k: int, weighting: Weighting | None = None
+    y: np.ndarray, predicted: np.ndarray, k: int, resamples: Resamples | None = None
 ) -> np.ndarray:
     """(resamples, true, predicted)"""
-    weighting = weighting or Weighting.plain(len(y))
-    return weighting.tally(y.astype(int) * k + predicted, k * k).reshape(-1, k, k)
+    resamples = resamples or Resamples.plain(len(y))
+    return resamples.tally(y.astype(int) * k + predicted, k * k).reshape(-1, k, k)
 
 
 def ranked(
-    is_ksi: np.ndarray, p_ksi: np.ndarray, weighting: Weighting | None = None
+    is_ksi: np.ndarray, p_ksi: np.ndarray, resamples: Resamples | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """KSI rows and other rows at each distinct score, highest first: (resamples, scores) each."""
-    weighting = weighting or Weighting.plain(len(is_ksi))
+    resamples = resamples or Resamples.plain(len(is_ksi))
     rank = np.unique(-p_ksi.round(12), return_inverse=True)[1]
-    if len(weighting.draws) > 1:  # A run of scores with no KSI row may as well be one score.
+    if len(resamples.draws) > 1:  # A run of scores with no KSI row may as well be one score.
         has_ksi = np.bincount(rank, is_ksi) > 0
         rank = np.append(0, np.cumsum(has_ksi[1:] | has_ksi[:-1]))[rank]
         if rank.max() >= _MAX_RANKS:
             rank = rank * _MAX_RANKS // (rank.max() + 1)
     n = int(rank.max()) + 1
-    return weighting.tally(rank, n, is_ksi), weighting.tally(rank, n, ~is_ksi)
+    return resamples.tally(rank, n, is_ksi), resamples.tally(rank, n, ~is_ksi)
 
 
 def auc(is_ksi: np.ndarray, p_ksi: np.ndarray, weight: np.ndarray | None = None) -> float:
     """The ROC-AUC alone, or NaN without both kinds of row."""
-    positive, negative = ranked(is_ksi, p_ksi, Weighting.plain(len(is_ksi), weight))
+    positive, negative = ranked(is_ksi, p_ksi, Resamples.plain(len(is_ksi), weight))
     with np.errstate(invalid="ignore"):
         return float(_area(positive, negative, positive.cumsum(1))[0])
 
@@ -145,7 +145,7 @@ def _area(positive: np.ndarray, negative: np.ndarray, found: np.ndarray) -> np.n
 
 def bootstrapped(test: Predictions, run: Run, seed: int = 0) -> dict[str, np.ndarray]:
     """The metrics on resamples of the test groups. Runs on the same rows get the same resamples."""
-    return resampled(test, run, Weighting.bootstrap(test.groups, seed))
+    return resampled(test, run, Resamples.bootstrap(test.groups, seed))
 
 
 @np.errstate(invalid="ignore", divide="ignore")

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logit
 
-from crashsev.models.cumulative import Rows, maximise, relative
+from crashsev.models.cumulative import Design, maximise, relative
 
 BINS = 10
 
@@ -29,7 +29,7 @@ def calibration(
     said, observed, rows = calibration_curve(is_ksi, p_ksi, weight)
     log_odds, slope = logit(p_ksi.clip(1e-6, 1 - 1e-6))[:, None], np.nan
     if np.ptp(log_odds) > 1e-9 and is_ksi.any() and not is_ksi.all():
-        logit_of = Rows(log_odds, is_ksi.astype(int), relative(weight, len(is_ksi)))
+        logit_of = Design(log_odds, is_ksi.astype(int), relative(weight, len(is_ksi)))
         slope = maximise(logit_of.start(), logit_of, penalty=1e-6)[0]
     return {
         "ksi_brier": float(np.average((p_ksi - is_ksi) ** 2, weights=weight)),
@@ -45,8 +45,8 @@ def error_by_chance(
     w = np.ones(len(is_ksi)) if weight is None else weight
     said, observed, _ = calibration_curve(is_ksi, p_ksi, weight)
     bins = _bins(p_ksi)
-    # A crash's rows share their luck, so their surprises are summed before they are squared.
+    # A crash's rows are correlated, so their residuals are summed before they are squared.
     cells, cell = np.unique(groups.astype(int) * BINS + bins, return_inverse=True)
-    surprises = np.bincount(cell, w * (is_ksi - p_ksi - (observed - said)[bins]))
-    spreads = np.sqrt(np.bincount(cells % BINS, surprises**2))
+    residuals = np.bincount(cell, w * (is_ksi - p_ksi - (observed - said)[bins]))
+    spreads = np.sqrt(np.bincount(cells % BINS, residuals**2))
     return float(np.sqrt(2 / np.pi) * spreads.sum() / w.sum())

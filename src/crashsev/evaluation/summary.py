@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crashsev.evaluation import metrics, uncertainty
-from crashsev.evaluation.predictions import Predictions, Run
+from crashsev.evaluation import intervals, metrics
 from crashsev.evaluation.reliability import calibration, calibration_curve, error_by_chance
+from crashsev.io.columns import Row
+from crashsev.models.predictions import Predictions, Run
 
 Tables = dict[str, pd.DataFrame]
-Row = dict[str, Any]
 
 _CURVE_POINTS = np.linspace(0, 1, 41)
 _COLUMNS = {"training": ["model", "resampler", "rows", "epoch", "loss"]}
@@ -20,10 +20,10 @@ _COLUMNS = {"training": ["model", "resampler", "rows", "epoch", "loss"]}
 
 def summarise(test: Predictions) -> Tables:
     """One long table per topic, each starting with the model and its resampler."""
-    weighting = metrics.Weighting.bootstrap(test.groups)
+    resamples = metrics.Resamples.bootstrap(test.groups)
     rows: dict[str, list[Row]] = defaultdict(list, training=[], balance=[], rules=[])
     for (model, resampler), run in test.runs.items():
-        for topic, row in _describe(test, run, weighting):
+        for topic, row in _describe(test, run, resamples):
             rows[topic].append({"model": model, "resampler": resampler, **row})
     return {
         topic: pd.DataFrame(found, columns=_COLUMNS.get(topic)) for topic, found in rows.items()
@@ -41,20 +41,20 @@ def headline(tables: Tables, scored_on: str = "test") -> dict[str, Any]:
 
 
 def _describe(
-    test: Predictions, run: Run, weighting: metrics.Weighting
+    test: Predictions, run: Run, resamples: metrics.Resamples
 ) -> Iterator[tuple[str, Row]]:
     classes, p_ksi = test.classes, test.p_ksi(run)
     values = metrics.score(test, run)
-    intervals = uncertainty.intervals(test, run, values, weighting)
+    bounds = intervals.confidence_intervals(test, run, values, resamples)
     for name in metrics.FULL:
-        low, high = intervals[name]
+        low, high = bounds[name]
         yield "scores", {"metric": name, "value": values[name], "low": low, "high": high}
     for name, value in calibration(test.is_ksi, p_ksi, test.weight).items():
         yield "scores", {"metric": name, "value": value}
     perfect = error_by_chance(test.is_ksi, p_ksi, test.groups, test.weight)
     yield "scores", {"metric": "ksi_calibration_error_by_chance", "value": perfect}
 
-    plain = metrics.Weighting.plain(len(test.y), test.weight)
+    plain = metrics.Resamples.plain(len(test.y), test.weight)
     counts = metrics.confusion(test.y, run.predicted, len(classes), plain)[0]
     yield from (("per_class", row) for row in metrics.per_class(counts, classes))
     for (actual, predicted), count in np.ndenumerate(counts):
@@ -76,7 +76,7 @@ def _describe(
 
 
 def _curves(
-    is_ksi: np.ndarray, p_ksi: np.ndarray, plain: metrics.Weighting
+    is_ksi: np.ndarray, p_ksi: np.ndarray, plain: metrics.Resamples
 ) -> Iterator[tuple[str, Row]]:
     """Curves on a fixed grid, so that they stay small and line up between revisions."""
     found, alarms = (

@@ -1,1 +1,1 @@
-"""Estimators, calibration, decision rules and storage."""
+"""Estimators, their training, calibration, decision rules, storage and use on new rows."""

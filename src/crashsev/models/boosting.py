@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 
 from crashsev.support.errors import InputError, nearest, warn_unconverged
-from crashsev.support.state import ClassWeight, Integers, State, Vector
-from crashsev.support.threads import LARGE
+from crashsev.support.parallel import LARGE
+from crashsev.support.validation import ClassWeight, Integers, State, Vector
 
 _MAX_ROUNDS = 2000
 # Without rows to stop on. Randomised trees learn less in each.

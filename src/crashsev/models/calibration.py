@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from crashsev.datasets.dataset import Sample
+from crashsev.data.dataset import Sample
 from crashsev.support.errors import warn_unconverged
-from crashsev.support.state import State, Vector
+from crashsev.support.validation import State, Vector
 
 _FLOOR = 1e-4  # Trees and neighbours give probabilities of exactly 0.
-# How hard the weights are drawn towards one another, and their sum towards 1, in log-likelihood.
+# How hard the weights are shrunk towards one another, and their sum towards 1, in log-likelihood.
 _TO_EQUAL, _TO_ONE = 30.0, 5.0
 _LEAST = 1e-3  # Members that show no skill on a few rows still rank them.
 
@@ -37,17 +37,20 @@ class Calibrator:
 
         m, n, k = members.shape
         logs, truth = _log(members), np.eye(k)[y]
-        # Scaled to the number of rows that would tell as much, which the pull is set against.
+        # Scaled to the number of rows that would tell as much, which the penalty is set against.
         w = np.ones(n) if weight is None else weight * weight.sum() / (weight @ weight)
 
         def cost(params: np.ndarray) -> tuple[float, np.ndarray]:
             weights, biases = params[:m], params[m:]
             p = cls(weights, biases)._apply(logs)
-            drawn = _TO_EQUAL * (weights - weights.mean()) + _TO_ONE * (weights.mean() - 1 / m)
-            pull = np.concatenate([drawn, 0.01 * biases])
-            penalty = pull @ np.concatenate([weights - 1 / m, biases]) / 2
+            shrinkage = _TO_EQUAL * (weights - weights.mean()) + _TO_ONE * (weights.mean() - 1 / m)
+            penalty_gradient = np.concatenate([shrinkage, 0.01 * biases])
+            penalty = penalty_gradient @ np.concatenate([weights - 1 / m, biases]) / 2
             error = (p - truth) * w[:, None]
-            slope = np.concatenate([np.einsum("mnk,nk->m", logs, error), error.sum(0)]) + pull
+            slope = (
+                np.concatenate([np.einsum("mnk,nk->m", logs, error), error.sum(0)])
+                + penalty_gradient
+            )
             return (penalty - (w * np.log(p[np.arange(n), y])).sum()) / n, slope / n
 
         start = np.concatenate([np.full(m, 1 / m), np.zeros(k)])
@@ -71,7 +74,7 @@ class Calibrator:
 
 
 @dataclass
-class Sides:
+class NestedCalibrator:
     """One pool for whether a row is KSI, and one for its class within each side.
 
     So a member that ranks KSI well gets its weight there, however it does on the other classes.

@@ -9,13 +9,13 @@ import numpy as np
 from scipy.special import expit, logit
 
 from crashsev.support.errors import warn_unconverged
-from crashsev.support.threads import in_threads
+from crashsev.support.parallel import in_threads
 
 _CHUNK_CELLS = 2**19
 _MAX_STEPS = 50
 
 
-class Rows(NamedTuple):
+class Design(NamedTuple):
     """The last column of Z is ones."""
 
     X: np.ndarray
@@ -33,17 +33,17 @@ class Rows(NamedTuple):
         step = _CHUNK_CELLS // max(self.X.shape[1], 32)
         return [slice(start, start + step) for start in range(0, len(self.y), step)]
 
-    def chunk(self, at: slice) -> "Rows":
+    def chunk(self, at: slice) -> "Design":
         """With its Z, and X in float64."""
         Z = np.ones((len(self.y[at]), 1)) if self.Z is None else self.Z[at]
-        return Rows(self.X[at].astype(float), self.y[at], self.weight[at], Z.astype(float))
+        return Design(self.X[at].astype(float), self.y[at], self.weight[at], Z.astype(float))
 
 
 def relative(weight: np.ndarray | None, rows: int) -> np.ndarray:
     return np.ones(rows) if weight is None else weight / weight.mean()
 
 
-def maximise(params: np.ndarray, rows: Rows, penalty: float) -> np.ndarray:
+def maximise(params: np.ndarray, rows: Design, penalty: float) -> np.ndarray:
     """By Newton's method, with a ridge `penalty` on all but the cuts themselves."""
     ridge = np.where(np.arange(len(params)) < len(params) - rows.y.max(), penalty, 0) + 1e-9
 
@@ -64,7 +64,7 @@ def maximise(params: np.ndarray, rows: Rows, penalty: float) -> np.ndarray:
     return params
 
 
-def log_likelihood(params: np.ndarray, rows: Rows) -> float:
+def log_likelihood(params: np.ndarray, rows: Design) -> float:
     def of_chunk(at: slice) -> float:
         below, up_to = _bounds(params, rows.chunk(at))
         if (up_to < below).any():  # The cuts have crossed.
@@ -74,8 +74,8 @@ def log_likelihood(params: np.ndarray, rows: Rows) -> float:
     return sum(in_threads(of_chunk, rows.chunks()))
 
 
-def influence(params: np.ndarray, rows: Rows, groups: np.ndarray) -> np.ndarray:
-    """Each group's pull on the params. Its Gram matrix is their clustered covariance."""
+def influence(params: np.ndarray, rows: Design, groups: np.ndarray) -> np.ndarray:
+    """Each group's influence on the params. Its Gram matrix is their clustered covariance."""
     from scipy.sparse import csr_array
 
     distinct, groups = np.unique(groups, return_inverse=True)
@@ -89,12 +89,12 @@ def influence(params: np.ndarray, rows: Rows, groups: np.ndarray) -> np.ndarray:
         return present, np.hstack([sums.multiply(of_score) @ chunk.X, sums @ of_cuts]) @ inverse
 
     by_group = np.zeros((len(distinct), len(params)))
-    for present, pulls in in_threads(of_chunk, rows.chunks()):
-        by_group[present] += pulls
+    for present, summed in in_threads(of_chunk, rows.chunks()):
+        by_group[present] += summed
     return by_group
 
 
-def _bounds(params: np.ndarray, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+def _bounds(params: np.ndarray, rows: Design) -> tuple[np.ndarray, np.ndarray]:
     """Each row's P(class < y) and P(class <= y)."""
     assert rows.Z is not None
     coef, cuts = np.split(params, [rows.X.shape[1]])
@@ -104,7 +104,7 @@ def _bounds(params: np.ndarray, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     return expit(cuts[each, rows.y]), expit(cuts[each, rows.y + 1])
 
 
-def _row_derivatives(params: np.ndarray, rows: Rows) -> tuple[np.ndarray, ...]:
+def _row_derivatives(params: np.ndarray, rows: Design) -> tuple[np.ndarray, ...]:
     """Of each row's log-likelihood: by its score, by the cuts, and the pieces of the curvature."""
     assert rows.Z is not None
     below, up_to = _bounds(params, rows)
@@ -120,7 +120,7 @@ def _row_derivatives(params: np.ndarray, rows: Rows) -> tuple[np.ndarray, ...]:
 
 
 def _derivatives(
-    params: np.ndarray, rows: Rows, rough: bool = False
+    params: np.ndarray, rows: Design, rough: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """The log-likelihood's gradient, and minus its Hessian. A `rough` one finds the same peak."""
 

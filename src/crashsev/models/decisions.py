@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crashsev.config import Rule
-from crashsev.datasets.dataset import Sample
+from crashsev.data.dataset import Sample
+from crashsev.settings.sections import Rule
 
 # How sure it is that new rows meet the recall floor.
 CONFIDENCE = 0.95
@@ -16,7 +16,7 @@ _AIMS = (0.5, 0.8, 0.9, 0.95)
 _TIE_BREAK = 1e-9
 
 
-class Goal(NamedTuple):
+class DecisionRule(NamedTuple):
     """The rule in use, and what the rules need to know."""
 
     rule: Rule
@@ -31,7 +31,7 @@ def decide(probabilities: np.ndarray, gains: np.ndarray | None = None) -> np.nda
 
 
 def fit_rules(
-    p: np.ndarray, rows: Sample, goal: Goal, refitted: np.ndarray | None = None
+    p: np.ndarray, rows: Sample, goal: DecisionRule, refitted: np.ndarray | None = None
 ) -> dict[Rule, np.ndarray]:
     """Each rule's gains, from calibrated out-of-fold probabilities.
 
@@ -106,7 +106,7 @@ def _tolerance_bound(
     risks = p[:, rows.first_ksi :].sum(1)
     each = np.ones(severe.sum()) if rows.weight is None else rows.weight[severe]
     found, each = risks[severe], each / each.sum()
-    # As many independent rows as would tell as much, as a crash's rows share their luck.
+    # As many independent rows as would tell as much, as a crash's rows are correlated.
     crashes = 1 / (np.bincount(rows.groups[severe], each) ** 2).sum()
     order = np.argsort(found, kind="stable")
     missed = crashes * (np.cumsum(each[order]) - each[order])

@@ -8,15 +8,15 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.special import softmax
 
-from crashsev.config import Rule
-from crashsev.datasets.dataset import Dataset, Inputs, Sample, n_rows
+from crashsev.data.dataset import Dataset, Sample
+from crashsev.io.columns import Inputs, n_rows
 from crashsev.models import decisions
-from crashsev.models.calibration import Calibrator, Sides
-from crashsev.preparation.encoding import Encoding
-from crashsev.preparation.rates import Rates, with_rates
+from crashsev.models.calibration import Calibrator, NestedCalibrator
+from crashsev.preprocessing.encoding import Encoding
+from crashsev.preprocessing.target_encoding import TargetEncoding, with_target_encodings
+from crashsev.settings.sections import Rule
 from crashsev.support.errors import InputError
-from crashsev.support.schema import Share
-from crashsev.support.state import Counts, Matrix, State
+from crashsev.support.validation import Counts, Matrix, Share, State
 
 
 def probabilities(estimator: Any, X: np.ndarray, n_classes: int) -> np.ndarray:
@@ -51,7 +51,7 @@ class Members:
         encoding: Encoding
         estimators: dict[str, Any] = Field(min_length=1)
         n_classes: int
-        rates: list[Rates] = []
+        rates: list[TargetEncoding] = []
 
         @model_validator(mode="after")
         def _estimators_fit_the_encoding(self) -> Self:
@@ -63,10 +63,10 @@ class Members:
     encoding: Encoding
     estimators: dict[str, Any]
     n_classes: int
-    rates: list[Rates] = field(default_factory=list)
+    rates: list[TargetEncoding] = field(default_factory=list)
 
     def matrices(self, inputs: Inputs) -> Iterator[np.ndarray]:
-        return self.encoding.transform_in_pieces(with_rates(self.rates, inputs))
+        return self.encoding.transform_in_pieces(with_target_encodings(self.rates, inputs))
 
     @property
     def sources(self) -> list[str]:
@@ -94,7 +94,7 @@ class Ensemble:
 
     class Saved(State):
         parts: list[Members] = Field(min_length=1)
-        calibrator: Sides | Calibrator
+        calibrator: NestedCalibrator | Calibrator
         rules: dict[Rule, Matrix | Counts]
         rule: Rule
         recall_floor: Share
@@ -112,7 +112,7 @@ class Ensemble:
             return self
 
     parts: list[Members]
-    calibrator: Sides | Calibrator
+    calibrator: NestedCalibrator | Calibrator
     rules: dict[Rule, np.ndarray]
     rule: Rule
     recall_floor: float
@@ -124,11 +124,11 @@ class Ensemble:
         parts: Sequence[Members],
         raw: np.ndarray,
         rows: Sample,
-        goal: decisions.Goal,
+        goal: decisions.DecisionRule,
         refitted: bool = False,
     ) -> Self:
         """Blend `parts`, given their `raw` risks for unseen rows, from before any refit."""
-        calibrator, now = Sides.fit(raw, rows), None
+        calibrator, now = NestedCalibrator.fit(raw, rows), None
         if refitted:
             now = calibrator(np.concatenate([part.predict_proba(rows.inputs) for part in parts]))
         rules = decisions.fit_rules(p := calibrator(raw), rows, goal, now)
@@ -136,7 +136,7 @@ class Ensemble:
         return cls(list(parts), calibrator, rules, goal.rule, goal.recall_floor, thresholds)
 
     def recalibrated(self, raw: np.ndarray, rows: Dataset) -> Self:
-        goal = decisions.Goal(self.rule, self.recall_floor, rows.declaration.costs)
+        goal = decisions.DecisionRule(self.rule, self.recall_floor, rows.declaration.costs)
         return self.calibrate(self.parts, raw, rows, goal)
 
     @property

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 
-from crashsev.preparation.neighbours import distinct_rows, nearest
+from crashsev.preprocessing.neighbours import distinct_rows, nearest
 from crashsev.support.errors import require
-from crashsev.support.state import ClassWeight, Flags, Integers, Matrix, State, Vector
+from crashsev.support.validation import ClassWeight, Flags, Integers, Matrix, State, Vector
 
 
 class TiedNeighbours(ClassifierMixin, BaseEstimator):

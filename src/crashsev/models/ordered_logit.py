@@ -7,9 +7,9 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 
-from crashsev.models.cumulative import Rows, log_likelihood, maximise, relative
+from crashsev.models.cumulative import Design, log_likelihood, maximise, relative
 from crashsev.support.errors import require
-from crashsev.support.state import ClassWeight, Integers, State, Vector
+from crashsev.support.validation import ClassWeight, Integers, State, Vector
 
 _PENALTIES, _USUAL_PENALTY = (1000, 300, 100, 30, 10, 3), 30
 _MANY_ROWS = 30_000  # With more, the penalty matters too little to search for.
@@ -46,7 +46,7 @@ class OrderedLogit(ClassifierMixin, BaseEstimator):
         self.tuned_: dict[str, int] = {}
         self.mean_ = X.mean(0, dtype=float)
         weights = compute_sample_weight(self.class_weight, y) * relative(sample_weight, len(y))
-        rows = Rows(X, y, weights)
+        rows = Design(X, y, weights)
         params = rows.start()
         if self.penalty is not None or validation is None:
             params = maximise(
@@ -54,7 +54,7 @@ class OrderedLogit(ClassifierMixin, BaseEstimator):
             )
         else:
             held_y = np.searchsorted(self.classes_, validation[1])
-            held = Rows(validation[0], held_y, compute_sample_weight(self.class_weight, held_y))
+            held = Design(validation[0], held_y, compute_sample_weight(self.class_weight, held_y))
             best = -np.inf
             for penalty in _PENALTIES if len(X) < _MANY_ROWS else (30,):
                 trial = maximise(params, rows, penalty)

@@ -13,28 +13,28 @@ from typing import Any
 
 import numpy as np
 
+from crashsev.io.files import replacing
 from crashsev.models import foreign
 from crashsev.models.migration import migrate
 from crashsev.support.errors import InputError
-from crashsev.support.files import replacing
 
 FORMAT_VERSION = 2
 
 # The only classes that a file can ask for, by their names in the format.
 STORED = {
-    "Balance": "crashsev.preparation.resampling:Balance",
-    "BiLSTMClassifier": "crashsev.models.bilstm:BiLSTMClassifier",
+    "Balance": "crashsev.preprocessing.resampling:ClassCounts",
+    "BiLSTMClassifier": "crashsev.nn.bilstm:BiLSTMClassifier",
     "Boosting": "crashsev.models.boosting:Boosting",
     "Calibrator": "crashsev.models.calibration:Calibrator",
-    "Encoding": "crashsev.preparation.encoding:Encoding",
+    "Encoding": "crashsev.preprocessing.encoding:Encoding",
     "Ensemble": "crashsev.models.ensemble:Ensemble",
     "Members": "crashsev.models.ensemble:Members",
-    "OneHot": "crashsev.preparation.encoding:OneHot",
+    "OneHot": "crashsev.preprocessing.encoding:OneHot",
     "OrderedLogit": "crashsev.models.ordered_logit:OrderedLogit",
-    "Prepared": "crashsev.preparation.prepared:Prepared",
-    "Rates": "crashsev.preparation.rates:Rates",
-    "Sides": "crashsev.models.calibration:Sides",
-    "Standardised": "crashsev.preparation.encoding:Standardised",
+    "Prepared": "crashsev.preprocessing.prepared:Prepared",
+    "Rates": "crashsev.preprocessing.target_encoding:TargetEncoding",
+    "Sides": "crashsev.models.calibration:NestedCalibrator",
+    "Standardised": "crashsev.preprocessing.encoding:Standardised",
     "TiedNeighbours": "crashsev.models.knn:TiedNeighbours",
 }
 _NAMES = {path: name for name, path in STORED.items()}

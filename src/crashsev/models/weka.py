@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from crashsev.preparation.encoding import Encoding
+from crashsev.preprocessing.encoding import Encoding
 
 
 def random_tree(

@@ -1,1 +1,1 @@
-"""The BiLSTM, its losses, optimisers and training loop. Knows nothing of crashes."""
+"""The BiLSTM and other networks, their losses, optimisers and training loop."""

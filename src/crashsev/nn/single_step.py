@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from crashsev.nn.architecture import Architecture
-from crashsev.nn.products import product
 
 _tanh_backward = torch.ops.aten.tanh_backward.grad_input
 _sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
@@ -120,3 +119,20 @@ class SingleStep:
         blocks = flat.split([(inputs + 1) * outputs for inputs, outputs in shapes], 1)
         matrices = [block.unflatten(1, (-1, shape[1])) for block, shape in zip(blocks, shapes)]
         return [(matrix[:, :-1], matrix[:, -1:]) for matrix in matrices]
+
+
+# For one network in float32, oneDNN's take half as long as torch's usual ones on AMD processors.
+_HAS_ONEDNN = (
+    torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
+)
+_WORTH_A_CALL = 2**20  # Multiplications.
+
+
+def product(a: Tensor, b: Tensor, bias: Tensor | None = None, out: Tensor | None = None) -> Tensor:
+    """`a @ b + bias` for each member."""
+    is_single = len(a) == 1 and a.is_cpu and a.dtype == torch.float32
+    if not (_HAS_ONEDNN and is_single and a.shape[1] * b.numel() >= _WORTH_A_CALL):
+        return torch.bmm(a, b, out=out) if bias is None else torch.baddbmm(bias, a, b, out=out)
+    linear = torch.ops.mkldnn._linear_pointwise.default
+    result = linear(a, b[0].T, bias if bias is None else bias.view(-1), "none", [], "")
+    return result if out is None else out.copy_(result)

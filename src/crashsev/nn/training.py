@@ -10,17 +10,16 @@ import torch
 from sklearn.metrics import f1_score
 from torch import Tensor
 
-from crashsev.methods import Method
+from crashsev.io.columns import Rows
 from crashsev.nn.architecture import Architecture, Network
 from crashsev.nn.dbs_adam import DBSAdam
-from crashsev.nn.losses import FocalLoss
-from crashsev.nn.other_loss import OtherLoss
+from crashsev.nn.losses import AutogradLoss, FocalLoss
 from crashsev.nn.recurrent import Recurrent
 from crashsev.nn.replay import replayed
 from crashsev.nn.single_step import SingleStep
+from crashsev.settings.methods import Method
 
-Rows = tuple[np.ndarray, np.ndarray]
-Loss = FocalLoss | OtherLoss
+Loss = FocalLoss | AutogradLoss
 
 _DISTINCT_MASKS = 2**17
 _SCORING_ROWS = 1024

@@ -6,18 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crashsev.analysis import effects, sites
-from crashsev.config import Split
-from crashsev.datasets import scales
-from crashsev.datasets.cleaning import Ledger
-from crashsev.datasets.dataset import Dataset
-from crashsev.discovery.audit import Finding
-from crashsev.evaluation import verdict
-from crashsev.evaluation.predictions import Predictions, RunName
-from crashsev.models.card import Card
+from crashsev.auditing.findings import Finding
+from crashsev.data.cleaning import RowCounts
+from crashsev.data.dataset import Dataset
+from crashsev.effects import odds_ratios
+from crashsev.evaluation import intervals
+from crashsev.io.columns import Row
+from crashsev.models.predictions import Card, Predictions, RunName
 from crashsev.reporting import wording
-
-Row = dict[str, Any]
+from crashsev.safety import sites
+from crashsev.schema import scales
+from crashsev.settings.sections import Split
 
 
 @dataclass(repr=False)
@@ -25,7 +24,7 @@ class Report:
     """All that the report draws on. `rows` are those that the run may look at."""
 
     card: Card
-    ledger: Ledger
+    row_counts: RowCounts
     rows: Dataset
     train: Dataset
     test: Dataset
@@ -56,7 +55,7 @@ def content(report: Report) -> dict[str, Any]:
         bounds = {end: np.nan if row[end] is None else row[end] for end in ("value", "low", "high")}
         scores.setdefault((row["model"], row["resampler"]), {})[row["metric"]] = row | bounds
     run, by_date = tested.runs[report.best], report.split.by_date(d)
-    ranked = effects.ranked(tables["odds_ratios"]).to_dict("records")
+    ranked = odds_ratios.ranked(tables["odds_ratios"]).to_dict("records")
     return (
         vars(report)
         | {
@@ -72,10 +71,10 @@ def content(report: Report) -> dict[str, Any]:
             "deaths_alone": scales.rank(d.classes[d.first_ksi]) == scales.FATAL_RANK,
             "cross_validated": tested.cross_validated,
             "by_date": by_date,
-            "too_few": verdict.too_few(tested),
-            "sides": verdict.crashes_by_side(tested),
-            "never_found": verdict.never_found(tested, run),
-            "later": verdict.observed_and_expected(report.test, tested.p_ksi(run))
+            "too_few": intervals.too_few(tested),
+            "sides": intervals.crashes_by_side(tested),
+            "never_found": intervals.never_found(tested, run),
+            "later": intervals.observed_and_expected(report.test, tested.p_ksi(run))
             if by_date
             else None,
             "scores": scores,
@@ -123,7 +122,7 @@ def _balance(train: Dataset, rows: list[Row]) -> dict[str, list[int]]:
 
 
 def _swarms(shap: pd.DataFrame, order: pd.Series) -> list[Row]:
-    """For each field, its cases as dots across 100 units, and the levels that pull most."""
+    """For each field, its cases as dots across 100 units, and the levels at each end."""
     if not (reach := shap["shap"].abs().max()):
         return []
     swarms, rng = [], np.random.default_rng(0)
@@ -133,8 +132,10 @@ def _swarms(shap: pd.DataFrame, order: pd.Series) -> list[Row]:
         dots = [
             "".join(map("M{:.1f} {:.1f}h0".format, x[side], y[side])) for side in (x < 50, x >= 50)
         ]
-        pulls = own.groupby("level")["shap"].sum()
-        swarms.append({"field": name, "dots": dots, "down": pulls.idxmin(), "up": pulls.idxmax()})
+        by_level = own.groupby("level")["shap"].sum()
+        swarms.append(
+            {"field": name, "dots": dots, "down": by_level.idxmin(), "up": by_level.idxmax()}
+        )
     return swarms
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from crashsev.evaluation.predictions import RunName
+from crashsev.models.predictions import RunName
 from crashsev.reporting.style import BLUE, GREY, VERMILION, as_png
 
 

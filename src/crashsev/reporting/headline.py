@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from crashsev.params import Params
 from crashsev.reporting.tables import markdown
+from crashsev.settings.params import Params
 
 _SHOWN = {
     "ksi_auc": "KSI ROC-AUC",

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
-from crashsev.datasets.dataset import Dataset
+from crashsev.data.dataset import Dataset
 from crashsev.reporting.style import BLUE, VERMILION, as_png
 
 MIN_CELL_ROWS = 10

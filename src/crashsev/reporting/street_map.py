@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from crashsev.analysis.crashes import EARTH_METRES
-from crashsev.datasets.dataset import Dataset
+from crashsev.data.dataset import Dataset
 from crashsev.reporting.maps import Area
+from crashsev.safety.crashes import EARTH_METRES
 
 _LEAST_CELL_METRES, _MOST_CELLS = 40, 30_000
 _SHADES = (1, 3, 10)  # The least rows in a cell of each shade.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from crashsev.support.files import read_json, spreadsheet_safe, write_json, write_text
+from crashsev.io.files import read_json, spreadsheet_safe, write_json, write_text
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&#!~$@]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(
@@ -79,3 +79,21 @@ def save_tables(path: Path, tables: Mapping[str, pd.DataFrame]) -> None:
 
 def load_tables(path: Path) -> dict[str, pd.DataFrame]:
     return {name: pd.DataFrame(columns) for name, columns in read_json(path).items()}
+
+
+_PLOTTED = ("roc", "precision_recall", "calibration", "training", "confusion")
+_SCORED = ("scores", "per_class", "rules", "balance")
+_TYPESET = ("coefficients", "cut_points", "marginal_effects", "fit_statistics")
+
+
+def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    for name, table in tables.items():
+        home = folder / (
+            "plots" if name in _PLOTTED else "tables" if name in _SCORED else "explanations"
+        )
+        if len(table.columns):
+            write_csv(
+                home / f"{name}.csv", table, exact=name in ("odds_ratios", "sites", *_TYPESET)
+            )
+            if name in _TYPESET:
+                write_text(home / f"{name}.tex", latex(table, decimals=4))

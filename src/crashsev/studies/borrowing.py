@@ -2,11 +2,11 @@
 
 from functools import partial
 
+from crashsev.models.best import borrowable, fit_borrowed
 from crashsev.models.ensemble import Members
-from crashsev.preparation.splitting import train_test
+from crashsev.preprocessing.splitting import train_test
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.study import Study
-from crashsev.studies.variant import Variant
-from crashsev.training.best import borrowable, fit_borrowed
 
 
 def borrowed_model(study: Study, variant: Variant) -> Members | None:

@@ -12,8 +12,8 @@ from crashsev.studies.borrowing import borrowed_model
 from crashsev.studies.differences import Case
 from crashsev.studies.fits.blends import fit_blend
 from crashsev.studies.fits.outcome import Outcome
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.study import Study
-from crashsev.studies.variant import Variant
 from crashsev.support.errors import InputError
 
 _VALIDATING = (

@@ -8,18 +8,19 @@ from importlib import metadata
 import numpy as np
 import pandas as pd
 
-from crashsev.datasets.dataset import Categories, Dataset
-from crashsev.discovery.leaks import screen
+from crashsev.auditing.leaks import screen
+from crashsev.data.dataset import Dataset
 from crashsev.evaluation import significance
-from crashsev.evaluation.predictions import Predictions, Run
+from crashsev.io.columns import Categories
 from crashsev.models.decisions import decide
-from crashsev.preparation.splitting import split, stratified
+from crashsev.models.predictions import Predictions, Run
+from crashsev.preprocessing.splitting import split, stratified
 from crashsev.studies import differences, real
 from crashsev.studies.fits import catboost, ranking
 from crashsev.studies.fits.outcome import Outcome
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.real import BUILT_IN
 from crashsev.studies.study import Study
-from crashsev.studies.variant import Variant
 from crashsev.support.errors import InputError
 
 METHOD = (

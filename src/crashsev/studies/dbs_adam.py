@@ -7,15 +7,15 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from crashsev.datasets.loading import load
+from crashsev.data.loading import load_declared
 from crashsev.evaluation.metrics import per_class
 from crashsev.evaluation.significance import holm, paired
 from crashsev.studies import optimizers, premise
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.protocols import Protocol, screen
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.optimizers import Case
 from crashsev.studies.study import LABELS, Study, long, nested_means
-from crashsev.studies.variant import Variant
 
 PROTOCOLS: tuple[Protocol, ...] = ("as_published", "leak_free")
 METHOD = (
@@ -161,7 +161,7 @@ def _screening(study: Study) -> None:
     declaration = study.params.declaration(variant.dataset)
     if declaration.files == (whole := study.params.declaration("addis")).files:
         declaration = declaration.model_copy(update={"inputs": whole.inputs})
-    data = load(declaration, study.mirror)
+    data = load_declared(declaration, study.mirror).data
     results = study.runner.run(
         "Screening", {p: partial(screen, data, p, variant) for p in PROTOCOLS}
     )

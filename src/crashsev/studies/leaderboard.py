@@ -5,16 +5,16 @@ from functools import partial
 
 import pandas as pd
 
-from crashsev.datasets import simulated
-from crashsev.datasets.cleaning import clean
-from crashsev.datasets.deriving import encode
+from crashsev.data import simulated
+from crashsev.data.cleaning import clean
+from crashsev.data.deriving import encode
 from crashsev.evaluation.metrics import auc
-from crashsev.preparation.splitting import split
+from crashsev.preprocessing.splitting import split
 from crashsev.studies import comparison, differences, sequences
 from crashsev.studies.fits.coverage import covered_effects
 from crashsev.studies.fits.outcome import Outcome
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.study import Study, long
-from crashsev.studies.variant import Variant
 
 METHOD = (
     "A `_raw` model is as in its paper, with no calibration or rule. Each of the others is "

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from crashsev.studies.fits.outcome import Outcome
-from crashsev.studies.variant import Variant
+from crashsev.studies.fits.variant import Variant
 
 MATCHED = "adam_matched_to_"
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crashsev.datasets.dataset import UNKNOWN, Categories, Dataset, Values
+from crashsev.data.dataset import Dataset
+from crashsev.io.columns import UNKNOWN, Categories, Values
 
 
 def planted(rows: Dataset, seed: int) -> Iterator[tuple[str, float, Values]]:

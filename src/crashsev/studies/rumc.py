@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from crashsev.datasets.dataset import Categories, Dataset
+from crashsev.data.dataset import Dataset
 from crashsev.evaluation.metrics import HEADLINE, per_class
+from crashsev.io.columns import Categories
 from crashsev.reporting.style import BLUE, VERMILION, as_png
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.protocols import cross_validate, forest_importance
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.study import Study, long, nested_means, side_by_side, spread
-from crashsev.studies.variant import Variant
 
 METHOD = (
     'Means ± standard deviations over the splits; the paper made one. Its "F + I" is KSI here, and '

@@ -16,12 +16,12 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from crashsev.fingerprint import digest, fingerprint, imported, modules_of, users_files
-from crashsev.methods import Method
-from crashsev.studies.variant import Variant
+from crashsev.io.files import replacing
+from crashsev.settings.methods import Method
+from crashsev.studies.fits.variant import Variant
 from crashsev.support.errors import InputError
-from crashsev.support.files import replacing
+from crashsev.support.parallel import local_workers, with_warnings
 from crashsev.support.progress import doing
-from crashsev.support.workers import local_workers, with_warnings
 
 Job = partial[Any]
 Name = TypeVar("Name")

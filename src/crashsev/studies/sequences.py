@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from crashsev.datasets import exposure, national
-from crashsev.datasets.cleaning import assembler_for, read_tables
-from crashsev.datasets.dataset import Dataset, Inputs
-from crashsev.datasets.deriving import derive
-from crashsev.datasets.keys import distinct_keys, find, first_by, key_of
-from crashsev.datasets.sources import download_folder, fetch
-from crashsev.reading import text
-from crashsev.reading.tables import Reader
+from crashsev.data.cleaning import assembler_for, read_tables
+from crashsev.data.dataset import Dataset
+from crashsev.data.deriving import derive
+from crashsev.data.sources import download_folder, fetch
+from crashsev.io import text
+from crashsev.io.columns import Inputs
+from crashsev.io.keys import distinct_keys, find, first_by, key_of
+from crashsev.io.reader import Reader
+from crashsev.schema import exposure, national
 from crashsev.studies import differences
 from crashsev.studies.fits.sequences import fit_network
 from crashsev.studies.study import Study

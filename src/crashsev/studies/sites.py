@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from crashsev.analysis import ranking
-from crashsev.analysis.crashes import Crashes
-from crashsev.analysis.sites import RADIUS, TOP
-from crashsev.datasets.dataset import Dataset
-from crashsev.datasets.sources import fetch_pinned
-from crashsev.discovery.opening import open_declared
+from crashsev.data.dataset import Dataset
+from crashsev.data.loading import load_declared
 from crashsev.evaluation import significance
+from crashsev.io import text
 from crashsev.models.ordered_logit import OrderedLogit
-from crashsev.preparation.encoding import Encoding
-from crashsev.reading import text
+from crashsev.preprocessing.encoding import Encoding
+from crashsev.safety import ranking
+from crashsev.safety.crashes import Crashes
+from crashsev.safety.sites import RADIUS, TOP
 from crashsev.studies.study import Study
 
 METHOD = (
@@ -49,7 +48,7 @@ def _opened(study: Study, name: str) -> tuple[Dataset, Crashes, text.Table]:
     """With fatal crashes as a class of their own."""
     scale = {"labels": {}, "order": ["Slight", "Serious", "Fatal"], "ksi": "Serious"}
     declaration = study.params.declaration(name).model_copy(update=scale)
-    source = open_declared(declaration, fetch_pinned(declaration, study.mirror))
+    source = load_declared(declaration, study.mirror)
     crashes = Crashes.of(source.data, table := source.every_column())
     assert crashes
     return source.data, crashes, table

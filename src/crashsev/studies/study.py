@@ -8,20 +8,20 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from crashsev.datasets.dataset import Dataset
-from crashsev.datasets.deriving import source_column
-from crashsev.datasets.loading import load
-from crashsev.datasets.sources import fetch_pinned, mirror_folder
-from crashsev.params import Params
-from crashsev.preparation.splitting import visible
+from crashsev.data.dataset import Dataset
+from crashsev.data.deriving import source_column
+from crashsev.data.loading import load_declared
+from crashsev.data.sources import fetch_pinned, mirror_folder
+from crashsev.io.files import write_json, write_text
+from crashsev.preprocessing.splitting import visible
 from crashsev.reporting.tables import latex, markdown, plain, write_csv
+from crashsev.settings.params import Params
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.protocols import Protocol, fit_variants
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.plans.studies import Studies
 from crashsev.studies.runner import Runner
-from crashsev.studies.variant import Variant
-from crashsev.support.files import write_json, write_text
-from crashsev.support.schema import expanded
+from crashsev.support.validation import expanded
 
 Name = TypeVar("Name")
 
@@ -50,7 +50,7 @@ class Study:
             declaration = self.params.declaration(name)
             if declaration.files:
                 fetch_pinned(declaration, self.mirror)
-            self._loaded[name] = load(declaration, self.mirror)
+            self._loaded[name] = load_declared(declaration, self.mirror).data
         return self._loaded[name]
 
     def rows_for(self, variant: Variant, borrowing: bool = False) -> tuple[Dataset, Variant]:

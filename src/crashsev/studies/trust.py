@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from crashsev.discovery.leaks import giveaways, screen
+from crashsev.auditing.leaks import giveaways, screen
 from crashsev.studies import real
 from crashsev.studies.fits.simulations import drops_an_honest_column, promises_kept
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.planting import planted
 from crashsev.studies.study import Study, long, nested_means
-from crashsev.studies.variant import Variant
 
 METHOD = (
     "The real columns are those that reach the screen in each real source. Their labels are "
@@ -53,7 +53,7 @@ def _columns(study: Study, name: str) -> list[dict[str, Any]]:
     rows = [
         {
             "source": name,
-            "column": column.split(" = ")[0].removesuffix(" (min)").removesuffix(" (max)"),
+            "column": made.source if (made := d.column(column)).column else column,
             "kind": "real",
             "leak": column.startswith(leaks),
             "found": column not in named,

@@ -1,1 +1,1 @@
-"""Errors, small files and schemas, which every layer uses."""
+"""Errors, validation, progress and parallel work, which every layer uses."""

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from crashsev.datasets.dataset import Dataset
+from crashsev.data.dataset import Dataset
 from crashsev.evaluation import metrics
-from crashsev.evaluation.predictions import Predictions, Run, RunName
 from crashsev.evaluation.reliability import calibration
+from crashsev.models.best import run_best
 from crashsev.models.ensemble import Ensemble, Members
-from crashsev.preparation.splitting import train_test
+from crashsev.models.predictions import Predictions, Run, RunName
+from crashsev.models.side_by_side import predict_majority
+from crashsev.pipeline.whole_run import run_all
+from crashsev.preprocessing.splitting import train_test
 from crashsev.studies.fits.outcome import Outcome, Scores
-from crashsev.studies.variant import MainRun, Variant
-from crashsev.training.best import run_best
-from crashsev.training.side_by_side import predict_majority
-from crashsev.training.whole_run import run_all
+from crashsev.studies.fits.variant import MainRun, Variant
 
 
 def fit_blend(data: Dataset, variant: Variant, borrowed: Members | None) -> Outcome:

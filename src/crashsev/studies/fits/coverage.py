@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crashsev.analysis.effects import effects
-from crashsev.datasets import simulated
-from crashsev.datasets.dataset import Dataset
+from crashsev.data import simulated
+from crashsev.data.dataset import Dataset
+from crashsev.effects.odds_ratios import effects
 
 
 def covered_effects(data: Dataset) -> dict[str, bool]:

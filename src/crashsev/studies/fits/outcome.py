@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from crashsev.evaluation import metrics
-from crashsev.evaluation.predictions import Predictions, Run
 from crashsev.evaluation.reliability import calibration
+from crashsev.models.predictions import Predictions, Run
 
 Scores = dict[str, float]
 

@@ -10,17 +10,17 @@ from typing import Any, Literal
 import joblib
 import numpy as np
 
-from crashsev.datasets.dataset import Dataset
+from crashsev.data.dataset import Dataset
 from crashsev.evaluation import metrics
-from crashsev.evaluation.importance import permutation_importance
-from crashsev.evaluation.predictions import Predictions
+from crashsev.evaluation.explanation import permutation_importance
+from crashsev.models import fitting
 from crashsev.models.ensemble import Members
-from crashsev.preparation import selection, splitting
-from crashsev.preparation.prepared import Prepared, prepare, prepare_run
+from crashsev.models.predictions import Predictions
+from crashsev.models.side_by_side import predict
+from crashsev.preprocessing import selection, splitting
+from crashsev.preprocessing.prepared import Prepared, prepare, prepare_run
 from crashsev.studies.fits.outcome import Outcome, Scores
-from crashsev.studies.variant import Variant
-from crashsev.training import fitting
-from crashsev.training.side_by_side import predict
+from crashsev.studies.fits.variant import Variant
 
 Protocol = Literal["as_published", "by_row", "leak_free"]
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from crashsev.config import Settings
-from crashsev.datasets.dataset import Dataset
-from crashsev.preparation.prepared import hold_out, prepare
-from crashsev.training.best import fit_best
-from crashsev.training.fitting import fit
+from crashsev.data.dataset import Dataset
+from crashsev.models.best import fit_best
+from crashsev.models.fitting import fit
+from crashsev.preprocessing.prepared import hold_out, prepare
+from crashsev.settings.sections import Settings
 
 
 def by_best(train: Dataset, test: Dataset, settings: Settings) -> np.ndarray:

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from crashsev.datasets.dataset import Dataset, Inputs, take
-from crashsev.evaluation.predictions import Predictions, Run
+from crashsev.data.dataset import Dataset
+from crashsev.io.columns import Inputs, take
 from crashsev.models.decisions import decide
-from crashsev.preparation.encoding import Encoding
-from crashsev.preparation.prepared import hold_out, prepare
-from crashsev.preparation.splitting import train_test
+from crashsev.models.fitting import fit
+from crashsev.models.predictions import Predictions, Run
+from crashsev.preprocessing.encoding import Encoding
+from crashsev.preprocessing.prepared import hold_out, prepare
+from crashsev.preprocessing.splitting import train_test
 from crashsev.studies.fits.outcome import Outcome
-from crashsev.studies.variant import Variant
-from crashsev.training.fitting import fit
+from crashsev.studies.fits.variant import Variant
 
 _MOST_VEHICLES = 6
 

@@ -2,8 +2,9 @@
 
 from pydantic import Field, PositiveInt
 
-from crashsev.datasets.declaration import Declaration, builtin
-from crashsev.params import Params
+from crashsev.schema.declaration import Declaration, builtin
+from crashsev.settings.params import Params
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.plans.rules import (
     PROTOCOL,
     SEEDS,
@@ -16,12 +17,11 @@ from crashsev.studies.plans.rules import (
     honour,
     variant,
 )
-from crashsev.studies.variant import Variant
 from crashsev.support.errors import InputError, nearest
-from crashsev.support.schema import Name, Schema
+from crashsev.support.validation import Name, StrictModel
 
 
-class Leaderboard(Schema):
+class Leaderboard(StrictModel):
     splits: dict[Name, PositiveInt]
     common: Changes = {}
     sequence_units: list[PositiveInt]
@@ -76,7 +76,7 @@ def _entries(declaration: Declaration, splits: int) -> dict[str, Changes]:
     return entries | {model: calibrated(model) for model in others}
 
 
-class Comparison(Schema):
+class Comparison(StrictModel):
     run: list[Name] = Field(min_length=1)
     splits: PositiveInt = 10
     baseline: Name

@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from crashsev.params import Params
+from crashsev.settings.params import Params
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.plans.rules import (
     PROTOCOL,
     SEEDS,
@@ -20,14 +21,13 @@ from crashsev.studies.plans.rules import (
     names_in,
     variant,
 )
-from crashsev.studies.variant import Variant
 from crashsev.support.errors import InputError
-from crashsev.support.schema import Name, Schema, dotted
+from crashsev.support.validation import Name, StrictModel, dotted
 
 _VALIDATING = {"score": "validation"}
 
 
-class DBSAdamStudy(Schema):
+class DBSAdamStudy(StrictModel):
     seeds: Seeds
     sweep_seeds: PositiveInt
     common: Changes = {}
@@ -79,7 +79,7 @@ class DBSAdamStudy(Schema):
         return [*fits, self.proposed(params, "common", {"optimizer": "adam"})]
 
 
-class FairTrial(Schema):
+class FairTrial(StrictModel):
     seeds: Seeds
     common: Changes
 
@@ -114,7 +114,7 @@ class FairTrial(Schema):
         return [*fits, fits[0].changed({"optimizer": "adam"}), *self.choices(params).values()]
 
 
-class RUMCStudy(Schema):
+class RUMCStudy(StrictModel):
     splits: Splits
     folds: Splits
     common: Changes
@@ -156,7 +156,7 @@ class RUMCStudy(Schema):
         return [*fits, self.variant(params, "random_forest", "paper")]
 
 
-class Ladder(Schema):
+class Ladder(StrictModel):
     splits: Splits
     common: Changes
 

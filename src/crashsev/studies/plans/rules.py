@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from crashsev.config import Seed
-from crashsev.params import Params, check_fit
-from crashsev.studies.variant import Variant
+from crashsev.settings.params import Params, check_fit
+from crashsev.settings.sections import Seed
+from crashsev.studies.fits.variant import Variant
 from crashsev.support.errors import InputError, listed, nearest
-from crashsev.support.schema import dotted, overlay
+from crashsev.support.validation import dotted, overlay
 
 
 def _distinct(seeds: list[int]) -> list[int]:

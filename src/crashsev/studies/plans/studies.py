@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import Self
 
-from crashsev.config import Settings
-from crashsev.params import Params
+from crashsev.pipeline.checking import check_uses
+from crashsev.settings.params import Params
+from crashsev.settings.sections import Settings
+from crashsev.studies.fits.variant import MainRun, Variant
 from crashsev.studies.plans.comparisons import Comparison, Leaderboard
 from crashsev.studies.plans.papers import DBSAdamStudy, FairTrial, Ladder, RUMCStudy
 from crashsev.studies.plans.rules import Splits
 from crashsev.studies.real import BUILT_IN
-from crashsev.studies.variant import MainRun, Variant
 from crashsev.support.errors import InputError
-from crashsev.support.schema import Schema
-from crashsev.training.checking import check_uses
+from crashsev.support.validation import StrictModel
 
 
-class Studies(Schema):
+class Studies(StrictModel):
     cluster: str | None = None
     dbs_adam: DBSAdamStudy
     fair_trial: FairTrial

@@ -1,1 +1,0 @@
-"""What the records themselves show, whatever any model predicts."""

@@ -1,0 +1,297 @@
+"""The pipeline's steps on one source, in memory."""
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from html import escape
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from crashsev.auditing import findings as auditing
+from crashsev.auditing.leaks import screen
+from crashsev.data.loading import DataSource, LoadedData, load, load_declared
+from crashsev.data.sources import mirror_folder
+from crashsev.io.columns import Categories
+from crashsev.pipeline.checking import check_run
+from crashsev.preprocessing.splitting import TrainTestPlan
+from crashsev.schema.declaration import builtin
+from crashsev.schema.options import DataOptions
+from crashsev.settings.params import check_fit
+from crashsev.settings.sections import Settings
+from crashsev.support.errors import quoted
+from crashsev.support.parallel import blas_threads_for
+from crashsev.support.progress import doing
+from crashsev.support.validation import expanded, overlay
+
+if TYPE_CHECKING:
+    from crashsev.pipeline.result import Result
+
+# `fit` sets two quick models beside `best`. The papers' are a setting away.
+DEFAULTS = {"resamplers": ["none"], "classical": {"models": ["ordered_logit", "lightgbm"]}}
+
+
+def fit(
+    source: DataSource,
+    *,
+    target: str | None = None,
+    order: Sequence[Any] = (),
+    ksi: Any = None,
+    count: Mapping[str, str | Sequence[str]] | None = None,
+    weight: str | None = None,
+    only: Mapping[str, Any] | None = None,
+    group: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
+    borrow: str | None = None,
+    day_first: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+    crs: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    verbose: bool = False,
+) -> "Result":
+    """Train and test a model, as `crashsev fit` does.
+
+    Each crash stays on one side of the split, and columns that give the target away are left out.
+    Where a hold-out would test under 200 KSI crashes, every row is scored by cross-validation.
+
+    Parameters
+    ----------
+    source : DataFrame, dict of DataFrame, path, list of paths or str
+        Raw records: tables that link, years that stack, or both, as frames, files, folders or
+        zips. Or a YAML declaration, or a built-in data set's name.
+    target : str, optional
+        The severity column, if its name and labels do not show it.
+    order : sequence, optional
+        The classes, least severe first, if they are neither an ordered categorical nor a usual
+        scale. "a|b" merges two labels.
+    ksi : label, optional
+        The least severe class that counts as killed or seriously injured.
+    count : mapping, optional
+        In place of a target: each class, least severe first, and the columns that count it.
+    weight : str, optional
+        The column of a survey's sampling weights.
+    only : mapping, optional
+        For each of these columns, the value or values of the rows to keep.
+    group : str or sequence of str, optional
+        The columns that together identify a crash.
+    exclude : str or sequence of str, optional
+        Columns that are not to be inputs.
+    borrow : str, optional
+        A built-in data set of the same national format, to borrow from.
+    day_first : bool, optional
+        How to read 01/02/2024.
+    decimal : {".", ","}, optional
+        The decimal mark of numbers such as 1,234.
+    encoding : str, optional
+        That of text files that are neither Unicode nor Windows-1252.
+    crs : str, optional
+        The system of projected coordinates, such as "EPSG:27700", for links to a street map.
+    settings : mapping, optional
+        Keys of params.yaml, nested or dotted, such as ``{"split.by": "date"}``. Under `custom`,
+        a `class` may be the class itself.
+    verbose : bool, default=False
+        Whether to print what was decided about the data, before training.
+
+    Returns
+    -------
+    Result
+        The scores, the tables and the model. Nothing is written until its `save`.
+
+    Examples
+    --------
+    >>> result = fit("simulated", settings={"best.candidates": ["ridge"]})
+    >>> result.metrics["best"]["none"]["ksi_auc"] > 0.6
+    True
+    """
+    choices = DataOptions.among(locals())
+    chosen = Settings.parse(overlay(DEFAULTS, expanded(settings or {})), "settings")
+    source_data = load(source, choices)
+    declaration = source_data.data.declaration
+    check_fit(chosen, declaration, declaration.title)
+    check_run(chosen, [declaration.paper])
+    plan = TrainTestPlan.of(source_data.data, chosen.split)
+    # Imported late, so that a fault in the file or the options is reported at once.
+    from crashsev.auditing.leaks import screen
+    from crashsev.pipeline.testing import train_and_test
+
+    # Only training rows have a say in which columns are used. Declared ones are the user's choice.
+    doing("Screening the columns for leaks")
+    leaks = screen(source_data.data[plan.final])
+    screened = source_data.without(leaks) if source_data.drafted else source_data
+    if verbose:
+        print(*_describe(screened), sep="\n", flush=True)
+    kept = {name: why for name, why in leaks.items() if name in screened.data.declaration.inputs}
+    with blas_threads_for(len(source_data.data)):
+        return train_and_test(source_data, screened, kept, plan, chosen, _call(choices, settings))
+
+
+def _describe(source: LoadedData) -> Iterator[str]:
+    """What was decided about the data."""
+    data, d = source.data, source.data.declaration
+    yield from source.records.counts.lines()
+    keys = " or ".join(quoted(key, 5) for key in (d.group, d.moment) if key)
+    together = f"Rows that share {keys} stay together" if keys else "Nothing ties rows together"
+    yield f"A row is one {d.row}. {together}: {data.groups.max() + 1:,} groups."
+    counts = (f"{name!r} ({(data.y == label).sum():,})" for label, name in enumerate(d.classes))
+    yield f"Target {d.target!r}: {' < '.join(counts)}"
+    weighted = f", weighted by {d.weight!r}" if d.weight else ""
+    yield f"KSI: {quoted(d.classes[d.first_ksi :])} ({data.ksi_share:.1%} of rows{weighted})"
+    for link in d.links:
+        yield f"{'Summarised' if link.many else 'Joined'} {link.table!r}, by {quoted(link.on)}"
+    if d.date:
+        yield f"The crash's date is {d.date!r}"
+    if data.latitude is not None and data.longitude is not None:
+        north, east = np.nanmedian(data.latitude), np.nanmedian(data.longitude)
+        placed_by = quoted(dict.fromkeys(d.coordinates or ()))
+        sides = "south" if north < 0 else "north", "west" if east < 0 else "east"
+        middle = (f"{abs(value):.7g} {side}" for value, side in zip((north, east), sides))
+        yield f"The crashes lie around {', '.join(middle)}, by {placed_by}"
+    yield from (f"Unknown in {name!r}: {quoted(codes)}" for name, codes in d.unknown.items())
+    for kind in dict.fromkeys(d.inputs.values()):
+        columns = [name for name in d.inputs if d.inputs[name] == kind]
+        yield f"Inputs ({kind}): {quoted(columns, 60)}"
+    yield from (f"Left out {quoted(names)}: {reason}" for reason, names in d.reasons().items())
+
+
+def _call(choices: DataOptions, settings: Mapping[str, Any] | None) -> str:
+    """The call that would rebuild the result."""
+    options = vars(choices) | {"settings": settings}
+    given = [f"{name}={value!r}" for name, value in options.items() if value or value is False]
+    return f"crashsev.fit({', '.join(['source', *given])})"
+
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """The findings on some data, leaks first. `crashsev.audit` makes one.
+
+    Attributes
+    ----------
+    rows : int
+        How many rows have a known class.
+    target : str
+        The severity column.
+    classes, ksi : list of str
+        Its classes, and those that count as killed or seriously injured.
+    findings : list
+        Each has a `kind`, a `level`, a `message`, its `columns`, and for a leak its `inflation`.
+
+    Examples
+    --------
+    >>> audit("simulated").table.columns.tolist()
+    ['kind', 'level', 'message', 'columns', 'inflation']
+    """
+
+    rows: int
+    target: str
+    classes: list[str]
+    ksi: list[str]
+    findings: list[auditing.Finding]
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """A row for each finding."""
+        import pandas as pd
+
+        return pd.DataFrame(map(asdict, self.findings))
+
+    def __repr__(self) -> str:
+        parts = [
+            f"{finding.level.upper()}\n{textwrap.indent(textwrap.fill(str(finding), 96), '  ')}"
+            for finding in self.findings
+        ]
+        return "\n\n".join([self._opening(), *parts])
+
+    def _repr_html_(self) -> str:
+        items = (f"<li><b>{f.level.capitalize()}.</b> {escape(str(f))}</li>" for f in self.findings)
+        return f"<p>{escape(self._opening())}</p><ul>{''.join(items)}</ul>"
+
+    def _opening(self) -> str:
+        leaks = sum(finding.level == "leak" for finding in self.findings)
+        return (
+            f"{self.rows:,} rows. The target is {self.target!r}, with {quoted(self.ksi)} counted "
+            f"as KSI.\nLeaks found: {leaks or 'none'}."
+        )
+
+
+def audit(
+    source: DataSource,
+    *,
+    target: str | None = None,
+    order: Sequence[Any] = (),
+    ksi: Any = None,
+    count: Mapping[str, str | Sequence[str]] | None = None,
+    weight: str | None = None,
+    only: Mapping[str, Any] | None = None,
+    group: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
+    day_first: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+) -> Audit:
+    """Say why a score on this data may be too good, as `crashsev audit` does.
+
+    Parameters
+    ----------
+    source, target, order, ksi, count, weight, only, group, exclude, day_first, decimal, encoding
+        As for `crashsev.fit`.
+
+    Returns
+    -------
+    Audit
+        The findings. It prints as the command does.
+
+    Examples
+    --------
+    >>> audit("simulated").findings[0].kind
+    'shared_crashes'
+    """
+    choices = DataOptions.among(locals())
+    source_data = load(source, choices, asking=False)
+    d = source_data.data.declaration
+    findings = auditing.audit(source_data, screen(source_data.data))
+    return Audit(len(source_data.data), d.target, d.classes, d.classes[d.first_ksi :], findings)
+
+
+def load_dataset(name: str) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """A built-in data set, cleaned and typed as the pipeline's models get it.
+
+    Its files come from the mirror, or else are downloaded once.
+
+    Parameters
+    ----------
+    name : str
+        "addis", "york", "york_linked", "gb_linked", "simulated", "addis_casualty" or
+        "addis_casualty_4".
+
+    Returns
+    -------
+    X : DataFrame
+        The inputs, as categories and numbers. ``X.attrs["classes"]`` has the classes' names.
+    y : ndarray of int
+        Each row's class, from 0 for the least severe.
+    groups : ndarray of int
+        Each row's crash. Keep these whole in every split, or the scores will be inflated.
+
+    Examples
+    --------
+    >>> X, y, groups = load_dataset("simulated")
+    >>> X.shape, X.attrs["classes"]
+    ((8000, 12), ['Slight', 'Serious', 'Fatal'])
+    """
+    data = load_declared(builtin(name).model_copy(update={"borrow": None}), mirror_folder()).data
+    X = pd.DataFrame(
+        {
+            field: pd.Categorical.from_codes(values.codes, list(values.labels))
+            if isinstance(values, Categories)
+            else values
+            for field, values in data.inputs.items()
+        }
+    )
+    X.attrs["classes"] = data.classes
+    return X, data.y.astype(int), data.groups.astype(int)

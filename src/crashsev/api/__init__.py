@@ -1,1 +1,0 @@
-"""The notebook interface. The commands call it too."""

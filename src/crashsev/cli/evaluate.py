@@ -1,0 +1,92 @@
+"""`crashsev evaluate`: a saved model on a later labelled file, observed against expected."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crashsev.data.dataset import Dataset
+from crashsev.evaluation import intervals, metrics
+from crashsev.evaluation.intervals import observed_and_expected, too_few
+from crashsev.io.archives import sha256
+from crashsev.models import overlap
+from crashsev.models.predictions import Predictions, Run
+from crashsev.models.saved_model import Model, load_model
+from crashsev.reporting.tables import markdown
+
+
+def evaluate(
+    folder: Path, given: dict, as_json: bool, new_folder: Path | None, force: bool
+) -> None:
+    """`given` has the files, and how to read them."""
+    model, notes = load_model(folder), list[str]()
+    source = model.new_rows(**given)
+    rows = model.labelled(source, notes)
+    is_same_file = set(map(sha256, source.paths)) & set(model.data_sha256.values())
+    if is_same_file or overlap.includes(rows, model.sketches):
+        notes.append("the model was fitted on some of these very rows, so its scores are too good")
+    found = _scores(model, rows)
+    if new_folder:
+        model.recalibrated(rows).save(new_folder, force=force)
+    for note in notes:
+        print(f"warning: {note}", file=sys.stderr)
+    print(json.dumps(found, indent=2) if as_json else _in_words(found, rows))
+    if new_folder:
+        print(
+            f"The recalibrated model is in {new_folder}", file=sys.stderr if as_json else sys.stdout
+        )
+
+
+def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
+    p = model.ensemble.predict_proba(rows.inputs)
+    test, run = Predictions.on(rows, {}), Run(p, model.ensemble.decide(p))
+    scores = metrics.score(test, run)
+    bounds = intervals.confidence_intervals(
+        test, run, scores, metrics.Resamples.bootstrap(test.groups)
+    )
+    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+    observed, expected = np.bincount(rows.y, weight, rows.n_classes), weight @ p
+    ksi = observed_and_expected(rows, test.p_ksi(run))
+
+    def rounded(value: float, decimals: int = 4) -> float | None:
+        return None if np.isnan(value) else round(float(value), decimals)
+
+    return {name: rounded(scores[name]) for name in metrics.HEADLINE} | {
+        "ksi_observed": round(ksi.observed),
+        "ksi_expected": rounded(ksi.expected, 1),
+        "rows": len(rows),
+        "intervals": {
+            **{name: list(map(rounded, bounds[name])) for name in metrics.HEADLINE},
+            "ksi_expected": [rounded(ksi.low, 1), rounded(ksi.high, 1)],
+        },
+        "classes": {
+            name: {"observed": round(seen), "expected": rounded(mean, 1)}
+            for name, seen, mean in zip(rows.classes, observed, expected)
+        },
+    }
+
+
+def _in_words(found: dict[str, Any], rows: Dataset) -> str:
+    (low, high), observed = found["intervals"]["ksi_expected"], found["ksi_observed"]
+    verdict = "That is within chance."
+    if not low <= observed <= high:
+        verdict = "That is more than chance explains, and --recalibrate NEW_DIR mends it."
+    if too_few(Predictions.on(rows, {})):
+        verdict = "There are too few crashes on one side of KSI to judge the model by."
+    cases = f"{len(rows):,} rows"
+    if rows.weight is not None:
+        cases = f"the {rows.weight.sum():,.0f} cases that these {cases} stand for"
+    opening = (
+        f"Of {cases}, {observed:,} were KSI, and "
+        f"the model expected {found['ksi_expected']:,.0f} ({low:,.0f} to {high:,.0f}). {verdict}"
+    )
+    classes = pd.DataFrame({"class": name, **counts} for name, counts in found["classes"].items())
+    scores = pd.DataFrame(
+        [(name, found[name], *found["intervals"][name]) for name in metrics.HEADLINE],
+        columns=["metric", "value", "95% from", "to"],
+    )
+    tables = markdown(classes, decimals=1, padded=True), markdown(scores, padded=True)
+    return "\n".join([f"{opening}\n", *tables]).rstrip()

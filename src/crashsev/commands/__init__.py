@@ -1,1 +1,0 @@
-"""What each `crashsev` command does. `cli.py` only reads the arguments."""

@@ -1,0 +1,1 @@
+"""A declaration and its files become a `Dataset`."""

@@ -1,0 +1,232 @@
+"""From published files to labelled records, accounting for every row. Nothing here is learned."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from crashsev.data.assembling import Assembler, conform
+from crashsev.io import text
+from crashsev.io.files import read_json, write_json
+from crashsev.io.headers import find_header
+from crashsev.io.keys import distinct_keys, find, key_of
+from crashsev.io.numbers import parse_numbers
+from crashsev.io.reader import Reader, read_table, write_table
+from crashsev.io.text import Table, Tables, Text, label_key
+from crashsev.schema import national
+from crashsev.schema.declaration import BLANK, Declaration
+from crashsev.schema.scales import NO_LABEL
+from crashsev.support.errors import InputError, quoted
+
+_NO_VALUE = rf"^\D*$|^24 ?h|{NO_LABEL}"
+
+
+@dataclass
+class RowCounts:
+    """What became of the rows that were read."""
+
+    read: int
+    dropped: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def kept(self) -> int:
+        return self.read - sum(self.dropped.values())
+
+    def lines(self) -> list[str]:
+        dropped = [f"{count:,} set aside: {reason}" for reason, count in self.dropped.items()]
+        return [f"{self.read:,} rows read, {self.kept:,} kept", *dropped, *self.notes]
+
+
+@dataclass
+class Records:
+    """The declared columns as text, with the target spelt as one of the classes.
+
+    `strange` has the target's other labels, whose rows were set aside. `raw` is the target's table
+    as it was read, with all its rows and columns, and `source_rows` each record's row in it.
+    """
+
+    table: Table
+    counts: RowCounts
+    borrowed: "Records | None" = None
+    strange: list[str] = field(default_factory=list)
+    raw: Table = field(default_factory=dict)
+    sha256: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.source_rows = np.arange(text.n_rows(self.table))
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        chosen = replace(self, table=text.take(self.table, rows))
+        chosen.source_rows = self.source_rows[rows]
+        return chosen
+
+    def drop(self, rows: np.ndarray, reason: str) -> None:
+        if rows.any():
+            self.counts.dropped[reason] = int(rows.sum())
+            self.table, self.source_rows = text.take(self.table, ~rows), self.source_rows[~rows]
+
+    def save(self, folder: Path) -> None:
+        write_table(folder / "records.parquet", self.table)
+        write_json(folder / "about.json", {"counts": asdict(self.counts), "sha256": self.sha256})
+        np.save(folder / "source_rows.npy", self.source_rows)
+        if self.raw:
+            write_table(folder / "raw.parquet", self.raw)
+        if self.borrowed:
+            self.borrowed.save(folder / "borrowed")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        about, raw = read_json(folder / "about.json"), folder / "raw.parquet"
+        records = cls(
+            read_table(folder / "records.parquet"),
+            RowCounts(**about["counts"]),
+            cls.load(folder / "borrowed") if (folder / "borrowed").is_dir() else None,
+            raw=read_table(raw) if raw.is_file() else {},
+            sha256=about["sha256"],
+        )
+        records.source_rows = np.load(folder / "source_rows.npy")
+        return records
+
+
+def assembler_for(declaration: Declaration) -> Assembler:
+    """Of all the columns that training needs."""
+    return Assembler(declaration, columns(declaration), _for_borrowing(declaration))
+
+
+def read_tables(
+    assembler: Assembler, paths: Mapping[str, Sequence[Path]], reader: Reader
+) -> Tables:
+    """Read only what the assembler uses."""
+    return {
+        name: [reader.table(file, assembler.wanted(name)) for file in paths[name]]
+        for name in assembler.tables
+        if name in paths
+    }
+
+
+def clean(declaration: Declaration, tables: Tables, lent: Tables | None = None) -> Records:
+    """Keep the rows with a known class. `lent` holds the tables that the declaration borrows."""
+    assembler = assembler_for(declaration)
+    return clean_assembled(declaration, assembler.whole(tables), assembler.notes(), lent)
+
+
+def clean_assembled(
+    declaration: Declaration, table: Table, notes: list[str], lent: Tables | None = None
+) -> Records:
+    records = labelled(declaration, table, notes)
+    d, column = declaration, records.table[declaration.target]
+    if absent := [name for name in d.classes if name not in text.used_levels(column)]:
+        found = quoted([*text.used_levels(column), *records.strange])
+        raise InputError(f"no row has {quoted(absent)} in {d.target!r}, which holds {found}")
+    if lent and d.borrowed:
+        records.borrowed = _borrow(d.borrowed, lent, conform(d, table, [], _for_borrowing(d)))
+    return records
+
+
+def labelled(declaration: Declaration, table: Table, notes: list[str]) -> Records:
+    """The rows of an assembled table that can be trained or tested on."""
+    d = declaration
+    table = conform(d, table, columns(d), _for_borrowing(d))
+    if d.counts:
+        table[d.target] = counted_severity(table, d)
+    records = Records(table, RowCounts(text.n_rows(table), notes=notes))
+    for name, labels in d.only.items():
+        chosen = text.is_among(records.table[name], labels)
+        records.drop(~chosen, f"{name} is not {' or '.join(labels)}")
+    for name in d.require:
+        records.drop(text.blank(records.table[name]), f"{name} is blank")
+    _classify(records, d)
+    records.drop(
+        holds_no_crash(records.table, d), "it holds totals or units, or its inputs are blank"
+    )
+    if d.weight:
+        weights = parse_numbers(column := records.table[d.weight])[text.codes(column)]
+        records.drop(~(weights > 0), f"{d.weight} is not a weight above 0")
+    return records
+
+
+def counted_severity(table: Table, declaration: Declaration) -> Text:
+    """The most severe class of which a row counts anybody, or a blank if it has no count."""
+    place = np.full(text.n_rows(table), -1)
+    for level, names in enumerate(declaration.counts.values(), 1):
+        for name in names:
+            count = parse_numbers(table[name])[text.codes(table[name])]
+            place = np.maximum(place, np.select([count > 0, count == 0], [level, 0], -1))
+    return text.text(place + 1, ["", *declaration.order])
+
+
+def holds_no_crash(table: Table, declaration: Declaration) -> np.ndarray:
+    """Rows with no input, of units, or of totals: numbers alone where others have words too."""
+    inputs = {name: kind for name, kind in declaration.inputs.items() if name in table}
+    worded = [name for name, kind in inputs.items() if kind != "number"]
+    empty = np.ones(text.n_rows(table), bool)
+    for name in worded if len(worded) > 2 else inputs:
+        if empty.any():
+            pattern = NO_LABEL if inputs[name] == "category" else _NO_VALUE
+            empty &= text.matching(table[name], pattern)[text.codes(table[name])]
+    return empty & (len(inputs) > 2)
+
+
+def class_numbers(column: Text, declaration: Declaration) -> np.ndarray:
+    """Each row's place in the declared order, or -1."""
+    format = national.named(declaration.format)
+    places = {label_key(name): place for place, name in enumerate(declaration.classes)}
+    for place, entry in enumerate(declaration.order):
+        for label in entry.split("|"):
+            spelt = "" if label == BLANK else format.label(declaration.target, label)
+            places[label_key(spelt)] = place
+    by_level = [places.get(label_key(level), -1) for level in text.levels(column)]
+    return np.array(by_level, np.int8)[text.codes(column)]
+
+
+def columns(declaration: Declaration) -> list[str]:
+    """Every column of the files that training reads."""
+    d = declaration
+    target = [name for names in d.counts.values() for name in names] or [d.target]
+    context = [*d.group, *d.moment, *filter(None, [d.date, d.weight]), *(d.coordinates or ())]
+    return list(dict.fromkeys([*target, *d.inputs, *context, *d.require, *d.only]))
+
+
+def _for_borrowing(declaration: Declaration) -> list[str]:
+    """What tells a borrowed crash from a local one."""
+    format = national.named(declaration.format)
+    return [str(format.crash_id), *format.areas] if format.areas else []
+
+
+def _classify(records: Records, declaration: Declaration) -> None:
+    name, column = declaration.target, records.table[declaration.target]
+    places = class_numbers(column, declaration)
+    records.table[name] = text.text(places.clip(0), declaration.classes)
+    blank = (places < 0) & text.blank(column)
+    strange = (places < 0) & ~blank
+    records.strange = text.used_levels(column.filter(strange))
+    records.drop(blank, f"{name} is blank")
+    records.drop(
+        strange[~blank], f"{name} is not one of the classes ({quoted(records.strange, 5)})"
+    )
+
+
+def _borrow(declaration: Declaration, lent: Tables, own: Table) -> Records:
+    """Less the data set's own areas and crashes. An input that these files lack is unknown."""
+    format, assembler = national.named(declaration.format), assembler_for(declaration)
+    if not format.areas:
+        raise InputError(f"data in the format {format.name!r} cannot borrow")
+    table = assembler.whole(lent)
+    lacking = [name for name in declaration.inputs if not find_header(table, format.field(name))]
+    table |= dict.fromkeys(lacking, text.blanks(text.n_rows(table)))
+    records = labelled(declaration, table, assembler.notes())
+
+    fields = [own[name] for name in format.areas if name in own]
+    areas = {level for column in fields for level in text.used_levels(column)} - {"", "-1"}
+    if not areas:
+        raise InputError(f"borrowing needs {format.areas[0]}, to leave the local crashes out")
+    local = format.in_areas(records.table, areas)
+    if (name := str(format.crash_id)) in own and name in records.table:
+        local |= find(key_of([records.table[name]]), distinct_keys(key_of([own[name]]))) >= 0
+    if local.all():
+        raise InputError("there is nothing to borrow outside the data set's own areas")
+    records.drop(local, "in the data set's own area")
+    return records

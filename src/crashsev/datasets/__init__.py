@@ -1,1 +1,0 @@
-"""From a data set's declaration to its typed rows."""

@@ -1,0 +1,1 @@
+"""Logit models of what goes with severe outcomes, and their tests."""

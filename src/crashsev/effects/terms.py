@@ -1,0 +1,183 @@
+"""Choosing the terms of a model of effects: one field per concept, and a baseline of one level."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from crashsev.data.dataset import Dataset
+from crashsev.effects.partial_odds import PartialOdds
+from crashsev.evaluation.levels import RARE, banded, is_cyclic, readable, unit_of
+from crashsev.io.columns import UNKNOWN, Categories
+from crashsev.schema.coordinates import is_coordinate
+from crashsev.schema.exposure import NO_OTHER
+from crashsev.schema.scales import is_unknown
+
+# A level needs this many KSI groups, and as many others, to have an estimate of its own.
+MIN_GROUPS = 10
+# A field with more levels names places or things, and not conditions.
+MOST_LEVELS = 100
+# Fields tell the same thing if a mix of one's levels has this squared correlation with the others'.
+_SAME = 0.7
+_BENDS = 0.01
+_SAMPLE_ROWS = 50_000
+
+
+@dataclass
+class Term:
+    """One column of the design. A number's `level` names its unit, and it has no reference.
+
+    A term that is not `shown` only keeps its rows out of the baseline.
+    """
+
+    field: str
+    level: str
+    reference: str
+    column: np.ndarray
+    shown: bool = True
+
+
+def choose(rows: Dataset) -> tuple[list[Term], dict[str, str]]:
+    """The terms, and why each other field has none."""
+    fields, left_out = {}, {}
+    for name, values in readable(rows.inputs, rows.declaration).items():
+        counted = rows.declaration.column(name).level
+        if is_coordinate(name) or (counted and is_unknown(counted)):
+            continue
+        if isinstance(values, Categories) and np.count_nonzero(values.counts()) > MOST_LEVELS:
+            left_out[name] = "it has too many levels"
+        elif (own := list(_terms(name, values, rows))) and any(term.shown for term in own):
+            fields[name] = own
+        else:
+            left_out[name] = "it has too few KSI crashes to compare"
+    if not fields:
+        return [], left_out
+    # Of two fields that tell the same, the first is kept.
+    order = sorted(fields, key=lambda name: _merit(fields[name], rows), reverse=True)
+    terms = [term for name in order for term in fields[name]]
+    X = np.column_stack([term.column[:: len(rows) // _SAMPLE_ROWS + 1] for term in terms])
+    X = (X - X.mean(0)) / (X.std(0) + 1e-9)
+    correlation, names = X.T @ X / len(X), np.array([term.field for term in terms])
+    sizeable = np.array([not t.reference or t.column.mean() > 0.005 for t in terms])
+    known, kept = sizeable & np.array([not is_blank(t) for t in terms]), np.zeros(len(terms), bool)
+
+    def overlap(own: np.ndarray, others: np.ndarray) -> float:
+        """Two fields may be blank together, and still tell different things."""
+        pairs = (own & known, others & sizeable), (own & sizeable, others & known)
+        return max(_canonical(correlation, *pair) for pair in pairs)
+
+    for name in order:
+        if overlap(own := names == name, kept) > _SAME:
+            twin = max(dict.fromkeys(names[kept]), key=lambda other: overlap(own, names == other))
+            left_out[name] = f"other fields tell much the same, {str(twin)!r} above all"
+            if _canonical(correlation, own & sizeable & ~known, names == twin) > _SAME:
+                left_out[name] = f"where it applies follows from {str(twin)!r}"
+        elif kept.sum() + own.sum() > len(rows) / 10:
+            left_out[name] = "there are too few rows for more fields"
+        else:
+            kept |= own
+    chosen = _estimable(
+        [term for term, is_kept in zip(terms, kept) if is_kept], correlation[kept][:, kept]
+    )
+    return sorted(chosen, key=lambda term: list(fields).index(term.field)), left_out
+
+
+def is_blank(term: Term) -> bool:
+    return _says_nothing(term.level)
+
+
+def _says_nothing(level: str) -> bool:
+    return level == NO_OTHER or is_unknown(level)
+
+
+def enough(chosen: np.ndarray, rows: Dataset, upper: np.ndarray | None = None) -> bool:
+    upper = rows.is_ksi if upper is None else upper
+    sides = (rows.groups[chosen & side][:5000] for side in (upper, ~upper))
+    return all(len(set(groups.tolist())) >= MIN_GROUPS for groups in sides)
+
+
+def _terms(name: str, values: Categories | np.ndarray, rows: Dataset) -> Iterator[Term]:
+    """A number gets one slope, unless its bands show that it does not act in a straight line."""
+    unit = unit_of(name, rows.declaration)
+    bands = banded(name, values, rows.declaration)
+    is_banded = is_cyclic(name) or rows.declaration.column(name).level
+    if isinstance(values, Categories) or is_banded or not _is_straight(values, bands, rows):
+        yield from _levels(name, bands, rows)
+        return
+    step = 10.0 ** np.floor(np.log10(np.nanstd(values, dtype=float)) + 0.5)
+    step = step if (np.nan_to_num(values) % 1).any() else max(step, 1)
+    label = f"per {step:,g} {unit.removesuffix('s') if step == 1 else unit} more".replace("  ", " ")
+    yield Term(name, label, "", np.nan_to_num(values - np.nanmedian(values)) / step)
+    if (missing := np.isnan(values)).any():
+        yield Term(name, UNKNOWN, "Recorded", missing, enough(missing, rows))
+
+
+def _is_straight(values: np.ndarray, bands: Categories, rows: Dataset) -> bool:
+    """By a Wald test of the bands beside the slope, in a logit of KSI."""
+    known = np.flatnonzero(~np.isnan(values))[:: len(values) // _SAMPLE_ROWS + 1]
+    x, codes, some = values[known], bands.codes[known], rows[known]
+    if len(np.unique(x)) < 3 or not enough(np.ones(len(x), bool), some):
+        return False
+    # Two bands are left to the intercept and the slope.
+    columns = [codes == code for code in np.unique(codes) if enough(codes == code, some)][1:-1]
+    if not columns:
+        return True
+    X = np.column_stack([*columns, (x - x.mean()) / x.std()]).astype(np.float32)
+    model = PartialOdds.fit(X, some.is_ksi, some.groups, some.weight)
+    bends, covariance = model.params[:-2], model.covariance[:-2, :-2]
+    statistic = bends @ np.linalg.pinv(covariance) @ bends
+    return bool(scipy.stats.chi2.sf(statistic, len(bends)) >= _BENDS)
+
+
+def _levels(name: str, values: Categories, rows: Dataset) -> Iterator[Term]:
+    """Against the commonest level that is known. Levels with too few crashes share a term."""
+    counts = values.counts() * ~np.array(list(map(_says_nothing, values.labels)))
+    if np.count_nonzero(counts) == 1:  # A mark, such as Y, that is otherwise left blank.
+        labels = tuple("Not marked" if label == UNKNOWN else label for label in values.labels)
+        values, counts = Categories(values.codes, labels), values.counts() - counts
+    reference, rest = values.labels[counts.argmax()], values.codes != counts.argmax()
+    if not enough(~rest, rows):
+        return
+    for code, label in enumerate(values.labels):
+        if label != reference and enough(column := values.codes == code, rows):
+            yield Term(name, label, reference, column)
+            rest &= ~column
+    if rest.any():
+        labels = tuple(values.labels[code] for code in np.unique(values.codes[rest]))
+        yield Term(
+            name, labels[0] if len(labels) == 1 else RARE, reference, rest, enough(rest, rows)
+        )
+
+
+def _merit(terms: list[Term], rows: Dataset) -> tuple[bool, bool, float]:
+    """Whether it is mostly filled in, has few levels, and how strongly it goes with KSI."""
+    X = np.column_stack([term.column[:: len(rows) // _SAMPLE_ROWS + 1] for term in terms]).astype(
+        float
+    )
+    y = rows.is_ksi[:: len(rows) // _SAMPLE_ROWS + 1].astype(float)
+    X, y = X - X.mean(0), y - y.mean()
+    explained = y @ X @ np.linalg.lstsq(X.T @ X, X.T @ y)[0] / y.var()
+    blank = sum(term.column.mean() for term in terms if is_blank(term))
+    return blank < 0.1, len(terms) <= 30, explained - len(terms)
+
+
+def _canonical(correlation: np.ndarray, a: np.ndarray, b: np.ndarray) -> float:
+    """The first squared canonical correlation between two sets of columns."""
+    if not (a.any() and b.any()):
+        return 0.0
+    ab, (aa, bb) = (
+        correlation[a][:, b],
+        (correlation[s][:, s] + 1e-6 * np.eye(s.sum()) for s in (a, b)),
+    )
+    return float(np.linalg.eigvals(np.linalg.solve(aa, ab @ np.linalg.solve(bb, ab.T))).real.max())
+
+
+def _estimable(terms: list[Term], correlation: np.ndarray) -> list[Term]:
+    """Leave out each term that earlier ones all but determine: they then stand for its rows."""
+    kept, rest = [], correlation
+    for index, term in enumerate(terms):
+        if rest[index, index] > 0.02 or not correlation[index, index]:
+            kept.append(term)
+            rest = rest - np.outer(rest[index], rest[index]) / (rest[index, index] or 1)
+    return kept

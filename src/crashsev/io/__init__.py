@@ -1,0 +1,1 @@
+"""Files to columns of text, and tables to files. It knows nothing of crashes."""

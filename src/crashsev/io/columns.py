@@ -1,0 +1,71 @@
+"""Typed columns: categories and numbers."""
+
+import calendar
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from crashsev.io import text
+from crashsev.io.text import Text, label_key
+
+UNKNOWN = "Unknown"
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A categorical input. A blank cell has the label `UNKNOWN`."""
+
+    codes: np.ndarray
+    labels: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Categories":
+        return Categories(self.codes[rows], self.labels)
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.labels))
+
+
+# Numbers are float32, with NaN where one is missing.
+Values: TypeAlias = Categories | np.ndarray
+Inputs: TypeAlias = dict[str, Values]
+
+
+def take(inputs: Inputs, rows: np.ndarray | slice) -> Inputs:
+    return {name: values[rows] for name, values in inputs.items()}
+
+
+def n_rows(inputs: Inputs) -> int:
+    return len(next(iter(inputs.values())))
+
+
+_WEEKDAYS = (*calendar.day_name, UNKNOWN)
+
+
+def months(dates: np.ndarray) -> np.ndarray:
+    month = dates.astype("datetime64[M]").astype(int) % 12 + 1
+    return np.where(np.isnat(dates), np.nan, month).astype(np.float32)
+
+
+def weekdays(dates: np.ndarray) -> Categories:
+    days = dates.astype("datetime64[D]").astype(int)
+    return Categories(np.where(np.isnat(dates), 7, (days + 3) % 7).astype(np.int16), _WEEKDAYS)
+
+
+def categories(column: Text) -> Categories:
+    """Merge the spellings of each label under the commonest, in an order that ignores them."""
+    spellings, counts = [level or UNKNOWN for level in text.levels(column)], text.counts(column)
+    keys = [label_key(spelling) for spelling in spellings]
+    commonest = {keys[i]: spellings[i] for i in counts.argsort(kind="stable").tolist() if counts[i]}
+    place = {key: index for index, key in enumerate(sorted(commonest))}
+    codes = np.array([place.get(key, 0) for key in keys], np.uint16 if len(place) < 2**16 else int)
+    return Categories(codes[text.codes(column)], tuple(commonest[key] for key in place))
+
+
+# One row of a table that is reported.
+Row = dict[str, Any]
+# An encoded matrix, and the class of each of its rows.
+Rows = tuple[np.ndarray, np.ndarray]

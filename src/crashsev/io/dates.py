@@ -1,0 +1,150 @@
+"""Dates and times as people type them. Given its column's form, each is read on its own."""
+
+import datetime
+import re
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+import pyarrow.compute as pc
+from dateutil import parser
+
+from crashsev.io import text
+from crashsev.io.text import Text
+
+# What a bare number means as a time: 935, 9 or 0.399.
+TimeForm = Literal["hhmm", "hour", "fraction"]
+
+NUMERIC = r"(\d{1,2})[-/. ](\d{1,2})[-/. ](\d{4}|\d{2})\b"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
+_IN_WORDS = (
+    rf"([a-z]+,? )?(\d{{1,2}}(st|nd|rd|th)?[-/ .]*{_MONTH}[-/ ,]*"
+    rf"|{_MONTH} \d{{1,2}}(st|nd|rd|th)?[-/ ,]+)(\d{{4}}|\d{{2}})"
+)
+_DATE = rf"{_YEAR_FIRST}|{NUMERIC}|{_IN_WORDS}"
+_CLOCK = r"(\d{1,2})[:h](\d{2})(?::\d{2}(?:[.,]\d+)?)?[ :]?(?:([ap])\.? ?m\.?)?"
+_ZONE = r" ?(?:z|utc|gmt|[-+]\d{2}:?(?:\d{2})?)?"
+_BETWEEN = r",?[ t:]+"
+DATE = rf"^({_DATE})$"
+TIME = rf"^{_CLOCK}{_ZONE}$"
+DATE_AND_TIME = rf"^({_DATE}){_BETWEEN}{_CLOCK}{_ZONE}$"
+# Numbers that pass for dates or times only under a header that says so.
+SERIAL = r"^[2-6]\d{4}([.,]\d+)?$"
+NUMBER_AS_DATE = rf"^(19|20)\d\d[01]\d[0-3]\d$|{SERIAL}"
+AS_TIME: dict[TimeForm, str] = {
+    "hhmm": r"^(([01]?\d|2[0-4])?[0-5]?\d(\.0)?|([01]?\d|2[0-3])\.[0-5]\d)$",
+    "hour": r"^([01]?\d|2[0-4])(\.0)?$",
+    "fraction": r"^0([.,]\d+)?$",
+}
+
+# How each month's name starts, in the commoner European languages.
+_MONTHS = {
+    "jan": "jan|jän|ene|gen|sty",
+    "feb": "feb|f[eé]v|lut",
+    "mar": "m[aä]r|mrt|maa",
+    "apr": "apr|avr|abr|kwi",
+    "may": "ma[yijg]|mei",
+    "jun": "jun|juin|giu|cze",
+    "jul": "jul|juil|lug|lip",
+    "aug": "aug|ao[uû]|ago|sie",
+    "sep": "se[pt]|wrz",
+    "oct": "o[ckut]t|pa[zź]",
+    "nov": "nov|lis",
+    "dec": "d[eéi][cz]|gru",
+}
+_TRANSLATIONS = (
+    (r"^([12])[\pZ,.'](\d{3})$", r"\1\2"),
+    (r"^(\d{4})年 ?(\d+)月 ?(\d+)日 ?(\d?)", r"\1-\2-\3 \4"),
+    (r"(\d+)[時时](\d\d)分?(\d+秒)?$", r"\1:\2"),
+    (r"(:\d\d) ?(uhr|uur|hrs?|hs)\.?$| $", r"\1"),
+    *(
+        (rf"^(\d\d?)[-/. ]+(?:de )?(?:{starts})\pL*[-/. ]+(?:de )?(\d)", rf"\1-{month}-\2")
+        for month, starts in _MONTHS.items()
+    ),
+)
+_SPREADSHEET_EPOCH = datetime.datetime(1899, 12, 30)
+
+
+def year_first(column: Text, day_first: bool) -> Text:
+    """01/02/2024 as 2024-02-01 or 2024-01-02, and a spreadsheet's day number as its moment."""
+    order = r"-\2-\1" if day_first else r"-\1-\2"
+    spelt = column.dictionary
+    for year, century in ((r"\d{4}", ""), (r"[0-6]\d", "20"), (r"[7-9]\d", "19")):
+        pattern = rf"^(\d{{1,2}})[-/. ](\d{{1,2}})[-/. ]({year})($|\D)"
+        spelt = pc.replace_substring_regex(spelt, pattern, rf"{century}\3{order}\4")
+    column = text.text(column.indices, spelt)
+    return text.relabel(column, _from_serial) if text.matching(column, SERIAL).any() else column
+
+
+def translated(column: Text) -> Text:
+    """Other languages' spellings as English ones, and the time 1,645 without its mark."""
+    spelt = column.dictionary
+    if text.matching(column, r"[a-z]{2}|[^ -~]|^[12]\D\d{3}$").any():
+        for pattern, replacement in _TRANSLATIONS:
+            spelt = pc.replace_substring_regex(spelt, f"(?i){pattern}", replacement)
+    return text.text(column.indices, spelt)
+
+
+def as_clock(column: Text, form: TimeForm) -> Text:
+    """Each bare number of this form as 09:35."""
+
+    def rewrite(level: str) -> str:
+        if not re.fullmatch(AS_TIME[form], level):
+            return level
+        number = float(level.replace(",", "."))
+        if form == "fraction":
+            return "{:02}:{:02}".format(*divmod(round(number * 86_400) // 60, 60))
+        digits = round(number * 100) if form == "hour" or level[-3:-2] == "." else int(number)
+        return "{:02}:{:02}".format(*divmod(digits, 100))
+
+    return text.relabel(column, rewrite)
+
+
+def parse_dates(column: Text) -> np.ndarray:
+    """Each row's date, or NaT. Only spellings that can be read one way are dates here."""
+    days = _rewrite(column, rf"(?i)^({_DATE}){_BETWEEN}{_CLOCK}{_ZONE}$", r"\1")
+    return np.array(list(map(_date, text.levels(days))), "datetime64[D]")[text.codes(days)]
+
+
+def parse_hours(column: Text) -> np.ndarray:
+    """Each row's hour of the day, or NaN. Minutes only serve to identify a crash."""
+    times = _rewrite(column, rf"(?i)^({_DATE}){_BETWEEN}", "")
+    return np.array(list(map(_hour, text.levels(times))), float)[text.codes(times)]
+
+
+def _rewrite(column: Text, pattern: str, replacement: str) -> Text:
+    """Rewrite each level, and merge those that become equal."""
+    if len(column.dictionary) < 100:  # Arrow compiles its pattern anew on every call.
+        return text.relabel(column, lambda level: re.sub(pattern, replacement, level))
+    parts = pc.replace_substring_regex(column.dictionary, pattern, replacement)
+    return text.without_repeats(text.text(column.indices, parts))
+
+
+def _from_serial(level: str) -> str:
+    if not re.fullmatch(SERIAL, level):
+        return level
+    seconds = round(float(level.replace(",", ".")) * 86_400)
+    return str(_SPREADSHEET_EPOCH + datetime.timedelta(seconds=seconds))
+
+
+@lru_cache(maxsize=2**16)
+def _date(spelling: str) -> datetime.date | None:
+    try:
+        if re.fullmatch(rf"{_YEAR_FIRST}|(19|20)\d{{6}}", spelling):
+            return parser.isoparse(
+                re.sub(r"\D(\d+)", lambda part: part[1].zfill(2), spelling)
+            ).date()
+        if re.fullmatch(_IN_WORDS, spelling, re.IGNORECASE):
+            return parser.parse(spelling, dayfirst=True).date()
+    except ValueError:
+        pass
+    return None
+
+
+def _hour(spelling: str) -> int | None:
+    clock = re.fullmatch(TIME, spelling, re.IGNORECASE)
+    if not clock or int(clock[1]) > 24 or int(clock[2]) > 59:
+        return None
+    hour, half = int(clock[1]), (clock[3] or "").lower()
+    return hour % 12 + 12 * (half == "p") if half else hour % 24

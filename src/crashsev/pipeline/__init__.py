@@ -1,0 +1,1 @@
+"""One run, step by step. The DVC stages and `crashsev.fit` call the same steps."""

@@ -1,1 +1,0 @@
-"""Users' files as columns of text, and that text as labels, numbers, dates and times."""

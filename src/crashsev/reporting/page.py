@@ -1,0 +1,116 @@
+"""The report: one self-contained page, and a short Markdown twin."""
+
+import base64
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from crashsev.effects import odds_ratios, terms
+from crashsev.evaluation import explanation, intervals, levels
+from crashsev.io.files import write_text
+from crashsev.reporting import figures, maps, wording
+from crashsev.reporting.content import Report, content
+from crashsev.reporting.street_map import StreetMap
+from crashsev.reporting.tables import plain
+from crashsev.safety import sites
+from crashsev.settings.methods import built_in
+
+_TEMPLATES = Path(__file__).with_name("templates")
+# The models drawn beside the chosen one, after the user's own. More lines would be unreadable.
+_DRAWN = ("logistic", "random_forest", "bilstm", "lightgbm", "ordered_logit")
+_MOST_DRAWN = 3
+
+
+def write_report(folder: Path, report: Report, markdown_name: str = "README.md") -> None:
+    images, script = _draw(report), (_TEMPLATES / "map.js").read_text("utf-8")
+    (folder / "figures").mkdir(parents=True, exist_ok=True)
+    for name, png in images.items():
+        (folder / "figures" / f"{name}.png").write_bytes(png)
+    given = content(report) | {
+        "images": {name: base64.b64encode(png).decode() for name, png in images.items()},
+        "street_map": StreetMap.of(report.rows, report.tables["sites"]),
+        "script": script,
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    write_text(folder / "report.html", _environment().get_template("report.html").render(given))
+    write_text(folder / markdown_name, _environment().get_template("report.md").render(given))
+
+
+def answer(report: Report) -> str:
+    """How far to trust the model, as plain text."""
+    module: Any = _environment().get_template("answer.txt").make_module(content(report))
+    return " ".join(module.answer(str).split())
+
+
+def _draw(report: Report) -> dict[str, bytes]:
+    tables, test = report.tables, report.test
+    latest = dict(zip(tables["scores"]["model"], tables["scores"]["resampler"]))
+    own = [model for model in latest if model not in (*built_in(), *wording.MODELS)]
+    drawn = [(model, latest[model]) for model in (*own, *_DRAWN) if model in latest][:_MOST_DRAWN]
+    runs = {run: report.label(*run) for run in (report.best, *drawn)}
+    p_ksi, share = (
+        report.predictions.p_ksi(report.predictions.runs[report.best]),
+        test.ksi_share,
+    )
+    found = "KSI found"
+    plots = {
+        "roc": (("ROC curve", "False alarms", found), ("Guessing", 0, 1)),
+        "precision_recall": (
+            ("Precision and recall", found, "Flagged cases that are KSI"),
+            ("Guessing", share, share),
+        ),
+        "calibration": (
+            ("Calibration", "Risk that the model states", "Share that were KSI"),
+            ("Perfect", 0, 1),
+        ),
+    }
+    images = {name: figures.curves(tables[name], runs, *plot) for name, plot in plots.items()}
+    images["thresholds"] = figures.thresholds(test.is_ksi, p_ksi, test.weight)
+    if area := maps.Area.around(report.rows):
+        images["map_excess"] = maps.excess(area, report.rows, test, p_ksi)
+    return images
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+
+    def formatted(spec: str, scale: float = 1) -> Callable[[float], str]:
+        return lambda value: (
+            "–" if pd.isna(value) else format(value * scale, spec).replace("-", "−")
+        )
+
+    environment.filters |= {
+        "count": formatted(",.0f"),
+        "per_100": formatted(".0f", 100),
+        "percent": formatted(".0%"),
+        "points": formatted("+z.1f", 100),
+        "two": formatted(".2f"),
+        "three": formatted("z.3f"),
+        "field": wording.field,
+        "plain": plain,
+        "for_readers": wording.for_readers,
+        "one": formatted(".1f"),
+        "share": formatted(".1%"),
+    }
+    environment.globals |= {
+        "wording": wording,
+        "effects": odds_ratios,
+        "explanation": explanation,
+        "levels": levels,
+        "maps": maps,
+        "places": sites,
+        "terms": terms,
+        "verdict": intervals,
+    }
+    return environment

@@ -1,0 +1,101 @@
+"""What to call a place, and what stands out there."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import bdtrc
+
+from crashsev.data.dataset import Dataset
+from crashsev.evaluation.levels import banded
+from crashsev.io import text
+from crashsev.io.columns import UNKNOWN, Categories
+from crashsev.io.text import Table, Text
+from crashsev.safety.crashes import Crashes
+from crashsev.schema import names
+from crashsev.schema.kinds import distinct
+from crashsev.schema.names import ORDINARY_LABEL, SITE_CONDITION_HEADER
+from crashsev.schema.national import Format
+
+UNNAMED = "Unnamed road"
+_CHANCE, _RATIO = 0.01, 1.5
+
+
+class PlaceNames:
+    """From the fields that name roads and areas, in `table`, which has all the file's columns."""
+
+    def __init__(self, table: Table, format: Format) -> None:
+        self.table, self.format = table, format
+        varied = [name for name, column in table.items() if distinct(column) > 1]
+        free = [] if format.roads else varied
+        self.roads = [name for name in free if names.road(name) and _names_roads(table[name])]
+        self.kinds = list(filter(names.road_class, varied))
+        self.posts = list(filter(names.post, free))
+        areas = [name for name in varied if name in format.areas] or list(filter(names.area, free))
+        self.areas = sorted(areas, key=lambda name: -distinct(table[name]))[:1]
+
+    def __call__(self, rows: np.ndarray) -> str:
+        """The two roads that these rows name most, and their area."""
+        roads = Counter(self._roads(rows)).most_common(2)
+        name = " / ".join(road for road, count in roads if count >= roads[0][1] / 4)
+        posts = [f"km {self._commonest(post, rows)}" for post in self.posts if name]
+        areas = (self._commonest(area, rows) for area in self.areas)
+        area = [self.format.area_names.get(code, code) for code in areas]
+        kinds = (f"{UNNAMED} ({kind})" for n in self.kinds if (kind := self._commonest(n, rows)))
+        return ", ".join(filter(None, [name or next(kinds, UNNAMED), *posts, *area]))
+
+    def _cells(self, name: str, rows: np.ndarray) -> list[str]:
+        column = text.from_arrow(self.table[name].take(rows).dictionary_decode())
+        is_missing = text.matching(column, text.MISSING)[text.codes(column)]
+        return [
+            "" if gone else " ".join(x.split()) for x, gone in zip(column.to_pylist(), is_missing)
+        ]
+
+    def _commonest(self, name: str, rows: np.ndarray) -> str:
+        return next(iter(Counter(filter(None, self._cells(name, rows))).most_common(1)), [""])[0]
+
+    def _roads(self, rows: np.ndarray) -> Iterator[str]:
+        for name in self.roads:
+            cells = filter(None, self._cells(name, rows))
+            yield from (f"{name.upper()} {cell}" if cell.isdigit() else cell for cell in cells)
+        for fields in (pair for pair in self.format.roads if set(pair) <= self.table.keys()):
+            for kind, number in zip(*(self._cells(field, rows) for field in fields)):
+                prefix = self.format.road_prefixes.get(kind)
+                if prefix and number.isdigit() and int(number):
+                    yield f"{prefix}{int(number)}" + "(M)" * kind.endswith("(M)")
+
+
+def _names_roads(column: Text) -> bool:
+    """A field of few levels holds kinds of road, unless they are numbers such as B 101."""
+    return distinct(column) > 15 or text.matching(column, r"^\pL{1,3}[ -]?\d+\pL?$").mean() > 0.5
+
+
+class Overrepresentation:
+    """Conditions that many more of a place's crashes have than the file's do."""
+
+    def __init__(self, data: Dataset, crashes: Crashes) -> None:
+        self.marks: dict[str, np.ndarray] = {}
+        placed = crashes.of_row >= 0
+        for name in filter(SITE_CONDITION_HEADER.search, data.inputs):
+            values, counted = data.inputs[name], data.declaration.column(name).level
+            if counted and not isinstance(values, Categories):
+                levels = Categories((values > 0).astype(int), (UNKNOWN, counted))
+            elif len((levels := banded(name, values, data.declaration)).labels) > 40:
+                continue
+            for code, label in enumerate(levels.labels):
+                if not (ORDINARY_LABEL.search(label) or label in self.marks):
+                    has = np.bincount(crashes.of_row[placed], levels.codes[placed] == code) > 0
+                    self.marks[label if len(label) > 3 else f"{name}: {label}"] = has
+        self.usual = np.array([has.mean() for has in self.marks.values()])
+
+    def __call__(self, crashes: np.ndarray) -> str:
+        found, n = np.array([has[crashes].sum() for has in self.marks.values()]), len(crashes)
+        p = bdtrc(found - 1, n, self.usual)
+        clear = (p < _CHANCE) & (found >= max(3, n / 5)) & (found >= _RATIO * n * self.usual)
+        labels = list(self.marks)
+        # A cyclist and a pedal cycle mark the same crashes, and are one finding.
+        best = {
+            self.marks[labels[i]][crashes].tobytes(): i for i in np.argsort(p)[::-1] if clear[i]
+        }
+        chosen = sorted(best.values(), key=p.__getitem__)[:2]
+        return "; ".join(f"{labels[i]} ({found[i]} of {n})" for i in chosen)

@@ -1,0 +1,140 @@
+"""Ranking places by the KSI crashes to expect there next. docs/sites.md has the method."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+from scipy.special import gammaincinv
+
+from crashsev.safety.crashes import Crashes
+
+# Beyond a place's radius: out to how many radii, and the weight of a crash there.
+_RINGS = {2.5: 0.1, 6.0: 0.02}
+# As how many crashes the surroundings' KSI share counts at a place, and the file's in those.
+_PLACE_PRIOR, _AREA_PRIOR = 100, 300
+_PARTS, _FITTED_PLACES = 5, 60
+# Held-out KSI crashes at which their own number counts as much as the share expects.
+_KSI_PRIOR = 10
+_HALF_LIFE_MONTHS = 18
+_MOST_CENTRES = 20_000
+
+
+@dataclass
+class Counts:
+    """Crashes around each possible centre: `within[part of the file, all or KSI, ring, centre]`."""
+
+    centres: np.ndarray
+    part: np.ndarray  # Of each centre's own crash.
+    within: np.ndarray
+    crashes: Crashes
+    radius: float
+
+    @classmethod
+    def of(cls, crashes: Crashes, radius: float) -> Self:
+        """The parts are periods, so that what does not last is not expected to come again."""
+        centres, rng = _centres(crashes.points, radius), np.random.default_rng(0)
+        order = np.lexsort((rng.random(len(crashes)), crashes.month))
+        within = np.zeros((_PARTS, 2, 1 + len(_RINGS), len(centres)))
+        parts = np.empty(len(crashes), int)
+        for part, own in enumerate(np.array_split(order, _PARTS)):
+            parts[own] = part
+            for kind, chosen in enumerate((own, own[crashes.is_ksi[own]])):
+                tree = KDTree(crashes.points[chosen])
+                for ring, reach in enumerate((1, *_RINGS)):
+                    around = crashes.points[centres], reach * radius
+                    within[part, kind, ring] = tree.query_ball_point(*around, return_length=True)
+        return cls(centres, parts[centres], within, crashes, radius)
+
+    def apart(self, score: np.ndarray, top: int) -> np.ndarray:
+        """The highest-scoring centres whose circles do not overlap. Ties fall at random."""
+        tie_break = 1e-9 * np.random.default_rng(0).random(len(score))
+        points, left, chosen = self.crashes.points[self.centres], score + tie_break, list[int]()
+        while len(chosen) < top and left.max(initial=-np.inf) > -np.inf:
+            chosen.append(best := int(left.argmax()))
+            left[((points - points[best]) ** 2).sum(1) <= (2 * self.radius) ** 2] = -np.inf
+        return np.array(chosen, int)
+
+
+def rank(counts: Counts, top: int) -> pd.DataFrame:
+    """The top places: each one's `centre`, counts, and KSI crashes to expect in as long again."""
+    total = counts.within.sum(0)
+    share = _ksi_share(total, counts.crashes)
+    expected = _shrunk(counts, activity(total) * share) * _lately(counts.crashes)
+    chosen = counts.apart(expected, top)
+    # A gamma distribution, with the relative variances of the crashes and of their KSI share added.
+    dispersion = 1 / (expected / share + 1) + (1 - share) / (share * (total[0, 0] + _PLACE_PRIOR))
+    low, high = (
+        gammaincinv(1 / dispersion[chosen], [[0.025], [0.975]]) * (expected * dispersion)[chosen]
+    )
+    found = {"crashes": total[0, 0, chosen].astype(int), "ksi": total[1, 0, chosen].astype(int)}
+    bounds = {"expected": expected[chosen], "low": low, "high": high}
+    return pd.DataFrame({"centre": counts.centres[chosen], **found, **bounds})
+
+
+def later_ksi(counts: Counts, centres: np.ndarray, later: Crashes) -> int:
+    """The KSI crashes within the radius of these earlier crashes' places."""
+    tree = KDTree(later.points[later.is_ksi])
+    around = counts.crashes.points[centres], counts.radius
+    return int(tree.query_ball_point(*around, return_length=True).sum())
+
+
+def top_by(counts: Counts, score: np.ndarray, top: int) -> np.ndarray:
+    """The centres that another ranking picks."""
+    return counts.centres[counts.apart(score, top)]
+
+
+def activity(within: np.ndarray) -> np.ndarray:
+    """The crashes at each centre, with some weight for those around it."""
+    return np.array([1, *_RINGS.values()]) @ np.diff(within[0], axis=0, prepend=0)
+
+
+def _ksi_share(within: np.ndarray, crashes: Crashes) -> np.ndarray:
+    (own, *_, area), (own_ksi, *_, area_ksi) = within
+    overall = (crashes.is_ksi.sum() + 0.5) / (len(crashes) + 1)
+    around = (area_ksi - own_ksi + _AREA_PRIOR * overall) / (area - own + _AREA_PRIOR)
+    return (own_ksi + _PLACE_PRIOR * around) / (own + _PLACE_PRIOR)
+
+
+def _shrunk(counts: Counts, score: np.ndarray) -> np.ndarray:
+    """The KSI crashes to expect, by what each part held at the other parts' top places.
+
+    Picking places by their counts overstates them. Picking them again measures by how much.
+    """
+    total, picks = counts.within.sum(0), []
+    for part, own in enumerate(counts.within):
+        share = _ksi_share(total - own, counts.crashes)
+        before = activity(total - own) * share * _PARTS / (_PARTS - 1)
+        chosen = counts.apart(np.where(counts.part == part, -np.inf, before), _FITTED_PLACES)
+        picks.append([before[chosen], (own[0, 0] * share)[chosen], own[1, 0, chosen]])
+    before, after, ksi = np.concatenate(picks, axis=1)
+    level = (ksi.sum() + _KSI_PRIOR) / (after.sum() + _KSI_PRIOR)
+    slope = _PARTS * np.cov(before, after)[0, 1] / (before.var(ddof=1) + 1e-12)
+    # It lies between next to no use of the counts and taking them as they are.
+    line = _PARTS * after.mean() + np.clip(slope, 0.05, 1) * (score - before.mean())
+    return level * np.maximum(line, 0.05 * score)
+
+
+def _lately(crashes: Crashes) -> float:
+    """The recent rate of KSI crashes over the whole file's, by whole years, for the seasons."""
+    ages = (np.nanmax(crashes.month, initial=0) - crashes.month) // 12
+    ages, severe = ages[~np.isnan(ages)].astype(int), crashes.is_ksi[~np.isnan(ages)]
+    rows, ksi = np.bincount(ages), np.bincount(ages, severe)
+    whole = np.flatnonzero(rows > 0.6 * rows.max(initial=0))
+    if len(whole) < 2 or not ksi[whole].any():
+        return 1.0
+    return float(
+        np.average(ksi[whole], weights=0.5 ** (12 * whole / _HALF_LIFE_MONTHS)) / ksi[whole].mean()
+    )
+
+
+def _centres(points: np.ndarray, radius: float) -> np.ndarray:
+    """A crash from each small cell, and in a large file only where crashes are thickest."""
+
+    def cells(side: float) -> tuple[np.ndarray, ...]:
+        keys = np.floor(points / side).astype(np.int64) @ (2**21) ** np.arange(points.shape[1])
+        return np.unique(keys, return_index=True, return_inverse=True, return_counts=True)[1:]
+
+    first, (_, cell, sizes) = cells(radius / 10)[0], cells(2 * radius)
+    return first[np.argsort(-sizes[cell[first]], kind="stable")[:_MOST_CENTRES]]

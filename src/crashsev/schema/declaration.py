@@ -1,0 +1,327 @@
+"""A data set's declaration: where its files are and what its columns mean."""
+
+import codecs
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+
+from crashsev.io.files import read_yaml
+from crashsev.support.errors import InputError, nearest
+from crashsev.support.validation import Share, SplitBy, StrictModel
+
+MAX_CLASSES = 12
+BLANK = "(blank)"
+DEFAULT_MIRROR = "../shared/data"
+
+Kind = Literal["category", "number", "date", "time", "datetime"]
+# A data set's files, by table.
+Paths = dict[str, list[Path]]
+
+# It names a folder between stages.
+TableName = Annotated[str, Field(pattern=r"^\w[\w -]*$")]
+
+_ORIGINS = {"files", "dft", "simulate"}
+_BUILTIN_FOLDER = Path(__file__).with_name("builtin")
+
+
+class File(StrictModel):
+    """`path` is relative to the mirror, unless it is absolute."""
+
+    path: str
+    table: TableName = "crashes"
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    mendeley: str | None = None
+    urls: list[str] = []
+
+    @model_validator(mode="after")
+    def _downloads_are_pinned(self) -> Self:
+        if (self.urls or self.mendeley) and not self.sha256:
+            raise ValueError("a file with addresses needs its sha256")
+        return self
+
+
+class DfT(StrictModel):
+    """An extract of the Department for Transport's STATS19 files."""
+
+    years: list[Annotated[int, Field(ge=1979)]] = Field(min_length=1)
+    areas: list[str] = []
+    linked: bool = False
+    address: str = "https://data.dft.gov.uk/road-accidents-safety-data"
+
+
+class Simulation(StrictModel):
+    rows: Annotated[int, Field(ge=100, le=20_000_000)] = 8000
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+class Link(StrictModel):
+    """How another table's rows belong to the target's. `on` maps our key columns to its own.
+
+    Its one matching row is joined. If it has `many`, they are summarised. A table that lacks
+    those columns gets them `through` a link of its own.
+    """
+
+    table: TableName
+    on: dict[str, str] = Field(min_length=1)
+    many: bool = False
+    through: "Link | None" = None
+
+
+class Notation(StrictModel):
+    """How a column is spelt. `time` says what a bare number means: 935, 9 or 0.399.
+
+    A column of `thousands` has whole numbers that reach 1,000, so no mark in it is a decimal one.
+    """
+
+    day_first: bool | None = None
+    decimal: Literal[".", ","] | None = None
+    thousands: bool | None = None
+    unit: str | None = None
+    time: Literal["hhmm", "hour", "fraction"] | None = None
+
+
+class Source(StrictModel):
+    credit: str = ""
+    files: list[File] = []
+    dft: DfT | None = None
+    simulate: Simulation | None = None
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        """Or none, if the rows came as a data frame."""
+        if sum(map(bool, (self.files, self.dft, self.simulate))) > 1:
+            raise ValueError("give exactly one of files, dft and simulate")
+        return self
+
+
+class Declaration(Source):
+    """docs/your-data.md describes each key."""
+
+    title: str = "Crash records"
+    format: str = "plain"
+    table: TableName = "crashes"
+    links: list[Link] = []
+    link_by_file: bool = False
+    row: str = "crash"
+    target: str
+    order: list[str] = Field(min_length=2, max_length=MAX_CLASSES)
+    ksi: str
+    set_aside: list[str] = []
+    counts: dict[str, list[str]] = {}
+    weight: str | None = None
+    only: dict[str, list[str]] = {}
+    key: list[str] = []
+    group: list[str] = []
+    moment: list[str] = []
+    date: str | None = None
+    coordinates: tuple[str, str] | None = None
+    crs: str | None = None
+    inputs: dict[str, Kind] = Field(min_length=1)
+    left_out: dict[str, str] = {}
+    labels: dict[str, dict[str, str]] = {}
+    unknown: dict[str, list[str]] = {}
+    require: list[str] = []
+    day_first: bool | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    forms: dict[str, Notation] = {}
+    split_by: SplitBy = "crash"
+    test_size: Share = 0.2
+    resampler: str | None = None
+    costs: list[list[NonNegativeFloat]] | None = None
+    borrow: Source | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_have_a_base(cls, content: Any) -> Any:
+        return _extended(content)
+
+    @field_validator("borrow", mode="before")
+    @classmethod
+    def _borrow_by_name(cls, source: Any) -> Any:
+        if not isinstance(source, str):
+            return source
+        declared = _extended({"base": source})
+        return {key: value for key, value in declared.items() if key in Source.model_fields}
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        return name and known_encoding(name)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        n = len(self.order)
+        if len(set(self.classes)) < n:
+            raise ValueError("order names a class twice")
+        if self.ksi not in self.order[1:]:
+            raise ValueError(f"ksi should be one of {self.order[1:]}")
+        if self.target in (*self.inputs, *self.group, *self.moment):
+            raise ValueError(f"the target {self.target!r} cannot be an input or identify a crash")
+        if self.costs and [len(row) for row in self.costs] != [n] * n:
+            raise ValueError(f"costs needs {n} rows (the true class) of {n} (the predicted one)")
+        if self.weight in self.inputs:
+            raise ValueError(f"the weight {self.weight!r} cannot be an input")
+        if counted := [
+            name for names in self.counts.values() for name in names if name in self.inputs
+        ]:
+            raise ValueError(f"{counted[0]!r} makes the target, so it cannot be an input")
+        if self.counts and list(self.counts) != self.order[1:]:
+            raise ValueError("counts needs each class of order but the first, in that order")
+        return self
+
+    def as_written(self) -> dict[str, Any]:
+        """For a YAML file: the keys that differ from their defaults, and those often edited."""
+        everything = self.model_dump(mode="json")
+        shown = {
+            key: everything[key] for key in ("title", "row", "target", "order", "ksi", "group")
+        }
+        return shown | self.model_dump(mode="json", exclude_defaults=True)
+
+    def column(self, name: str) -> "ColumnName":
+        """Where the named column comes from."""
+        return ColumnName.parse(name, self.links)
+
+    def reasons(self) -> dict[str, list[str]]:
+        """The columns that are left out, by reason."""
+        found: dict[str, list[str]] = {}
+        for name, reason in self.left_out.items():
+            found.setdefault(reason, []).append(name)
+        return found
+
+    def without_paths(self) -> Self:
+        """With each absolute path cut to the file's name, for what leaves the user's machine."""
+
+        def cut(source: Any) -> Any:
+            files = [
+                file.model_copy(update={"path": Path(file.path).name})
+                if Path(file.path).is_absolute()
+                else file
+                for file in source.files
+            ]
+            return source.model_copy(update={"files": files})
+
+        return cut(self).model_copy(update={"borrow": self.borrow and cut(self.borrow)})
+
+    @property
+    def classes(self) -> list[str]:
+        """The classes' names, least severe first."""
+        return [" or ".join(label or BLANK for label in entry.split("|")) for entry in self.order]
+
+    @property
+    def options(self) -> Notation:
+        """What the user has said of the spelling."""
+        return Notation(day_first=self.day_first, decimal=self.decimal)
+
+    @property
+    def first_ksi(self) -> int:
+        return self.order.index(self.ksi)
+
+    @property
+    def paper(self) -> str:
+        """What the resampler `paper` means: the declared one, or else that of the paper with the
+        same task. The York paper has two classes, and the DBS-Adam paper more.
+        """
+        return self.resampler or ("undersample" if len(self.order) == 2 else "smote_enn")
+
+    @property
+    def paper_model(self) -> str:
+        """The best model of the paper whose resampler `paper` is."""
+        return "bilstm" if self.paper == "smote_enn" else "logistic"
+
+    @property
+    def borrowed(self) -> Self | None:
+        """This declaration, applied to the files that it borrows."""
+        if self.borrow is None:
+            return None
+        own_files: dict[str, Any] = {
+            "borrow": None,
+            "link_by_file": False,
+            "encoding": None,
+            "forms": {},
+        }
+        own_files |= {"day_first": None, "decimal": None}
+        return self.model_copy(update=dict(self.borrow) | own_files)
+
+
+def known_encoding(name: str) -> str:
+    """In Python's own spelling."""
+    try:
+        "".encode(name)
+    except LookupError:
+        raise InputError(f"{name!r} is not an encoding, such as cp1251 or shift_jis") from None
+    return codecs.lookup(name).name.replace("-", "_")
+
+
+def builtin_names() -> list[str]:
+    return sorted(path.stem for path in _BUILTIN_FOLDER.glob("*.yaml"))
+
+
+def builtin_contents() -> dict[str, Any]:
+    return {name: _builtin(name) for name in builtin_names()}
+
+
+def builtin(name: str) -> Declaration:
+    return Declaration.parse({"base": name}, name)
+
+
+def _extended(content: Any) -> Any:
+    """`base` names a built-in data set, whose keys this one replaces, or adds `more_inputs` to."""
+    if not (isinstance(content, dict) and "base" in content):
+        return content
+    own = {key: value for key, value in content.items() if key != "base"}
+    base = _extended(_builtin(content["base"]))
+    # Other rows are not those that the base's title and credit speak of.
+    replaced = {*_ORIGINS, "title", "credit"} if own.keys() & _ORIGINS else set()
+    merged = {key: value for key, value in base.items() if key not in replaced} | own
+    if isinstance(merged.get("more_inputs"), dict):
+        merged["inputs"] = merged["inputs"] | merged.pop("more_inputs")
+    return merged
+
+
+@cache
+def _builtin(name: str) -> dict[str, Any]:
+    if name not in builtin_names():
+        raise ValueError(f"{name!r} is not built in. {nearest(str(name), builtin_names())}")
+    return read_yaml(_BUILTIN_FOLDER / f"{name}.yaml")
+
+
+@dataclass(frozen=True)
+class ColumnName:
+    """A column of the target's own `table` (None), a joined one, or a summary of linked rows.
+
+    It prints as a declaration spells it: `Crash: Speed` is joined, and `Units: (rows)`,
+    `Units: Age (max)` and `Units: Type = Bus` summarise several rows, whatever their order.
+    """
+
+    table: str | None
+    column: str = ""
+    summary: Literal["rows", "min", "max", "count"] | None = None
+    level: str = ""  # The one whose rows are counted.
+
+    @classmethod
+    def parse(cls, name: str, links: Sequence[Link]) -> Self:
+        for link in links:
+            if (rest := name.removeprefix(f"{link.table}: ")) == name:
+                continue
+            found = re.fullmatch(r"(.*?) ?(?:\((rows|min|max)\)|= (.*))", rest, re.S)
+            if not (found and link.many):
+                return cls(link.table, rest)
+            summary: Any = found[2] or "count"
+            return cls(link.table, found[1], summary, found[3] or "")
+        return cls(None, name)
+
+    @property
+    def source(self) -> str:
+        """The column that it is made from, as in `Units: Age`."""
+        return f"{self.table}: {self.column}" if self.table else self.column
+
+    def __str__(self) -> str:
+        if self.summary == "count":
+            return f"{self.source} = {self.level}"
+        return f"{self.source.rstrip()} ({self.summary})" if self.summary else self.source

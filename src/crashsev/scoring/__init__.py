@@ -1,1 +1,0 @@
-"""New rows for a saved model: reading them, checking them, and recalibrating on them."""

@@ -1,0 +1,233 @@
+"""The settings of one run. docs/pipeline.md describes each key."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from crashsev.schema.declaration import Declaration
+from crashsev.settings.methods import Kind, Method, built_in, choose
+from crashsev.support.errors import nearest
+from crashsev.support.validation import Name, Share, SplitBy, StrictModel
+
+Rule = Literal["macro_f1", "balanced_accuracy", "least_cost", "recall_floor", "likeliest"]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+BelowOne = Annotated[float, Field(ge=0, lt=1)]
+
+_RESERVED = ("best", "borrowed", "majority", "paper")
+
+
+class Custom(StrictModel):
+    """A user's method: a class, or a built-in `base`, with its arguments.
+
+    An argument that is itself an estimator has the same form.
+    """
+
+    builder: str | type | None = Field(None, alias="class")
+    base: str | None = None
+    params: dict[str, Any] = {}
+    label: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if (self.builder is None) == (self.base is None):
+            raise ValueError("give exactly one of class and base")
+        if self.base is None:
+            return self
+        if self.base not in built_in():
+            raise ValueError(f"{self.base!r} is not built in. {nearest(self.base, built_in())}")
+        if self.params and built_in()[self.base].builder is None:
+            raise ValueError(f"{self.base!r} takes no params")
+        return self
+
+    def record(self, name: str) -> Method:
+        def with_records(value: Any, where: str) -> Any:
+            if isinstance(value, list):
+                return [with_records(item, f"{where}.{i}") for i, item in enumerate(value)]
+            if isinstance(value, dict) and "class" in value:
+                return Custom.parse(value, f"custom.{where}").record(where)
+            return value
+
+        own = Method(builder=self.builder, abilities=["users_own"])
+        start = built_in()[self.base] if self.base else own
+        named = start.model_copy(update={"name": name, "label": self.label or name})
+        return named.with_params(
+            {k: with_records(v, f"{name}.{k}") for k, v in self.params.items()}
+        )
+
+
+class Split(StrictModel):
+    by: SplitBy | None = None
+    test_size: Share | None = None
+    validation_size: Share = 0.15
+    seed: Seed = 0
+    score: Literal["test", "validation"] = "test"
+
+    def by_date(self, declaration: Declaration) -> bool:
+        return (self.by or declaration.split_by) == "date"
+
+
+class Selection(StrictModel):
+    method: Literal["none", "correlation", "forest", "anova"] = "none"
+    keep: PositiveInt = 10
+
+
+class Resampling(StrictModel):
+    neighbours: PositiveInt = 5
+    grow: Literal["all", "rarest"] = "all"
+    enn: Literal["vote", "unanimous"] = "vote"
+
+
+class Classical(StrictModel):
+    models: list[str] = Field(
+        default=[
+            "random_tree",
+            "knn",
+            "logistic",
+            "random_forest",
+            "balanced_forest",
+            "ordered_logit",
+            "lightgbm",
+        ]
+    )
+    k: PositiveInt = 1
+    trees: PositiveInt = 100
+    attributes: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _has_no_network(self) -> Self:
+        if "bilstm" in self.models:
+            raise ValueError("the BiLSTM has a stage of its own, so leave it out of models")
+        return self
+
+
+class BiLSTM(StrictModel):
+    units: list[PositiveInt] = Field(default=[256, 128], min_length=1)
+    dense: Annotated[int, Field(ge=0)] = 64
+    merge: Literal["sum", "concat", "forward"] = "sum"
+    dropout: BelowOne = 0.4
+    standardise: bool = True
+    loss: str = "focal"
+    focal_gamma: NonNegativeFloat = 2.0
+    focal_alpha: PositiveFloat = 0.25
+    lr: PositiveFloat = 1e-3
+    batch_size: PositiveInt = 32
+    max_epochs: PositiveInt = 30
+    patience: PositiveInt | None = 6
+    monitor: Literal["auto", "macro_f1", "loss"] = "auto"
+
+
+class DBSAdam(StrictModel):
+    form: Literal["equations", "algorithm"] = "equations"
+    alpha: Fraction = 0.5
+    beta: BelowOne = 0.9
+    d_min: NonNegativeFloat = 0.1
+    d_max: PositiveFloat = 1.0
+    z_max: PositiveFloat = 5.0
+
+    @model_validator(mode="after")
+    def _bounds_are_ordered(self) -> Self:
+        if self.d_min > self.d_max:
+            raise ValueError("d_min is above d_max")
+        return self
+
+
+class Best(StrictModel):
+    candidates: list[str] = Field(default=["ridge", "lightgbm", "ksi_boost"], min_length=1)
+    optimizer: str = "adam"
+    resampler: str = "none"
+    folds: Annotated[int, Field(ge=2, le=20)] = 5
+    rule: Rule = "macro_f1"
+    recall_floor: Share = 0.95
+
+
+class Settings(StrictModel):
+    seed: Seed = 0
+    optimizer: str = "adam"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    resamplers: list[str] = Field(default=["none", "paper"], min_length=1)
+    max_rows: Annotated[int, Field(ge=100)] = 200_000
+    split: Split = Split()
+    select: Selection = Selection()
+    resampling: Resampling = Resampling()
+    classical: Classical = Classical()
+    bilstm: BiLSTM = BiLSTM()
+    dbs_adam: DBSAdam = DBSAdam()
+    best: Best = Best()
+    custom: dict[Name, Custom] = {}
+
+    def value(self, key: str) -> Any:
+        """The setting with this dotted key."""
+        return attrgetter(key)(self)
+
+    def methods(self, kind: Kind) -> dict[str, Method]:
+        """By name, those that may be of this kind. A user's class shows its kind once imported."""
+        own = (custom.record(name) for name, custom in self.custom.items())
+        return built_in(kind) | {m.name: m for m in own if m.kind in (kind, None)}
+
+    def method(self, name: str, kind: Kind, key: str | None = None) -> Method:
+        """The named record, with the values of the settings that it reads among its params."""
+        record = choose(name, self.methods(kind), key or kind)
+        params = record.params | {arg: self.value(at) for arg, at in record.settings.items()}
+        if record.can("network"):
+            for part in ("optimizer", "loss"):
+                where = record.settings.get(part, f"custom.{name}.params.{part}")
+                params[part] = self.method(params[part], part, where)
+        return record.model_copy(update={"kind": kind, "params": params})
+
+    def candidate(self, name: str) -> Method:
+        """A model as `best` trains it: with its own optimiser, so that a trial leaves it alone."""
+        return self.model_copy(update={"optimizer": self.best.optimizer}).method(name, "model")
+
+    def blended(self) -> list[Method]:
+        """The methods behind `best`."""
+        resampler = self.method(self.best.resampler, "resampler")
+        return [*map(self.candidate, self.best.candidates), resampler]
+
+    def for_borrowing(self) -> tuple[Method, Method]:
+        """The model and the resampler of the rows that a data set borrows."""
+        return self.method("lightgbm", "model"), self.method("none", "resampler")
+
+    def treatments(self, paper: str) -> list[str]:
+        """The resamplers to run, once each, with `paper` standing for the data set's own."""
+        return list(dict.fromkeys(paper if name == "paper" else name for name in self.resamplers))
+
+    def labels(self) -> dict[str, str]:
+        """Each method's name in a report."""
+        own = {name: custom.record(name) for name, custom in self.custom.items()}
+        return {name: method.label for name, method in (built_in() | own).items()}
+
+    def named(self) -> Iterator[Method]:
+        """Every method that a key names."""
+        for key, kind in _NAMING.items():
+            names = self.value(key)
+            for name in names if isinstance(names, list) else [names]:
+                if (key, name) != ("resamplers", "paper"):
+                    yield self.method(name, kind, key)
+
+    @model_validator(mode="after")
+    def _methods_are_known(self) -> Self:
+        for name in self.custom:
+            if name in built_in() or name in _RESERVED:
+                raise ValueError(f"custom.{name} has a built-in's name, so give it another")
+        self.labels()  # Makes each custom record.
+        list(self.named())
+        if self.method(self.best.resampler, "resampler").can("moves_thresholds"):
+            raise ValueError(
+                f"best.resampler cannot be {self.best.resampler!r}: `best` sets its thresholds by "
+                "its rule. For the same effect, set best.rule to balanced_accuracy"
+            )
+        return self
+
+
+_NAMING: dict[str, Kind] = {
+    "optimizer": "optimizer",
+    "bilstm.loss": "loss",
+    "resamplers": "resampler",
+    "classical.models": "model",
+    "best.optimizer": "optimizer",
+    "best.resampler": "resampler",
+    "best.candidates": "model",
+}

@@ -1,1 +1,0 @@
-"""One module per DVC stage: read files, call a step, write files."""
