@@ -3,11 +3,10 @@ BIN := $(CURDIR)/.venv/bin
 READY := .venv/.ready
 export PATH := $(BIN):$(PATH)
 
-.PHONY: all setup simulated test lint docs bench stress mutate
+.PHONY: all setup simulated experiments spot-check test test-slow lint docs bench stress mutate
 
 # Train and evaluate on the real data, or on simulated crashes if it cannot be had.
 all: $(READY)
-	@dvc repro --quiet --force --single-item code # It reads which libraries are installed.
 	@if dvc repro fetch; then dvc repro && python src/stage.py summary; else \
 		echo "The real data is out of reach, so this runs on simulated crashes instead."; \
 		$(MAKE) simulated; fi
@@ -31,13 +30,25 @@ simulated: $(READY)
 	cp -R .demo/reports/simulated reports
 	@echo "Simulated results: metrics/simulated.json and reports/simulated/report.html"
 
+# A row for each experiment, with only the leading scores and the params that differ.
+experiments: $(READY)
+	@dvc exp show --only-changed --drop 'Created|.*/|.*\.\w+\.' --no-pager
+
+# Refit a sample of each study, or of those in ONLY, and say whether any figure moved.
+spot-check: $(READY)
+	python src/stage.py spot_check $(ONLY)
+
 test: $(READY)
-	"$(BIN)/pytest" --numprocesses auto --dist loadfile
+	"$(BIN)/pytest" --numprocesses auto --dist loadfile -m "not slow"
+
+test-slow: $(READY)
+	"$(BIN)/pytest" --numprocesses auto --dist loadfile -m slow
 
 lint: $(READY)
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
 
 # Write the figures in metrics/ into the README and the manual.
 docs: $(READY)

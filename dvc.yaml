@@ -1,80 +1,205 @@
-# docs/pipeline.md describes the stages. `code` writes a fingerprint of each one's code, libraries,
-# methods and settings, so a stage reruns only if what it does has changed.
+# docs/pipeline.md describes the stages. Each is handed only the settings under its `params`, and
+# a test checks its `deps` against what it imports.
 stages:
-  code:
-    cmd: python src/stage.py code
-    # params.yaml is a plain file here. As params, all of it would go in dvc.lock, and slow DVC.
-    deps: [src, constraints.txt, params.yaml]
-    outs:
-      - fingerprints: {cache: false, persist: true}
+  check:
+    cmd: python src/stage.py check
+    deps: [params.yaml, src, constraints.txt]
 
   fetch:
     foreach: ${run}
     do:
       cmd: python src/stage.py fetch ${item}
-      deps: [fingerprints/data.yaml]
       params: [mirror, "datasets.${item}"]
-      outs: ["data/${item}/raw"]
+      deps:
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/preparing.py
+        - src/crashsev/preprocessing/splitting.py
+      outs:
+        - data/${item}/raw
 
   clean:
     foreach: ${run}
     do:
       cmd: python src/stage.py clean ${item}
-      deps: [fingerprints/data.yaml, "data/${item}/raw"]
       params: ["datasets.${item}"]
-      outs: ["data/${item}/clean"]
+      deps:
+        - data/${item}/raw
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/preparing.py
+        - src/crashsev/preprocessing/splitting.py
+      outs:
+        - data/${item}/clean
 
   encode:
     foreach: ${run}
     do:
       cmd: python src/stage.py encode ${item}
-      deps: [fingerprints/data.yaml, "data/${item}/clean"]
       params: ["datasets.${item}"]
-      outs: ["data/${item}/encoded"]
+      deps:
+        - data/${item}/clean
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/preparing.py
+        - src/crashsev/preprocessing/splitting.py
+      outs:
+        - data/${item}/encoded
 
   split:
     foreach: ${run}
     do:
       cmd: python src/stage.py split ${item}
-      deps: [fingerprints/data.yaml, &encoded "data/${item}/encoded"]
       params: [split]
-      outs: [&split "data/${item}/split.npz"]
+      deps:
+        - data/${item}/encoded
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/preparing.py
+        - src/crashsev/preprocessing/splitting.py
+      outs:
+        - data/${item}/split
 
   resample:
     foreach: ${run}
     do:
       cmd: python src/stage.py resample ${item}
-      deps: [fingerprints/resample.yaml, *encoded, *split]
-      outs: ["data/${item}/resampled"]
+      params: [seed, split, max_rows, select, resamplers, resampling, custom]
+      deps:
+        - data/${item}/split
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/training.py
+        - src/crashsev/preprocessing
+        - src/crashsev/models
+        - src/custom
+      outs:
+        - data/${item}/resampled
 
   train_classical:
     foreach: ${run}
     do:
       cmd: python src/stage.py train_classical ${item}
-      deps: [fingerprints/train_classical.yaml, *encoded, *split, "data/${item}/resampled"]
-      outs: ["data/${item}/predictions/classical.parquet"]
+      params: [seed, resamplers, resampling, classical, custom]
+      deps:
+        - data/${item}/resampled
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/training.py
+        - src/crashsev/preprocessing
+        - src/crashsev/models
+        - src/custom
+      outs:
+        - data/${item}/predictions/classical.parquet
 
   train_bilstm:
     foreach: ${run}
     do:
       cmd: python src/stage.py train_bilstm ${item}
-      deps: [fingerprints/train_bilstm.yaml, *encoded, *split, "data/${item}/resampled"]
-      outs: ["data/${item}/predictions/bilstm.parquet"]
+      params: [seed, resamplers, resampling, optimizer, device, bilstm, dbs_adam, custom]
+      deps:
+        - data/${item}/resampled
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/training.py
+        - src/crashsev/preprocessing
+        - src/crashsev/models
+        - src/crashsev/nn
+        - src/custom
+      outs:
+        - data/${item}/predictions/bilstm.parquet
 
   train_best:
+    # Any model may be one of its candidates.
     foreach: ${run}
     do:
       cmd: python src/stage.py train_best ${item}
-      deps: [fingerprints/train_best.yaml, *encoded, *split, "data/${item}/raw"]
-      outs: ["data/${item}/predictions/best.parquet", "models/${item}"]
+      params: [seed, split, max_rows, select, best, resampling, classical, device, bilstm, dbs_adam, custom]
+      deps:
+        - data/${item}/split
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/training.py
+        - src/crashsev/preprocessing
+        - src/crashsev/models
+        - src/crashsev/nn
+        - src/custom
+      outs:
+        - data/${item}/predictions/best.parquet
+        - models/${item}
 
   evaluate:
     foreach: ${run}
     do:
       cmd: python src/stage.py evaluate ${item}
-      deps: [fingerprints/evaluate.yaml, "data/${item}/predictions"]
-      outs: ["data/${item}/results/evaluation.json", "reports/${item}/tables"]
+      params: [split.score]
+      deps:
+        - data/${item}/predictions
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/scoring.py
+        - src/crashsev/models
+        - src/crashsev/evaluation
+        - src/crashsev/reporting
+      outs:
+        - data/${item}/evaluation
+        - reports/${item}/tables
       metrics:
+        - metrics/headline/${item}.json: {cache: false}
         - metrics/${item}.json: {cache: false}
       plots:
         - reports/${item}/plots/roc.csv:
@@ -92,29 +217,83 @@ stages:
     foreach: ${run}
     do:
       cmd: python src/stage.py audit ${item}
-      deps: [fingerprints/audit.yaml, *encoded, "data/${item}/clean"]
-      params: ["datasets.${item}"]
-      outs: ["data/${item}/results/audit.json"]
+      params: [split]
+      deps:
+        - data/${item}/split
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/explaining.py
+        - src/crashsev/preprocessing
+        - src/crashsev/models
+        - src/crashsev/evaluation
+        - src/crashsev/auditing
+        - src/crashsev/effects
+        - src/crashsev/safety
+        - src/crashsev/reporting
+      outs:
+        - data/${item}/audit
 
   explain:
     foreach: ${run}
     do:
       cmd: python src/stage.py explain ${item}
-      deps: [fingerprints/explain.yaml, *encoded, *split, "data/${item}/clean", "models/${item}"]
+      params: [split]
+      deps:
+        - data/${item}/audit
+        - models/${item}
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/explaining.py
+        - src/crashsev/preprocessing
+        - src/crashsev/models
+        - src/crashsev/evaluation
+        - src/crashsev/auditing
+        - src/crashsev/effects
+        - src/crashsev/safety
+        - src/crashsev/reporting
+        - src/crashsev/nn
       outs:
-        - data/${item}/results/explanation.json
-        - data/${item}/results/card.json
+        - data/${item}/explanation
         - reports/${item}/explanations
 
   report:
     foreach: ${run}
     do:
       cmd: python src/stage.py report ${item}
+      params: [split, bilstm.network, custom]
       deps:
-        - fingerprints/report.yaml
-        - *encoded
-        - *split
-        - data/${item}/clean
-        - data/${item}/predictions
-        - data/${item}/results
-      outs: ["reports/${item}/report.html", "reports/${item}/README.md", "reports/${item}/figures"]
+        - data/${item}/evaluation
+        - data/${item}/explanation
+        - src/stage.py
+        - constraints.txt
+        - src/crashsev/support
+        - src/crashsev/io
+        - src/crashsev/schema
+        - src/crashsev/settings
+        - src/crashsev/data
+        - src/crashsev/pipeline/stage.py
+        - src/crashsev/pipeline/publishing.py
+        - src/crashsev/preprocessing
+        - src/crashsev/models
+        - src/crashsev/evaluation
+        - src/crashsev/auditing
+        - src/crashsev/effects
+        - src/crashsev/safety
+        - src/crashsev/reporting
+        - src/crashsev/nn/methods.yaml
+      outs:
+        - reports/${item}/report.html
+        - reports/${item}/README.md
+        - reports/${item}/figures

@@ -33,6 +33,7 @@ classical:
   attributes: null # null is WEKA's rule, which gives 5 of York's 17
 
 bilstm:
+  network: paper # or your own torch.nn.Module, by its name under custom
   units: [256, 128]
   dense: 64
   merge: sum # sum, concat or forward
@@ -64,9 +65,10 @@ best:
   recall_floor: 0.95
 
 # Your own methods, whose names then work wherever a built-in's do. See docs/your-methods.md.
-# custom:
+# To add some, replace the {} with lines such as these:
 #   mlp: {class: sklearn.neural_network.MLPClassifier, params: {hidden_layer_sizes: [64]}}
 #   deep_boost: {base: lightgbm, params: {num_leaves: 63}}
+custom: {}
 
 # To add your own, paste the dataset.yaml that `crashsev fit` wrote, and add its name to `run`.
 datasets:
@@ -122,7 +124,7 @@ studies:
     # Each is laid over experiment_4. Each form of DBS-Adam also gets Adam at its mean rate.
     optimizers:
       dbs_adam: {optimizer: dbs_adam}
-      dbs_adam_algorithm: {optimizer: dbs_adam, dbs_adam: {form: algorithm}}
+      dbs_adam_algorithm: {optimizer: dbs_adam, dbs_adam: {form: algorithm}, label: DBS-Adam (Algorithm 1)}
       adam: {optimizer: adam}
       amsgrad: {optimizer: amsgrad}
       adamw: {optimizer: adamw}

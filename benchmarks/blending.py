@@ -1,8 +1,7 @@
-"""Fitting `best` on a real source's training rows: by this code, the release's, or CatBoost."""
+"""Fitting `best` on a real source's training rows: by this code, or by CatBoost."""
 
 import pickle
 from dataclasses import fields
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ from crashsev.settings.sections import Settings
 
 
 def save_sources(folder):
-    """The screened rows of each, in a form that both releases can load."""
+    """The screened training rows of each."""
     from crashsev.auditing.leaks import screen
     from crashsev.preprocessing.splitting import train_test
     from crashsev.studies import real
@@ -38,11 +37,9 @@ def _load(path):
 
 
 def best(path):
-    if find_spec("crashsev.experiment"):
-        from crashsev.experiment import fit_best
-    else:
-        from crashsev.models.best import fit_best
     import lightgbm  # noqa: F401  So that neither side times its import.
+
+    from crashsev.models.best import fit_best
 
     train = _load(path)
     return seconds(lambda: fit_best(train, Settings()), repeats=3 if len(train) < 20_000 else 1)

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 MIRROR = (ROOT / os.environ.get("CRASHSEV_MIRROR", "../shared/data")).resolve()
 SCRATCH = tempfile.TemporaryDirectory(prefix="crashsev-bench-")
 WORK = Path(SCRATCH.name)
-RELEASE = "1d9d21f"
+RELEASE = "41638d6"
 
 
 @dataclass
@@ -54,8 +54,10 @@ def measure(*command, folder=ROOT, fails=False, released=False):
     return Measured(**measured | (own[-1] if own else {}))
 
 
-def case(script, *arguments, **options):
-    return measure(sys.executable, ROOT / "benchmarks" / f"{script}.py", *arguments, **options)
+def case(script, *arguments, released=False):
+    """`released`, it runs the release's own copy of the script."""
+    path = (release() if released else ROOT) / "benchmarks" / f"{script}.py"
+    return measure(sys.executable, path, *arguments, released=released)
 
 
 def in_turn(runs, *sides):

@@ -65,8 +65,12 @@ def loop():
 
 def best():
     (folder := WORK / "sources").mkdir()
+    (earlier := WORK / "released_sources").mkdir()
     case("blending", "save_sources", folder)
-    peers = {f"`{RELEASE}`": partial(case, "blending", "best", released=True)}
+    case("blending", "save_sources", earlier, released=True)
+    peers = {
+        f"`{RELEASE}`": lambda path: case("blending", "best", earlier / path.name, released=True)
+    }
     peers |= {"CatBoost": partial(case, "blending", "catboost")} if find_spec("catboost") else {}
     found = {peer: [] for peer in peers}
     for path in sorted(folder.iterdir()):

@@ -14,6 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from crashsev.io.files import read_yaml
+from crashsev.pipeline.stage import md5
 from helpers import Project
 
 METRICS = "metrics/simulated.json"
@@ -50,7 +51,7 @@ def kill_each_stage(project, expected):
         command = f"dvc repro --force --single-item {stage}"
         with start(project, command) as process:
             next(line for line in process.stdout if line.startswith("> python"))
-            time.sleep(0.3 if stage in ("code", "fetch", "clean", "encode", "split") else 1.5)
+            time.sleep(0.3 if stage in ("check", "fetch", "clean", "encode", "split") else 1.5)
             os.killpg(process.pid, 9)
         recover(project, expected, f"Killed in `{stage}`")
 
@@ -80,14 +81,17 @@ def two_at_once(project, expected):
 
 
 def damage_the_cache(project, expected):
-    for stage, later in (("split", "resample"), ("train_bilstm", "evaluate")):
-        out = read_yaml(project.folder / "dvc.lock")["stages"][f"{stage}@simulated"]["outs"][0]
-        cached = project.folder / ".dvc/cache/files/md5" / out["md5"][:2] / out["md5"][2:]
+    for stage, name, later in (
+        ("split", "split/rows.npz", "training"),
+        ("train_bilstm", "predictions/bilstm.parquet", "scoring"),
+    ):
+        checksum = md5(path := project.folder / "data/simulated" / name)
+        cached = project.folder / ".dvc/cache/files/md5" / checksum[:2] / checksum[2:]
         cached.chmod(0o644)
         cached.write_bytes(cached.read_bytes()[::-1])
         cached.chmod(0o444)
-        (project.folder / out["path"]).unlink()
-        with (project.folder / f"src/crashsev/stages/{later}.py").open("a") as source:
+        path.unlink()
+        with (project.folder / f"src/crashsev/pipeline/{later}.py").open("a") as source:
             source.write("EDITED = True  # So that the stage runs, and reads the damaged file.\n")
         recover(project, expected, f"The cached output of `{stage}` damaged")
 

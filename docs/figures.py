@@ -12,7 +12,7 @@ import pandas as pd
 
 from crashsev.evaluation.metrics import HEADLINE
 from crashsev.io.files import parse_yaml
-from crashsev.reporting.headline import headline_table
+from crashsev.pipeline.publishing import headline_table
 from crashsev.settings.params import Params
 
 ROOT = Path(__file__).parents[1]

@@ -1,90 +1,118 @@
-# The long runs: `dvc repro studies/dvc.yaml`. Their files in metrics/ are plain outputs, as DVC
-# would give each of their thousands of figures a column in `dvc exp show`.
+# The long runs: `dvc repro studies/dvc.yaml`. After an edit, `make spot-check` says if that is needed.
+# Their files in metrics/ are plain outputs, as DVC would give each of their thousands of figures a
+# column in `dvc exp show`. With `persist`, a study that fails leaves its last results in place.
 stages:
   dbs_adam:
     wdir: ..
     cmd: python src/stage.py study dbs_adam
-    deps: [fingerprints/studies/dbs_adam.yaml]
-    params: [studies.dbs_adam]
+    params: [studies.dbs_adam, datasets, custom]
+    deps: &code
+      - src/stage.py
+      - constraints.txt
+      - src/custom
+      - src/crashsev/support
+      - src/crashsev/io
+      - src/crashsev/schema
+      - src/crashsev/settings
+      - src/crashsev/data
+      - src/crashsev/preprocessing
+      - src/crashsev/models
+      - src/crashsev/nn
+      - src/crashsev/evaluation
+      - src/crashsev/auditing
+      - src/crashsev/effects
+      - src/crashsev/safety
+      - src/crashsev/reporting/style.py
+      - src/crashsev/reporting/tables.py
+      - src/crashsev/reporting/wording.py
+      - src/crashsev/pipeline/stage.py
+      - src/crashsev/pipeline/checking.py
+      - src/crashsev/pipeline/training.py
+      - src/crashsev/pipeline/trials.py
+      - src/crashsev/studies
     outs:
-      - reports/studies/dbs_adam: {cache: false}
-      - metrics/studies/dbs_adam.json: {cache: false}
+      - reports/studies/dbs_adam: {cache: false, persist: true}
+      - metrics/studies/dbs_adam.json: {cache: false, persist: true}
 
   fair_trial:
     wdir: ..
     cmd: python src/stage.py study fair_trial
-    deps: [fingerprints/studies/fair_trial.yaml]
-    params: [studies.fair_trial, studies.dbs_adam.optimizers]
+    params: [studies.fair_trial, studies.dbs_adam.optimizers, split, datasets, custom]
+    deps: *code
     outs:
-      - reports/studies/fair_trial: {cache: false}
-      - metrics/studies/fair_trial.json: {cache: false}
+      - reports/studies/fair_trial: {cache: false, persist: true}
+      - metrics/studies/fair_trial.json: {cache: false, persist: true}
 
   rumc:
     wdir: ..
     cmd: python src/stage.py study rumc
-    deps: [fingerprints/studies/rumc.yaml]
-    params: [studies.rumc]
+    params: [studies.rumc, datasets, custom]
+    deps: *code
     outs:
-      - reports/studies/rumc: {cache: false}
-      - metrics/studies/rumc.json: {cache: false}
+      - reports/studies/rumc: {cache: false, persist: true}
+      - metrics/studies/rumc.json: {cache: false, persist: true}
 
   leak_ladder:
     wdir: ..
     cmd: python src/stage.py study leak_ladder
-    deps: [fingerprints/studies/leak_ladder.yaml]
-    params: [studies.leak_ladder]
+    params: [studies.leak_ladder, datasets, custom]
+    deps: *code
     outs:
-      - reports/studies/leak_ladder: {cache: false}
-      - metrics/studies/leak_ladder.json: {cache: false}
+      - reports/studies/leak_ladder: {cache: false, persist: true}
+      - metrics/studies/leak_ladder.json: {cache: false, persist: true}
 
   leaderboard:
     wdir: ..
     cmd: python src/stage.py study leaderboard
-    deps: [fingerprints/studies/leaderboard.yaml]
-    params: [studies.leaderboard]
+    params: [studies.leaderboard, datasets, custom]
+    deps: *code
     outs:
-      - reports/studies/leaderboard: {cache: false}
-      - metrics/studies/leaderboard.json: {cache: false}
+      - reports/studies/leaderboard: {cache: false, persist: true}
+      - metrics/studies/leaderboard.json: {cache: false, persist: true}
 
   comparison:
     wdir: ..
     cmd: python src/stage.py study comparison
-    deps: [fingerprints/studies/comparison.yaml]
-    params: [studies.comparison]
+    params: [studies.comparison, split, datasets, custom]
+    deps: *code
     outs:
-      - reports/studies/comparison: {cache: false}
-      - metrics/studies/comparison.json: {cache: false}
+      - reports/studies/comparison: {cache: false, persist: true}
+      - metrics/studies/comparison.json: {cache: false, persist: true}
 
   seed_margins:
     wdir: ..
     cmd: python src/stage.py study seed_margins
-    deps: [fingerprints/studies/seed_margins.yaml]
-    params: [studies.reseeds]
+    params:
+      [studies.reseeds, run, datasets, seed, optimizer, device, resamplers, max_rows, split, select,
+       resampling, classical, bilstm, dbs_adam, best, custom]
+    deps: *code
     outs:
-      - reports/studies/seed_margins: {cache: false}
-      - metrics/studies/seed_margins.json: {cache: false}
+      - reports/studies/seed_margins: {cache: false, persist: true}
+      - metrics/studies/seed_margins.json: {cache: false, persist: true}
 
   sites:
     wdir: ..
     cmd: python src/stage.py study sites
-    deps: [fingerprints/studies/checks.yaml]
+    params: [datasets.york, datasets.gb_linked]
+    deps: *code
     outs:
-      - reports/studies/sites: {cache: false}
-      - metrics/studies/sites.json: {cache: false}
+      - reports/studies/sites: {cache: false, persist: true}
+      - metrics/studies/sites.json: {cache: false, persist: true}
 
   trust:
     wdir: ..
     cmd: python src/stage.py study trust
-    deps: [fingerprints/studies/checks.yaml]
+    deps: *code
     outs:
-      - reports/studies/trust: {cache: false}
-      - metrics/studies/trust.json: {cache: false}
+      - reports/studies/trust: {cache: false, persist: true}
+      - metrics/studies/trust.json: {cache: false, persist: true}
 
   # Last, as it alone needs CatBoost.
   countries:
     wdir: ..
     cmd: python src/stage.py study countries
-    deps: [fingerprints/studies/checks.yaml]
+    params: [datasets.addis, datasets.york, datasets.york_linked, datasets.gb_linked]
+    deps: *code
     outs:
-      - reports/studies/countries: {cache: false}
-      - metrics/studies/countries.json: {cache: false}
+      - reports/studies/countries: {cache: false, persist: true}
+      - metrics/studies/countries.json: {cache: false, persist: true}

@@ -1,3 +1,4 @@
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -7,6 +8,8 @@ from hypothesis import settings
 from crashsev.support.process import spin_only_briefly
 
 spin_only_briefly()
+if "PYTEST_XDIST_WORKER" in os.environ:  # There is a worker on every core already.
+    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -21,12 +21,23 @@ from crashsev.data.cleaning import clean
 from crashsev.data.deriving import encode
 from crashsev.io import text
 from crashsev.io.files import read_yaml, write_yaml
+from crashsev.pipeline import stage
 from crashsev.schema.declaration import Simulation, builtin
 from crashsev.support.validation import overlay
 
 ROOT = Path(__file__).parents[1]
 MIRROR = (ROOT / (os.environ.get("CRASHSEV_MIRROR") or "../shared/data")).resolve()
 SMALL_NETWORK = {"bilstm": {"units": [16, 8], "dense": 8, "max_epochs": 4, "lr": 0.01}}
+
+# For a test of what `fit` reads or writes, and not of its model.
+QUICK_FIT = (
+    "-S",
+    "best.candidates=[ridge]",
+    "-S",
+    "classical.models=[]",
+    "-S",
+    "split.test_size=0.2",
+)
 
 
 def simulate(rows, seed=0):
@@ -55,6 +66,16 @@ def shuffle_labels(data, seed=0):
     """Deal the groups' labels out again, so that each group still shares one."""
     first = np.unique(data.groups, return_index=True)[1]
     return replace(data, y=np.random.default_rng(seed).permutation(data.y[first])[data.groups])
+
+
+def run_stages(folder, changes, stages):
+    """In this process, and without DVC. Each stage gets only the params that dvc.yaml declares."""
+    folder.mkdir(exist_ok=True)
+    shutil.copy(ROOT / "dvc.yaml", folder)
+    write_yaml(folder / "params.yaml", content := overlay(read_yaml(ROOT / "params.yaml"), changes))
+    with chdir(folder):
+        for name in stages:
+            stage.run(name, content["run"][0])
 
 
 def code_blocks(page, language):
@@ -90,6 +111,7 @@ class Project:
     QUICK = SMALL_NETWORK | {
         "run": ["simulated"],
         "classical": {"models": ["logistic", "random_forest"], "trees": 10},
+        "best": {"candidates": ["ridge"], "folds": 2},
         "datasets": {"simulated": {"simulate": {"rows": 3000}}},
     }
 

@@ -50,7 +50,7 @@ def test_links_lead_somewhere(page):
 
 
 def in_git(name):
-    """As git holds it, since a run on another processor moves the BiLSTM's figures."""
+    """As git holds it, since an experiment changes the workspace's figures."""
     shown = subprocess.run(["git", "show", f":{name}"], cwd=ROOT, capture_output=True, text=True)
     return shown.stdout or (ROOT / name).read_text()
 

@@ -12,7 +12,7 @@ from crashsev.evaluation.reliability import calibration
 from crashsev.models.best import borrowable, fit_best, fit_borrowed
 from crashsev.models.predictions import Predictions
 from crashsev.models.side_by_side import run_models
-from crashsev.pipeline.whole_run import run_all
+from crashsev.pipeline.training import train_all
 from crashsev.preprocessing.prepared import hold_out, prepare_run
 from crashsev.preprocessing.splitting import train_test
 from crashsev.schema.declaration import Simulation
@@ -34,7 +34,7 @@ def aucs(runs, test):
     return {name: metrics.score(predictions, run)["ksi_auc"] for name, run in runs.items()}
 
 
-@pytest.fixture(params=["simulated", "addis"])
+@pytest.fixture(params=["simulated", pytest.param("addis", marks=pytest.mark.slow)])
 def shuffled(request):
     data = (
         simulate(8000) if request.param == "simulated" else request.getfixturevalue("real")("addis")
@@ -45,7 +45,7 @@ def shuffled(request):
 def test_with_shuffled_labels_every_model_scores_at_chance(shuffled):
     settings = QUICK.changed({"resamplers": ["none", "smote"], "split": {"test_size": 0.5}})
     train, test = sides(shuffled, settings)
-    scores = aucs(run_all(train, test, MODELS, settings, None)[1], test)
+    scores = aucs(train_all(train, test, MODELS, settings, None)[1], test)
     assert len(scores) == 2 * len(MODELS) + 1
     assert scores == pytest.approx(dict.fromkeys(scores, 0.5), abs=CHANCE)
 
@@ -80,7 +80,7 @@ def test_best_is_calibrated_and_close_to_the_true_model(resampler):
 def test_every_model_copes_without_useful_numbers_and_with_a_class_it_never_saw(names, crashes):
     inputs = crashes.inputs | {"constant": np.ones(len(crashes), np.float32)}
     train, test = sides(replace(crashes, inputs={name: inputs[name] for name in names}))
-    _, runs = run_all(
+    _, runs = train_all(
         train[train.y < 2], test, MODELS, QUICK.changed({"resamplers": ["none"]}), None
     )
     for run in runs.values():

@@ -3,7 +3,6 @@
 import json
 import zipfile
 from contextlib import chdir
-from importlib import import_module
 
 import numpy as np
 import pytest
@@ -11,13 +10,12 @@ import pytest
 import crashsev
 from crashsev.io.archives import sha256
 from crashsev.models.predictions import Predictions
-from crashsev.pipeline.stages.places import StageFiles
+from crashsev.pipeline.stage import StageFiles
 from crashsev.preprocessing.splitting import split
 from crashsev.schema.declaration import builtin
 from crashsev.settings.methods import built_in
-from crashsev.settings.params import Params
 from crashsev.settings.sections import Split
-from helpers import SMALL_NETWORK, frame, simulate
+from helpers import SMALL_NETWORK, frame, run_stages, simulate
 
 ROWS = 2000
 SETTINGS = SMALL_NETWORK | {
@@ -26,6 +24,8 @@ SETTINGS = SMALL_NETWORK | {
     "classical": {"models": [name for name in built_in("model") if name != "bilstm"], "trees": 5},
     "best": {"folds": 2},
 }
+RESULTS = ("evaluation/tables.json", "audit/findings.json")
+RESULTS += ("explanation/tables.json", "explanation/card.json")
 TRAINING = ("fetch", "clean", "encode", "split", "resample")
 TRAINING += ("train_classical", "train_bilstm", "train_best")
 
@@ -46,10 +46,8 @@ def through_the_stages(rows, settings, folder, stages=TRAINING):
     rows.to_csv(file := folder / "rows.csv", index=False)
     declared = builtin("simulated").as_written() | {"simulate": None}
     declared["files"] = [{"path": str(file), "sha256": sha256(file)}]
-    params = Params.parse(settings | {"run": ["own"], "datasets": {"own": declared}}, "params")
+    run_stages(folder, settings | {"run": ["own"], "datasets": {"own": declared}}, stages)
     with chdir(folder):
-        for stage in stages:
-            import_module(f"crashsev.pipeline.stages.{stage}").run("own", params)
         return folder / StageFiles("own").model, Predictions.load(
             *StageFiles("own").predictions.values()
         )
@@ -80,6 +78,7 @@ def test_altering_the_test_rows_changes_no_model(run, by, tmp_path):
     for name, one in before.runs.items():
         p, q = one.probabilities, after.runs[name].probabilities
         np.testing.assert_allclose(p[untouched], q[untouched], atol=1e-12, err_msg=str(name))
+        assert (one.balanced == after.runs[name].balanced)[untouched].all()
         assert name[0] == "majority" or not np.allclose(p, q)
 
 
@@ -90,10 +89,11 @@ def test_a_run_on_validation_rows_is_the_same_whatever_the_test_rows_hold(tmp_pa
     made = []
     for name, content in (("a", rows), ("b", altered)):
         through_the_stages(content, settings, tmp_path / name, stages)
-        files = [*tmp_path.glob(f"{name}/data/own/results/*"), tmp_path / name / "metrics/own.json"]
-        made.append({file.name: file.read_bytes() for file in files})
-        made[-1]["card.json"] = json.loads(made[-1]["card.json"]) | {"data_sha256": None}
-    assert len(made[0]) == 5
+        files = [tmp_path / name / "data/own" / result for result in RESULTS]
+        made.append({file.parts[-2:]: file.read_bytes() for file in files})
+        card = json.loads(made[-1].pop(("explanation", "card.json")))
+        made[-1] |= {"card": card | {"data_sha256": None}}
+        made[-1]["own.json"] = (tmp_path / name / "metrics/own.json").read_bytes()
     assert made[0] == made[1]
     assert json.loads(made[0]["own.json"])["scored_on"] == "validation"
     assert "the test rows were not used" in (tmp_path / "a/reports/own/report.html").read_text()

@@ -31,9 +31,13 @@ jobs:
       - run: dvc repro --force
       - name: Compare with the base branch
         run: |
-          { echo "## What moved"; dvc metrics diff "$BASE" --md --precision 4; } > review.md
-          python .ci/stale_studies.py >> review.md
-          crashsev compare "$BASE" --fail-if-worse ksi_auc >> review.md
+          python .ci/stale_studies.py > stale.md
+          # So that the verdict allows for this branch's own seed noise.
+          dvc repro studies/dvc.yaml:seed_margins
+          crashsev compare "$BASE" --fail-if-worse ksi_auc > review.md || failed=1
+          cat stale.md >> review.md
+          { echo "## Every metric that moved"; dvc metrics diff "$BASE" --md --precision 4; } >> review.md
+          exit "${failed:-0}"
       - name: Add the review to the run's summary
         if: ${{ !cancelled() && hashFiles('review.md') != '' }}
         run: cat review.md >> "$GITHUB_STEP_SUMMARY"

@@ -1,17 +1,16 @@
-"""The pipeline's steps on one source, in memory."""
+"""The notebook interface, which the commands call too."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from crashsev.auditing import findings as auditing
 from crashsev.auditing.leaks import screen
-from crashsev.data.loading import DataSource, LoadedData, load, load_declared
+from crashsev.data.loading import DataSource, load, load_declared
 from crashsev.data.sources import mirror_folder
 from crashsev.io.columns import Categories
 from crashsev.pipeline.checking import check_run
@@ -21,11 +20,11 @@ from crashsev.schema.options import DataOptions
 from crashsev.settings.params import check_fit
 from crashsev.settings.sections import Settings
 from crashsev.support.errors import quoted
-from crashsev.support.parallel import blas_threads_for
-from crashsev.support.progress import doing
 from crashsev.support.validation import expanded, overlay
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from crashsev.pipeline.result import Result
 
 # `fit` sets two quick models beside `best`. The papers' are a setting away.
@@ -105,65 +104,24 @@ def fit(
     >>> result.metrics["best"]["none"]["ksi_auc"] > 0.6
     True
     """
-    choices = DataOptions.among(locals())
+    options = DataOptions.among(locals())
     chosen = Settings.parse(overlay(DEFAULTS, expanded(settings or {})), "settings")
-    source_data = load(source, choices)
+    source_data = load(source, options)
     declaration = source_data.data.declaration
     check_fit(chosen, declaration, declaration.title)
     check_run(chosen, [declaration.paper])
     plan = TrainTestPlan.of(source_data.data, chosen.split)
     # Imported late, so that a fault in the file or the options is reported at once.
-    from crashsev.auditing.leaks import screen
-    from crashsev.pipeline.testing import train_and_test
+    from crashsev.pipeline.run import run
 
-    # Only training rows have a say in which columns are used. Declared ones are the user's choice.
-    doing("Screening the columns for leaks")
-    leaks = screen(source_data.data[plan.final])
-    screened = source_data.without(leaks) if source_data.drafted else source_data
-    if verbose:
-        print(*_describe(screened), sep="\n", flush=True)
-    kept = {name: why for name, why in leaks.items() if name in screened.data.declaration.inputs}
-    with blas_threads_for(len(source_data.data)):
-        return train_and_test(source_data, screened, kept, plan, chosen, _call(choices, settings))
+    return run(source_data, plan, chosen, _call(options, settings), verbose)
 
 
-def _describe(source: LoadedData) -> Iterator[str]:
-    """What was decided about the data."""
-    data, d = source.data, source.data.declaration
-    yield from source.records.counts.lines()
-    keys = " or ".join(quoted(key, 5) for key in (d.group, d.moment) if key)
-    together = f"Rows that share {keys} stay together" if keys else "Nothing ties rows together"
-    yield f"A row is one {d.row}. {together}: {data.groups.max() + 1:,} groups."
-    counts = (f"{name!r} ({(data.y == label).sum():,})" for label, name in enumerate(d.classes))
-    yield f"Target {d.target!r}: {' < '.join(counts)}"
-    weighted = f", weighted by {d.weight!r}" if d.weight else ""
-    yield f"KSI: {quoted(d.classes[d.first_ksi :])} ({data.ksi_share:.1%} of rows{weighted})"
-    for link in d.links:
-        yield f"{'Summarised' if link.many else 'Joined'} {link.table!r}, by {quoted(link.on)}"
-    if d.date:
-        yield f"The crash's date is {d.date!r}"
-    if data.latitude is not None and data.longitude is not None:
-        north, east = np.nanmedian(data.latitude), np.nanmedian(data.longitude)
-        placed_by = quoted(dict.fromkeys(d.coordinates or ()))
-        sides = "south" if north < 0 else "north", "west" if east < 0 else "east"
-        middle = (f"{abs(value):.7g} {side}" for value, side in zip((north, east), sides))
-        yield f"The crashes lie around {', '.join(middle)}, by {placed_by}"
-    yield from (f"Unknown in {name!r}: {quoted(codes)}" for name, codes in d.unknown.items())
-    for kind in dict.fromkeys(d.inputs.values()):
-        columns = [name for name in d.inputs if d.inputs[name] == kind]
-        yield f"Inputs ({kind}): {quoted(columns, 60)}"
-    yield from (f"Left out {quoted(names)}: {reason}" for reason, names in d.reasons().items())
-
-
-def _call(choices: DataOptions, settings: Mapping[str, Any] | None) -> str:
+def _call(options: DataOptions, settings: Mapping[str, Any] | None) -> str:
     """The call that would rebuild the result."""
-    options = vars(choices) | {"settings": settings}
-    given = [f"{name}={value!r}" for name, value in options.items() if value or value is False]
+    arguments = vars(options) | {"settings": settings}
+    given = [f"{name}={value!r}" for name, value in arguments.items() if value or value is False]
     return f"crashsev.fit({', '.join(['source', *given])})"
-
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, repr=False)
@@ -251,14 +209,14 @@ def audit(
     >>> audit("simulated").findings[0].kind
     'shared_crashes'
     """
-    choices = DataOptions.among(locals())
-    source_data = load(source, choices, asking=False)
+    options = DataOptions.among(locals())
+    source_data = load(source, options, asking=False)
     d = source_data.data.declaration
     findings = auditing.audit(source_data, screen(source_data.data))
     return Audit(len(source_data.data), d.target, d.classes, d.classes[d.first_ksi :], findings)
 
 
-def load_dataset(name: str) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+def load_dataset(name: str) -> tuple["pd.DataFrame", np.ndarray, np.ndarray]:
     """A built-in data set, cleaned and typed as the pipeline's models get it.
 
     Its files come from the mirror, or else are downloaded once.
@@ -284,6 +242,8 @@ def load_dataset(name: str) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     >>> X.shape, X.attrs["classes"]
     ((8000, 12), ['Slight', 'Serious', 'Fatal'])
     """
+    import pandas as pd
+
     data = load_declared(builtin(name).model_copy(update={"borrow": None}), mirror_folder()).data
     X = pd.DataFrame(
         {
@@ -293,5 +253,5 @@ def load_dataset(name: str) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
             for field, values in data.inputs.items()
         }
     )
-    X.attrs["classes"] = data.classes
+    X.attrs |= {"classes": data.classes, "grouped": bool(data.groups.max() + 1 < len(data))}
     return X, data.y.astype(int), data.groups.astype(int)

@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from crashsev import BiLSTMClassifier, DBSAdam, Encoder, SeverityClassifier, load_dataset
 from crashsev.models.best import fit_best
+from crashsev.preprocessing import splitting
 from crashsev.settings.sections import Settings
 from crashsev.support.errors import InputError
 from helpers import simulate
@@ -66,7 +67,7 @@ def test_labels_are_ordered_by_severity_and_columns_as_scikit_learn_expects(labe
 def test_an_order_that_has_to_be_assumed_is_named(data):
     X, y, _ = data
     with pytest.warns(UserWarning, match="'x', 'y', 'z' to run from least to most severe"):
-        SeverityClassifier(["ridge"]).fit(X, np.array(list("xyz"))[y])
+        SeverityClassifier(["ridge"]).fit(X, np.array(list("xyz"))[y], groups=data[2])
 
 
 def test_it_blends_estimators_and_samplers_and_leaves_them_unfitted(data):
@@ -154,3 +155,22 @@ def test_the_network_takes_torch_s_own_objects(options, steps):
     y = X.reshape(400, -1)[:, 0] > 0
     small = {"dense": 0, "dropout": 0, "lr": 0.03, "max_epochs": 8, "random_state": 0}
     assert BiLSTMClassifier((8,), **small, **options).fit(X, y).score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("way", ["metadata routing", "a column"])
+def test_a_search_hands_the_groups_on_to_the_inner_folds(way, data, monkeypatch):
+    X, y, groups = data
+    given, folds = [], splitting.folds
+    monkeypatch.setattr(splitting, "folds", lambda y, g, *a: given.append(g) or folds(y, g, *a))
+    model = SeverityClassifier(["ridge"], folds=2, group="crash" if way == "a column" else None)
+    search = GridSearchCV(model, {"rule": ["likeliest"]}, cv=GroupKFold(2), error_score="raise")
+    with config_context(enable_metadata_routing=way == "metadata routing"):
+        search.fit(X.assign(crash=groups) if model.group else X, y, groups=groups)
+    crashes = [len(np.unique(one)) for one in given]
+    assert sum(crashes[:2]) == crashes[2] == len(np.unique(groups)) < len(y)
+    assert list(search.best_estimator_.feature_names_in_) == list(X)
+
+
+def test_rows_that_are_known_to_share_crashes_are_not_fitted_without_groups_in_silence(data):
+    with pytest.warns(UserWarning, match="enable_metadata_routing"):
+        SeverityClassifier(["ridge"], folds=2).fit(*data[:2])

@@ -82,3 +82,28 @@ def test_every_public_name_documents_its_arguments_and_has_an_example(name):
             for word in line.partition(" : ")[0].split(",")
         }
         assert set(inspect.signature(public).parameters) <= documented
+
+
+def test_a_result_shows_its_figures_in_a_notebook(result):
+    assert {"roc", "calibration"} <= result.figures.keys()
+    assert result._repr_html_().count('<img src="data:image/png;base64,iVBOR') == len(
+        result.figures
+    )
+
+
+def test_shap_values_name_their_row_and_add_up_to_the_model_s_log_odds():
+    rows = frame(2000).assign(plate=[f"AB{i:05}" for i in range(2000)])
+    rows.loc[:99, "severity"] = ""  # These are set aside, so later rows change their places.
+    result = crashsev.fit(rows, settings={"split.test_size": 0.2, "classical.models": []})
+    shap = result.tables["shap"]
+    assert "plate" not in shap
+    assert shap["crash_id"].tolist() == rows["crash_id"][shap["row"] - 1].tolist()
+    for name in ("light", "speed_limit"):
+        own = shap[shap["field"] == name]
+        assert own["value"].tolist() == rows[name][own["row"] - 1].tolist()
+    by_row = shap.groupby("row")
+    p_ksi = 1 - result.model.predict_proba(rows.loc[by_row.size().index - 1])[:, 0]
+    total = by_row["shap"].sum() + by_row["base_value"].first()
+    np.testing.assert_allclose(total, np.log(p_ksi / (1 - p_ksi)), atol=1e-4)
+    remainder = shap["shap"][shap["field"] == "(remainder)"]
+    assert remainder.std() < 0.25 * total.std()

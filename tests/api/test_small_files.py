@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import crashsev
-from crashsev.pipeline import trials as testing
+from crashsev.pipeline import trials
 from crashsev.preprocessing.splitting import TrainTestPlan
 from crashsev.settings.sections import Split
 from helpers import cli, frame, simulate
@@ -31,12 +31,12 @@ def test_tuning_cross_validates_within_the_training_rows():
 
 
 def test_each_fold_is_screened_and_fitted_without_the_rows_that_it_scores(monkeypatch):
-    screened, trained, screen, run_all = [], [], testing.screen, testing.run_all
-    monkeypatch.setattr(testing, "screen", lambda rows: screened.append(rows.row) or screen(rows))
+    screened, trained, screen, train_all = [], [], trials.screen, trials.train_all
+    monkeypatch.setattr(trials, "screen", lambda rows: screened.append(rows.row) or screen(rows))
     monkeypatch.setattr(
-        testing,
-        "run_all",
-        lambda a, b, *more: trained.append((a.row, b.row)) or run_all(a, b, *more),
+        trials,
+        "train_all",
+        lambda a, b, *more: trained.append((a.row, b.row)) or train_all(a, b, *more),
     )
     result = crashsev.fit(frame(1000), settings=QUICK)
     assert len(trained) == 5

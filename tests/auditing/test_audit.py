@@ -110,10 +110,11 @@ def test_with_nothing_to_go_by_it_says_that_it_cannot_tell(audited, single):
         ("addis/RTA Dataset.csv", True, set()),
         ("other/leeds_2009.csv", True, set()),
         ("other/montgomery_non_motorists.csv", True, MONTGOMERY),
-        (
+        pytest.param(
             "other/brazil_prf_datatran2020.zip",
             False,
             {"mortos", "feridos", "feridos_leves", "feridos_graves", "ilesos"},
+            marks=pytest.mark.slow,
         ),
     ],
 )

@@ -15,7 +15,7 @@ from crashsev.data.loading import load
 from crashsev.io.columns import Categories
 from crashsev.schema.options import DataOptions
 from crashsev.studies.fits.simulations import drops_an_honest_column
-from crashsev.studies.planting import planted
+from crashsev.studies.trust import planted
 from crashsev.support.errors import InputError
 from helpers import frame, simulate
 

@@ -13,7 +13,7 @@ import crashsev
 from crashsev.evaluation.metrics import HEADLINE
 from crashsev.io.files import read_yaml, write_yaml
 from crashsev.reporting import page
-from helpers import ROOT, cli, frame
+from helpers import QUICK_FIT, ROOT, cli, frame
 
 
 def metrics(folder):
@@ -128,7 +128,7 @@ def test_a_full_disk_leaves_the_previous_model_whole(fitted, tmp_path, monkeypat
     folder = shutil.copytree(fitted[1], tmp_path / "model")
     before = snapshot(folder)
     monkeypatch.setattr(page, "write_text", no_space)
-    assert "No space left" in cli("fit", fitted[0], "--out", folder, "-S", "seed=1", code=1)
+    assert "No space left" in cli("fit", fitted[0], "--out", folder, *QUICK_FIT, code=1)
     assert snapshot(folder) == before
 
 
@@ -141,7 +141,7 @@ def test_other_people_s_files_are_never_replaced_or_removed(fitted, tmp_path):
     )
     (tmp_path / "metrics.json").unlink()
     before = snapshot(tmp_path)
-    cli("fit", fitted[0], "--out", tmp_path)
+    cli("fit", fitted[0], "--out", tmp_path, *QUICK_FIT)
     assert snapshot(tmp_path).items() > before.items()
 
 
@@ -150,10 +150,10 @@ def test_an_edited_declaration_is_kept_unless_forced(fitted, tmp_path):
     edited = folder / "dataset.yaml"
     edited.write_text(content := f"# My notes.\n{edited.read_text()}split_by: date\n")
     assert "has been edited" in cli("fit", fitted[0], "--out", folder, code=1)
-    cli("fit", edited, "--out", folder)
+    cli("fit", edited, "--out", folder, *QUICK_FIT)
     assert edited.read_text() == content
-    assert metrics(folder) != metrics(fitted[1])
-    cli("fit", fitted[0], "--out", folder, "--force")
+    assert crashsev.load_model(folder).declaration.split_by == "date"
+    cli("fit", fitted[0], "--out", folder, "--force", *QUICK_FIT)
     assert "My notes" not in edited.read_text()
 
 
@@ -167,7 +167,7 @@ def test_all_that_is_unclear_is_asked_at_once_with_a_command_that_runs(tmp_path)
         " ".join(arguments[4:])
         == "--target gravedad --order 3 --order 2 --order 1 --ksi 2 --day-first"
     )
-    assert "KSI: '2', '1'" in cli(*arguments)
+    assert "KSI: '2', '1'" in cli(*arguments, *QUICK_FIT)
 
 
 def test_survey_weights_undo_the_oversampling_of_severe_crashes():
@@ -179,7 +179,7 @@ def test_survey_weights_undo_the_oversampling_of_severe_crashes():
     sample = population.assign(weight=1.0123 / chance)[luck < chance]
     settings = {"classical.models": ["ordered_logit", "knn"], "resamplers": ["none", "threshold"]}
     weighted = crashsev.fit(sample, weight="weight", settings=settings)
-    plain = crashsev.fit(sample)
+    plain = crashsev.fit(sample, settings={"classical.models": [], "best.candidates": ["ridge"]})
     assert "weight" not in (*weighted.model.inputs, *plain.model.inputs)
     risk = [1 - one.model.predict_proba(population)[:, 0].mean() for one in (weighted, plain)]
     assert risk[0] == pytest.approx(is_ksi.mean(), abs=0.015)
@@ -202,6 +202,7 @@ def real_sources():
     return re.findall(r"^\| `(\w+\.(?:csv|zip)\S*)` \| (?:`(.*?)`|none) \| ([\d.]+) \|", page, re.M)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "options", "auc"), real_sources())
 def test_each_real_source_fits_and_predicts_as_the_manual_says(
     name, options, auc, mirror, tmp_path

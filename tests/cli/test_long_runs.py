@@ -11,7 +11,7 @@ from helpers import ROOT
 # The command, held up for good at one function.
 HELD_UP = """
 import pkgutil, sys, time
-from crashsev.cli import main
+from crashsev.cli.app import main
 from crashsev.support import progress
 
 def hold(*_, **__):

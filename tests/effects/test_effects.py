@@ -65,11 +65,14 @@ def test_a_factor_that_acts_at_one_step_only_fails_proportional_odds():
 
 
 def test_the_tables_for_papers_agree_with_statsmodels():
-    rows = simulate(6000, 3)
+    rows = simulate(4000, 3)
     tables, terms = effects(rows), choose(rows)[0]
     X = pd.DataFrame({i: term.column.astype(float) for i, term in enumerate(terms)})
     model = OrderedModel(rows.y, X, distr="logit")
-    theirs = model.fit(method="newton", disp=False)
+    start = model.fit(
+        method="bfgs", maxiter=200, disp=False
+    ).params  # Newton's steps are slow here.
+    theirs = model.fit(start, method="newton", disp=False)
     ours, k = tables["coefficients"], len(terms)
     np.testing.assert_allclose(ours["coefficient"], theirs.params[:k], atol=1e-3)
     cuts = model.transform_threshold_params(theirs.params)[1:-1]

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -6,11 +7,21 @@ import pytest
 from scipy import stats
 
 from crashsev.evaluation import metrics
-from crashsev.evaluation.comparison import against, changes, same_rows
-from crashsev.evaluation.significance import corrected, seed_margin
+from crashsev.evaluation.comparison import (
+    Change,
+    adjusted,
+    against,
+    changes,
+    measure_margins,
+    same_rows,
+    scores,
+)
+from crashsev.evaluation.metrics import THRESHOLD_FREE
+from crashsev.evaluation.significance import corrected
 from crashsev.models.predictions import Predictions, Run
 from crashsev.models.side_by_side import run_models
 from crashsev.preprocessing.prepared import prepare_run
+from crashsev.reporting import review
 from crashsev.settings.sections import Settings
 from helpers import simulate
 
@@ -20,65 +31,135 @@ NETWORK = {"units": [16], "dense": 0, "lr": 0.003, "max_epochs": 4, "patience": 
 
 @pytest.fixture(scope="module")
 def reseeded():
-    """Twelve seeds' predictions: margins from the first six, and the other six to compare."""
+    """Twelve seeds' predictions, and the margins that they give."""
     train, test = simulate(4000), simulate(4000, seed=1)
     found = []
     for seed in range(12):
         settings = Settings(bilstm=NETWORK, seed=seed, classical={"trees": 30})
         rows = partial(prepare_run, train, settings, "class_weight")
         found.append(Predictions.on(test, run_models(MODELS, rows, test, settings)))
-    margins = {}
-    for name in found[0].runs:
-        scores = [metrics.score(one, one.runs[name]) for one in found[:6]]
-        margins[name[0]] = {
-            name[1]: {m: seed_margin(np.array([s[m] for s in scores])) for m in metrics.HEADLINE}
-        }
-    return found[6:], margins
+    return found, margins_of(found)
 
 
-def test_a_reseeded_model_is_rarely_called_different(reseeded):
-    found, margins = reseeded
-    verdicts = [
-        change.verdict for a, b in combinations(found, 2) for change in changes(a, b, margins)
-    ]
-    assert len(verdicts) > 200
-    assert verdicts.count("within noise") > 0.93 * len(verdicts)
+def margins_of(seeds):
+    return {
+        name[0]: {name[1]: measure_margins([scores(one, one.runs[name]) for one in seeds])}
+        for name in seeds[0].runs
+    }
+
+
+def compared(a, b, *margins):
+    return adjusted(changes("simulated", a, b, margins))
+
+
+def with_runs(test, **runs):
+    return replace(test, runs={(name, "none"): run for name, run in runs.items()})
+
+
+def reversed_rows(run):
+    return Run(run.probabilities[::-1], run.predicted[::-1], balanced=run.balanced[::-1])
+
+
+def test_with_no_true_change_hardly_any_comparison_finds_anything(reseeded):
+    found, _ = reseeded
+    # Margins from six seeds, as the study has, of which none is among those compared.
+    margins = margins_of(found[:6])
+    for name, entry in ((name, margins[name[0]][name[1]]) for name in found[0].runs):
+        entry["fits"] = margins_of(found[6:])[name[0]][name[1]]["fits"]
+    runs = [compared(a, b, margins) for a, b in combinations(found[6:], 2)]
+    assert min(map(len, runs)) > 20
+    assert all(change.margin is not None for run in runs for change in run)
+    assert np.mean([any(change.direction for change in run) for run in runs]) <= 0.05
+
+
+def test_the_correction_holds_the_chance_of_any_false_alarm_to_5_percent():
+    rng, blank = np.random.default_rng(0), Change("", "", "", "no rule", "", 0, 1, 0, 0, None, 1)
+    names = ["ksi_auc"] * 4 + ["log_loss"] * 28
+    runs = ([replace(blank, metric=name, p=rng.random()) for name in names] for _ in range(1500))
+    assert 0.03 < np.mean([any(c.direction for c in adjusted(run)) for run in runs]) < 0.062
 
 
 def test_a_broken_model_is_always_called_worse(reseeded):
     found, margins = reseeded
-    for good in found:
-        order = np.random.default_rng(0).permutation(len(good.y))
-        runs = {
-            name: Run(run.probabilities[order], run.predicted[order])
-            for name, run in good.runs.items()
-        }
-        broken = Predictions(**vars(good) | {"runs": runs})
-        for a, b, verdict in ((good, broken, "worse"), (broken, good, "better")):
-            assert [c.verdict for c in changes(a, b, margins) if c.metric == "ksi_auc"] == [
-                verdict
+    for good in found[:4]:
+        broken = replace(good, runs={name: reversed_rows(run) for name, run in good.runs.items()})
+        for a, b, way in ((good, broken, "worse"), (broken, good, "better")):
+            assert [c.direction for c in compared(a, b, margins) if c.metric == "ksi_auc"] == [
+                way
             ] * 2
+
+
+def test_a_margin_that_was_measured_on_another_model_is_not_used(reseeded):
+    (a, b, *_), margins = reseeded
+    huge = {"bilstm": {"class_weight": margins["bilstm"]["class_weight"] | {"ksi_auc": 0.9}}}
+    name = "bilstm", "class_weight"
+    changed = replace(b, runs={name: reversed_rows(b.runs[name])})
+    reseed, edit = (
+        next(c for c in compared(a, other, huge) if (c.model, c.metric) == ("bilstm", "ksi_auc"))
+        for other in (b, changed)
+    )
+    assert (reseed.margin, reseed.verdict) == (0.9, "within noise")
+    assert -reseed.before <= reseed.low < reseed.high <= 1 - reseed.before
+    assert (edit.margin, edit.verdict) == (None, "worse on one seed")
+    assert "No seed margin was measured on bilstm" in " ".join(review.notes([edit]))
+
+
+def test_a_margin_never_passes_its_metric_s_range():
+    seeds = [
+        {("own rule", "ksi_precision"): seed % 2} | {("no rule", m): seed for m in THRESHOLD_FREE}
+        for seed in range(6)
+    ]
+    margins = measure_margins(seeds)
+    assert margins["ksi_precision"] == 1 < margins["log_loss"]
 
 
 def test_other_test_rows_are_noticed_and_widen_the_interval(reseeded):
     a, b = reseeded[0][:2]
-    moved = Predictions(**vars(b) | {"row": b.row + 1})
+    moved = replace(b, row=b.row + 1)
     assert same_rows(a, b)
     assert not same_rows(a, moved)
-    paired, unpaired = (sum(c.high - c.low for c in changes(a, other, {})) for other in (b, moved))
+    paired, unpaired = (sum(c.high - c.low for c in compared(a, other)) for other in (b, moved))
     assert unpaired > paired
 
 
 def test_against_a_baseline_a_twin_is_noise_and_a_broken_model_is_worse(reseeded):
-    (a, b, *_), _ = reseeded
-    good = a.runs["bilstm", "class_weight"]
-    runs = {
-        ("bilstm", "none"): good,
-        ("twin", "none"): good,
-        ("broken", "none"): Run(good.probabilities[::-1], good.predicted[::-1]),
-    }
-    found = against(Predictions(**vars(b) | {"runs": runs}), ("bilstm", "none"), ["ksi_auc"], {})
-    assert {c.model: c.verdict for c in found} == {"twin": "within noise", "broken": "worse"}
+    good = (test := reseeded[0][0]).runs["bilstm", "class_weight"]
+    runs = with_runs(test, bilstm=good, twin=good, broken=reversed_rows(good))
+    found = adjusted(against("simulated", runs, ("bilstm", "none"), ["ksi_auc"], []))
+    assert {c.model: c.direction for c in found} == {"twin": None, "broken": "worse"}
+    assert "clearly better in 0 and clearly worse in 1" in review.ranking_verdict(found, "bilstm")
+
+
+def test_a_model_is_not_called_better_for_flagging_more_than_a_baseline_that_flags_none():
+    train, test, runs = simulate(20_000), simulate(20_000, seed=1), {}
+    for resampler in ("none", "undersample"):
+        rows = partial(prepare_run, train, Settings(), resampler)
+        runs |= run_models(["ordered_logit"], rows, test, Settings())
+    found = Predictions.on(test, runs)
+    own = [metrics.score(found, run)["balanced_accuracy"] for run in runs.values()]
+    assert own[1] > own[0] + 0.1
+    (change,) = adjusted(against("", found, ("ordered_logit", "none"), ["balanced_accuracy"], []))
+    assert (change.rule, change.direction) == ("same rule", None)
+    assert abs(change.after - change.before) < 0.04
+
+
+def test_a_new_decision_rule_is_shown_and_gated_but_is_not_called_better_or_worse(reseeded):
+    good = (test := reseeded[0][0]).runs["bilstm", "class_weight"]
+    timid = replace(good, predicted=np.zeros_like(good.predicted))
+    found = compared(with_runs(test, a=good), with_runs(test, a=timid))
+    assert {change.rule for change in found} == {"own rule"}
+    (recall,) = review.losses("ksi_recall", found)
+    assert recall.verdict.startswith("lower")
+    assert "KSI ROC-AUC did not change" in review.verdict(found, added=0, reseeded=False)
+
+
+def test_a_check_that_passes_says_what_loss_it_rules_out(reseeded):
+    (a, b, *_), margins = reseeded
+    found = compared(a, b, margins)
+    largest = max(-change.low for change in found if change.metric == "ksi_auc")
+    for said in (*review.gate("ksi_auc", found), review.verdict(found, added=0, reseeded=False)):
+        assert f"rule out only a loss of more than {largest:.3f}" in said
+        assert "no worse" not in said and "\n" not in said
 
 
 def test_the_corrected_interval_is_nadeau_and_bengio_s():

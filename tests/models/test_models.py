@@ -29,7 +29,7 @@ def test_the_bilstm_passes_scikit_learn_s_checks(estimator, check):
 )
 def test_the_bilstm_quotes_a_bad_argument(bad):
     ((name, value),) = bad.items()
-    with pytest.raises(ValueError, match=f"{name} must be .* got {value!r}"):
+    with pytest.raises(ValueError, match=f"{name} (must be .* got|is) {value!r}"):
         BiLSTMClassifier(**bad).fit(np.eye(4), [0, 1, 0, 1])
 
 

@@ -112,7 +112,7 @@ def test_frozen_and_oddly_laid_out_parameters_are_handled():
 )
 def test_bad_arguments_are_quoted(bad):
     ((name, value),) = bad.items()
-    with pytest.raises(ValueError, match=f"{name} must be .* got {value!r}"):
+    with pytest.raises(ValueError, match=f"{name} (must be .* got|is) {value!r}"):
         DBSAdam(network().parameters(), **bad)
 
 

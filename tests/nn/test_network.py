@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,7 @@ from crashsev.nn import training
 from crashsev.nn.architecture import Architecture
 from crashsev.nn.recurrent import Layers
 from crashsev.nn.single_step import SingleStep, product
-from crashsev.nn.training import Recipe, train
+from crashsev.nn.training import Recipe
 from crashsev.settings.methods import built_in
 
 OPTIMIZERS = built_in("optimizer")
@@ -93,11 +95,14 @@ def rows():
     return X, (X[:, 0] > 0).astype(int)
 
 
+train = partial(
+    training.train, batch_size=32, max_epochs=30, patience=6, monitor="loss", device="cpu"
+)
 RECIPES = [
     Recipe(method, seed, 0.1 if name == "sgd" else 0.01, 0.1 * (seed % 3))
     for seed, (name, method) in enumerate(OPTIMIZERS.items())
 ]
-RECIPES.append(Recipe(OPTIMIZERS["dbs_adam"].with_params({"form": "algorithm"}), 9, 0.01))
+RECIPES.append(Recipe(OPTIMIZERS["dbs_adam"].with_params({"form": "algorithm"}), 9, 0.01, 0.4))
 
 
 @pytest.mark.parametrize(
@@ -112,7 +117,7 @@ RECIPES.append(Recipe(OPTIMIZERS["dbs_adam"].with_params({"form": "algorithm"}),
 def test_networks_trained_in_step_equal_those_trained_alone_on_the_cpu(device, rows):
     def run(recipes, device):
         return train(
-            Architecture(5, 2, (8,), 4),
+            Architecture(5, 2, (8,), 4, "sum"),
             recipes,
             FocalLoss(),
             rows,
@@ -130,10 +135,10 @@ def test_networks_trained_in_step_equal_those_trained_alone_on_the_cpu(device, r
 def test_early_stopping_keeps_the_best_epoch_s_weights(rows):
     def run(**schedule):
         opposite = rows[0], 1 - rows[1]
-        recipes = [Recipe(OPTIMIZERS["adam"], lr=0.01)]
-        return train(Architecture(5, 2, (8,), 4), recipes, FocalLoss(), rows, opposite, **schedule)[
-            0
-        ]
+        recipes = [Recipe(OPTIMIZERS["adam"], 0, 0.01, 0.4)]
+        return train(
+            Architecture(5, 2, (8,), 4, "sum"), recipes, FocalLoss(), rows, opposite, **schedule
+        )[0]
 
     stopped = run(patience=2, monitor="loss")
     assert (
@@ -148,9 +153,15 @@ def test_early_stopping_keeps_the_best_epoch_s_weights(rows):
 def test_the_monitor_picks_the_epoch_and_the_loss_settles_ties(monitor, kept, rows, monkeypatch):
     epochs = iter([(0.1, 1.0), (0.2, 2.0), (0.3, 4.0), (0.3, 3.0), (0.3, 3.5), (0.2, 1.5)])
     monkeypatch.setattr(training._Trainer, "validate", lambda *_: [next(epochs)])
-    recipes = [Recipe(OPTIMIZERS["adam"])]
+    recipes = [Recipe(OPTIMIZERS["adam"], 0, 0.001, 0.4)]
     (result,) = train(
-        Architecture(5, 2, (4,), 0), recipes, FocalLoss(), rows, rows, max_epochs=6, monitor=monitor
+        Architecture(5, 2, (4,), 0, "sum"),
+        recipes,
+        FocalLoss(),
+        rows,
+        rows,
+        max_epochs=6,
+        monitor=monitor,
     )
     assert result.best_epoch == kept
 

@@ -66,10 +66,13 @@ def check(entry, **settings):
         ({"base": "lightgbm", "params": {"num_leaves": 1}}, "LightGBM refused"),
         ({"base": "lightgbm", "params": {"objective": "l2"}}, "follows from the classes"),
         ({"base": "random_forest", "params": {"max_depth": -1}}, "'max_depth' parameter"),
-        ({"base": "knn", "params": {"k": 0}}, "k must be at least 1"),
-        ({"base": "smote_enn", "params": {"enn": "most"}}, "enn must be"),
+        ({"base": "knn", "params": {"k": 0}}, "k is 0, but it should be greater than 0"),
+        (
+            {"base": "smote_enn", "params": {"enn": "most"}},
+            "enn is 'most', but it should be 'vote'",
+        ),
         ({"base": "bilstm", "params": {"optimizer": "adma"}}, "custom.x.params.optimizer must be"),
-        ({"base": "dbs_adam", "params": {"alpha": 2}}, "alpha must be"),
+        ({"base": "dbs_adam", "params": {"alpha": 2}}, "alpha is 2, but it should be less"),
     ],
 )
 def test_a_bad_path_argument_or_kind_is_refused(entry, message):

@@ -1,5 +1,6 @@
 """The pipeline through DVC, as users run it, in a small project of its own."""
 
+import csv
 import json
 import re
 
@@ -8,13 +9,30 @@ import pytest
 import crashsev
 from crashsev.evaluation.metrics import HEADLINE
 from crashsev.io.files import read_yaml
+from crashsev.models.predictions import Predictions
 from helpers import Project, code_blocks, readme_commands
 
+pytestmark = pytest.mark.slow
+
 METRICS = "metrics/simulated.json"
+BILSTM = "train_bilstm@simulated"
 
 
 def stages_run(output):
     return re.findall(r"Running stage '(\w+)@", output)
+
+
+def bilstm(project):
+    return json.loads((project.folder / METRICS).read_text())["bilstm"]
+
+
+def trained_with(project):
+    runs = Predictions.load(project.folder / "data/simulated/predictions/bilstm.parquet").runs
+    return {run.about["trained_with"][0] for run in runs.values()}
+
+
+def stale(project):
+    return set(json.loads(project.run("dvc status dvc.yaml --json")))
 
 
 @pytest.fixture(scope="module")
@@ -45,36 +63,76 @@ def test_a_forced_run_changes_no_byte(project):
 
 
 def test_another_optimiser_moves_only_the_bilstm_and_can_be_reviewed(project):
-    output = project.run("dvc exp run -S optimizer=dbs_adam --name trial")
-    assert stages_run(output) == ["train_bilstm", "evaluate", "report"]
+    repro, experiment, diff, compare = (
+        line for line in readme_commands() if line.startswith(("dvc", "crashsev compare"))
+    )
+    project.run(repro)
+    assert stages_run(project.run(experiment)) == ["train_bilstm", "evaluate", "report"]
+    assert "bilstm" in project.run(diff)
     moved = json.loads(project.run("dvc metrics diff --json"))
-    assert {name.split(".")[0] for name in moved[METRICS]} == {"bilstm"}
+    assert {name.split(".")[0] for file in moved.values() for name in file} == {"bilstm"}
     project.run("dvc plots diff")
     page = (project.folder / "dvc_plots/index.html").read_text()
     assert all(f"plots/{name}.csv" in page for name in ("roc", "training", "confusion"))
 
-    review = project.run("crashsev compare")
+    review = project.run(compare)
+    _, params, code, verdict, *_ = filter(None, review.splitlines())
+    assert params == "- **Params changed:** optimizer: adam → dbs_adam"
+    assert code == "- **Code changed:** none"
+    assert verdict.startswith("**Verdict:**")
     assert "| bilstm | none | log_loss |" in review
     assert "logistic" not in review
-    by_name = project.run("crashsev compare HEAD trial")
-    assert by_name.splitlines()[1:] == review.splitlines()[1:]
+    name = project.run("dvc exp list --name-only").split()[0]
+    assert project.run(f"crashsev compare HEAD {name}").splitlines()[1:] == review.splitlines()[1:]
+
+    listing = project.run("make READY= experiments")
+    assert {"bilstm.simulated_auc", "optimizer", "dbs_adam"} <= set(listing.split())
+    assert max(map(len, listing.splitlines())) <= 100
+    assert max(len(line.rstrip()) for line in project.run("dvc dag").splitlines()) <= 150
 
 
-def test_the_readme_s_dvc_commands_run(project):
-    commands = [line for line in readme_commands() if line.startswith(("dvc", "crashsev compare"))]
-    assert len(commands) == 4
-    outputs = [project.run(command) for command in commands]
-    assert all("bilstm" in output for output in outputs)
+def test_an_experiment_on_some_of_the_stages_trains_with_the_optimiser_that_labels_it(project):
+    adam = bilstm(project)
+    project.run(f"dvc exp run --downstream {BILSTM} -S optimizer=adamw")
+    assert trained_with(project) == {"adamw"}
+    assert bilstm(project) != adam
+    project.run(f"dvc exp run --single-item {BILSTM} -S optimizer=adabound")
+    assert trained_with(project) == {"adabound"}
+    assert "evaluate@simulated" in stale(project)
 
 
-def test_the_manual_s_sweep_stays_on_validation_rows_until_its_last_run(project):
-    _, _, listing, _ = map(project.run, code_blocks("docs/experiments.md", "sh")[2].splitlines())
-    assert {"30", "300"} <= set(listing.split())
-    shown = json.loads(project.run("dvc exp show --json"))[1]["experiments"]
-    made = [one["revs"][0]["data"] for one in shown]
-    swept = [one for one in made if one["params"]["params.yaml"]["data"]["classical"]["trees"] > 10]
-    scored_on = [one["metrics"][METRICS]["data"].get("scored_on", "test") for one in swept]
-    assert sorted(scored_on) == ["test", "validation", "validation"]
+def test_another_optimiser_s_scores_never_stand_as_adam_s(project):
+    adam = bilstm(project)
+    project.change({"optimizer": "sgd"})
+    assert "optimizer" in project.run(f"dvc status {BILSTM}")
+    project.run(f"dvc repro --force --downstream {BILSTM}")
+    assert bilstm(project) != adam
+    project.run("git checkout params.yaml && dvc repro")
+    assert bilstm(project) == adam
+    assert project.run("git status --porcelain") == ""
+
+
+def test_results_can_be_pushed_and_pulled_into_a_clone(project, tmp_path):
+    add, push, pull = code_blocks("docs/pipeline.md", "sh")[-1].splitlines()
+    project.run(add.replace("/shared/crashsev", str(tmp_path / "remote")))
+    project.run(
+        f"{push}\ngit clone --quiet . '{tmp_path}/clone' && cp .dvc/config '{tmp_path}/clone/.dvc'"
+    )
+    clone = Project(tmp_path / "clone")
+    clone.run(pull)
+    assert (clone.folder / "reports/simulated/report.html").is_file()
+    assert stale(clone) == set()
+
+
+def test_the_manual_s_sweep_keeps_validation_scores_in_a_column_of_their_own(project):
+    *sweep, listing, last = code_blocks("docs/experiments.md", "sh")[-1].splitlines()
+    project.run("\n".join(sweep).replace("30,300", "30"))
+    rows = list(csv.DictReader(project.run(f"{listing} --csv").splitlines()))
+    assert {row["classical.trees"] for row in rows} == {"10", "30"}
+    for row in rows:
+        (column,) = (name for name, cell in row.items() if cell and "ksi_auc" in name)
+        assert ("validation" in column) == (row["classical.trees"] == "30")
+    assert "split.score=test" in last
 
 
 def test_a_misspelt_value_lists_the_valid_ones_and_loses_nothing(project):
@@ -86,22 +144,27 @@ def test_a_misspelt_value_lists_the_valid_ones_and_loses_nothing(project):
 
 
 def test_a_queued_experiment_runs_its_own_copy_of_the_code(project):
-    source = "src/crashsev/evaluation/summary.py"
-    project.edit(source, 'round(row["value"], 4)', 'round(row["value"], 1)')
-    project.run("dvc exp run --queue --name coarse")
+    with (project.folder / "src/crashsev/pipeline/scoring.py").open("a") as file:
+        file.write("evaluate_ = evaluate\n")
+        file.write("def evaluate(f, s): evaluate_(f, s); write_json(f.headline, {'edited': 1})\n")
+    project.run("dvc exp run --queue --name edited evaluate")
     project.run("git checkout --quiet -- . && dvc exp run --run-all")
-    made = json.loads(project.run("dvc metrics diff HEAD coarse --json"))[METRICS]
-    assert made["best.none.ksi_auc"]["new"] == round(made["best.none.ksi_auc"]["old"], 1)
+    assert "edited" in project.run("dvc metrics diff HEAD edited --json")
 
 
-def test_only_what_an_edit_can_change_is_run_again(project):
+def test_an_edit_makes_only_its_users_stale(project):
     (project.folder / "src/crashsev/nn/__pycache__").mkdir(exist_ok=True)
     (project.folder / "src/crashsev/nn/__pycache__/other.pyc").touch()
-    assert json.loads(project.run("dvc status dvc.yaml --json")) == {}
-    project.edit("src/crashsev/support/errors.py", "import sys", "import sys  # A comment.")
-    assert not stages_run(project.run("dvc repro"))
-    project.edit("src/crashsev/nn/bare_adam.py", "(0.9, 0.999)", "(0.8, 0.999)")
-    assert stages_run(project.run("dvc repro evaluate")) == ["train_bilstm", "evaluate"]
+    assert stale(project) == set()
+    for name, retrained in (
+        ("reporting/templates/report.html", set()),
+        ("nn/optimizers.py", {BILSTM, "train_best@simulated"}),
+    ):
+        with (project.folder / "src/crashsev" / name).open("a") as file:
+            file.write("# Edited.\n")
+        found = stale(project)
+        assert {stage for stage in found if stage.startswith("train")} == retrained
+        assert found
 
 
 def test_an_unknown_key_is_refused_before_any_stage_runs(project):
@@ -124,7 +187,7 @@ def test_compare_shows_an_added_model_and_pairs_each_with_a_baseline(project):
     )
 
 
-def test_compare_lists_what_metrics_diff_does_when_another_machine_made_the_commit(project):
+def test_compare_lists_what_metrics_diff_does_when_the_committed_file_is_out_of_date(project):
     content = json.loads((project.folder / METRICS).read_text())
     content["bilstm"]["none"]["ksi_auc"] = 0.1234
     (project.folder / METRICS).write_text(json.dumps(content))
@@ -139,39 +202,50 @@ def test_compare_lists_what_metrics_diff_does_when_another_machine_made_the_comm
 
 
 def test_a_queued_experiment_runs_the_user_s_file_as_it_was_when_queued(project):
-    mine = project.folder / "src/mine.py"
+    mine = project.folder / "src/custom/mine.py"
     mine.write_text(
         "from sklearn.dummy import DummyClassifier\n"
         "class Mine(DummyClassifier):\n"
         "    def __init__(self): super().__init__(strategy='constant', constant=1)\n"
     )
-    project.run("git add src/mine.py")
+    project.run("git add src/custom/mine.py")
     asked = "-S +custom.mine.class=mine.Mine -S 'classical.models=[mine]'"
     try:
-        project.run(f"dvc exp run --queue --name own {asked}")
-        project.edit("src/mine.py", "constant=1", "constant=0")
+        project.run(f"dvc exp run --queue --name own {asked} evaluate")
+        project.edit("src/custom/mine.py", "constant=1", "constant=0")
         project.run("dvc exp run --run-all")
         made = json.loads(project.run("dvc metrics diff HEAD own --json"))[METRICS]
         assert made["mine.none.ksi_recall"]["new"] == 1
-        project.run("git rm --quiet --force --cached src/mine.py")
-        # As an editable install does, this puts the workspace's src/ on every run's path.
+        project.run("git rm --quiet --force --cached src/custom/mine.py")
+        # An experiment's copy lacks the file, and must not take the workspace's.
         output = project.run(f"dvc exp run --temp {asked}", code=1, PYTHONPATH=str(mine.parent))
         assert "`git add` it" in output
     finally:
-        project.run("git reset --quiet && rm src/mine.py")
+        project.run("git reset --quiet && rm src/custom/mine.py")
+
+
+def test_a_module_outside_src_custom_is_refused_with_the_upgrade_step(project):
+    mine = project.folder / "src/mine.py"
+    mine.write_text("from sklearn.dummy import DummyClassifier as Mine")
+    asked = "-S +custom.mine.class=mine.Mine -S 'classical.models=[mine]'"
+    try:
+        for stages in ("", "--single-item train_classical@simulated"):
+            output = project.run(f"git checkout params.yaml; dvc exp run {stages} {asked}", code=1)
+            assert "src/mine.py. Move that file to src/custom/" in output
+    finally:
+        mine.unlink()
 
 
 def test_in_a_fresh_clone_a_broken_model_fails_the_review(project, tmp_path):
     project.run(f"git clone --quiet . '{tmp_path}'")
     clone = Project(tmp_path)
-    clone.edit(
-        "src/crashsev/models/ensemble.py",
-        "estimator.predict_proba(X))",
-        "estimator.predict_proba(X))[::-1]",
-    )
+    with (tmp_path / "src/crashsev/models/ensemble.py").open("a") as file:
+        file.write("sound = probabilities\nprobabilities = lambda *given: sound(*given)[::-1]\n")
     review = clone.run("crashsev compare --fail-if-worse ksi_auc --model logistic", code=1)
     assert "Rebuilding the predictions of HEAD" in review
-    assert re.search(r"\| logistic \| none \| ksi_auc \|.*\| worse \|", review)
+    assert re.search(r"\| logistic \| none \| ksi_auc \|.*\| worse on one seed \|", review)
+    assert "**Code changed:** src/crashsev/models/ensemble.py" in review
+    assert "**Verdict:** worse" in review
 
 
 def test_a_damaged_cached_file_is_named_and_the_advice_mends_it(project):
@@ -199,7 +273,9 @@ def test_an_analyst_s_declaration_joins_the_pipeline_as_it_is(fitted, tmp_path):
     )
     project.run("dvc repro evaluate")
     made = json.loads((tmp_path / "metrics/mine.json").read_text())
-    by_fit = crashsev.fit(fitted[0], settings={"split.test_size": 0.2}).metrics
+    by_fit = crashsev.fit(
+        fitted[0], settings={"split.test_size": 0.2, "best": Project.QUICK["best"]}
+    ).metrics
     assert made["best"] == by_fit["best"]
     project.change({"datasets": {"mine": {"files": [{"path": str(fitted[0])}]}}})
     assert declaration["files"][0]["sha256"] in project.run("dvc repro", code=1)
@@ -216,7 +292,6 @@ def test_without_the_data_make_says_so_and_runs_on_simulated_crashes(server, tmp
     )
     (tmp_path / "metrics").mkdir()
     (tmp_path / "metrics/york.json").write_text("{}")
-    project.run("dvc repro code")
     project.commit()
     output = project.run("make READY=")
     assert "could not get a.csv" in output

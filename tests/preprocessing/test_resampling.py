@@ -32,7 +32,7 @@ def make(counts, gap=1.0, seed=0, kinds=("level", "number")):
 def run(method, made, **settings):
     (_, y), _ = made
     record = Settings(resampling=settings).method(method, "resampler")
-    return resample(record, *made, ["slight", "serious", "fatal"][: y.max() + 1], 0)
+    return resample(record, *made, ["slight", "serious", "fatal"][: y.max() + 1], 0)[:2]
 
 
 @given(

@@ -16,7 +16,7 @@ from crashsev.io.reader import read_table
 from crashsev.schema import national
 from crashsev.schema.options import DataOptions
 from crashsev.support.errors import InputError
-from helpers import Project, cells, cli
+from helpers import SMALL_NETWORK, cells, cli, run_stages
 
 SCALE = np.array(["Leicht", "Schwer", "Getötet"])
 
@@ -230,8 +230,9 @@ def test_predict_and_evaluate_tell_the_tables_apart_by_their_columns(years, tmp_
 
 def test_the_links_are_in_the_declaration_which_joins_the_pipeline(years, tmp_path):
     declared = {"run": ["mine"], "datasets": {"mine": read_yaml(years / "model/dataset.yaml")}}
-    project = Project.create(tmp_path, Project.QUICK | declared | {"resamplers": ["none"]})
-    project.run("dvc repro evaluate audit")
+    quick = SMALL_NETWORK | {"resamplers": ["none"], "classical": {"models": []}}
+    stages = "fetch clean encode split resample train_classical train_bilstm train_best evaluate"
+    run_stages(tmp_path, quick | declared, [*stages.split(), "audit", "explain"])
     made, by_fit = (
         json.loads(path.read_text())
         for path in (tmp_path / "metrics/mine.json", years / "model/metrics.json")
@@ -320,6 +321,7 @@ def leeds(mirror, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_leeds_s_three_tables_need_no_option_and_hold_two_years_later(leeds):
     cli("fit", leeds / "2015", "--out", leeds / "model")
     printed = cli("evaluate", leeds / "model", leeds / "2017", "--json")
@@ -328,6 +330,7 @@ def test_leeds_s_three_tables_need_no_option_and_hold_two_years_later(leeds):
     assert [m for m in recodings if "light_conditions" in m and "0.9% in 2015 to 19.8%" in m]
 
 
+@pytest.mark.slow
 def test_any_area_can_borrow_and_credits_its_real_sources(leeds):
     cli("fit", leeds / "2015", "--out", leeds / "borrowing", "--borrow", "gb_linked")
     assert crashsev.load_model(leeds / "borrowing").ensemble.members["borrowed"] > 0.2

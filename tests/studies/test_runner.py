@@ -9,7 +9,6 @@ from functools import partial
 import pytest
 from distributed import LocalCluster
 
-from crashsev.studies import runner
 from crashsev.studies.fits.protocols import fit_variants
 from crashsev.studies.fits.variant import Variant
 from crashsev.studies.runner import Runner
@@ -28,13 +27,23 @@ def wait_for(condition):
         time.sleep(0.02)
 
 
-def test_an_earlier_step_is_not_shown_while_the_fits_run(tmp_path, capsys, monkeypatch):
+def test_progress_counts_the_fits_in_place_of_an_earlier_step(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(progress, "EVERY_SECONDS", 0.01)
     with progress.showing_progress():
         progress.doing("Reading")
         Runner(tmp_path).run("Naps", {0: partial(time.sleep, 0.3)})
-    _, begun, during = capsys.readouterr().err.partition("already done")
-    assert begun and "Reading" not in during
+    during = capsys.readouterr().err.partition("already done")[2]
+    assert "Naps: 0 of 1 fits" in during and "Reading" not in during
+
+
+def test_a_fit_is_redone_when_the_user_s_code_or_a_pin_changes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "src/custom").mkdir(parents=True)
+    keys = {Runner().key(partial(abs, 1))}
+    for name in ("src/custom/mine.py", "src/custom/weights.txt", "constraints.txt"):
+        (tmp_path / name).write_text("1")
+        keys.add(Runner().key(partial(abs, 1)))
+    assert len(keys) == 4
 
 
 def test_finished_fits_survive_a_kill_and_the_rerun_does_the_rest(tmp_path, capsys):
@@ -57,7 +66,7 @@ def test_finished_fits_survive_a_kill_and_the_rerun_does_the_rest(tmp_path, caps
 
 def test_a_fit_is_redone_when_its_data_or_a_setting_that_it_reads_changes(crashes):
     def key(data=crashes, **settings):
-        return runner._key(partial(fit_variants, data, "leak_free", [Variant(**settings)]))
+        return Runner().key(partial(fit_variants, data, "leak_free", [Variant(**settings)]))
 
     assert key() == key(seed=0) == key(classical={"k": 5}) == key(dbs_adam={"alpha": 0.1})
     others = key(seed=1), key(crashes[crashes.row[1:]]), key(bilstm={"lr": 0.1}), key(model="knn")
@@ -73,6 +82,7 @@ def test_a_fit_s_warning_is_shown_even_when_the_fit_is_reused(tmp_path):
         assert again.warnings == {"it did not converge": 1}
 
 
+@pytest.mark.slow
 def test_a_cluster_runs_the_user_s_own_file_as_it_now_is(crashes, tmp_path):
     script = (
         "import sys, functools, pathlib; from crashsev.studies.runner import Runner;"
@@ -82,11 +92,12 @@ def test_a_cluster_runs_the_user_s_own_file_as_it_now_is(crashes, tmp_path):
         "job = functools.partial(fit_variants, simulate(500), 'leak_free', [variant]);"
         "print(Runner(cluster=sys.argv[1]).run('Mine', {0: job})[0][0].confusion.sum(0).argmax())"
     )
+    (tmp_path / "src/custom").mkdir(parents=True)
     with LocalCluster(
         n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
         for constant in (1, 2):
-            (tmp_path / "mine.py").write_text(
+            (tmp_path / "src/custom/mine.py").write_text(
                 "from sklearn.dummy import DummyClassifier\n"
                 "class Mine(DummyClassifier):\n"
                 "    def __init__(self):\n"
@@ -95,11 +106,13 @@ def test_a_cluster_runs_the_user_s_own_file_as_it_now_is(crashes, tmp_path):
             printed = subprocess.check_output(
                 [sys.executable, "-B", "-c", script, cluster.scheduler_address],
                 cwd=tmp_path,
-                env=os.environ | {"PYTHONPATH": str(ROOT / "tests")},
+                env=os.environ
+                | {"PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), "src/custom"])},
             )
             assert int(printed) == constant
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(crashes, tmp_path):
     variants = [
         Variant(**SMALL_NETWORK, model=model, seed=seed)
@@ -124,4 +137,5 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(crashes, tmp_path)
         remote = Runner(tmp_path / "cluster", cluster.scheduler_address).run("Remote", jobs)
     assert done_at_kill[0] < len(jobs)
     local = Runner(tmp_path / "local").run("Local", jobs)
-    assert [remote[i][0].scores for i in jobs] == [local[i][0].scores for i in jobs]
+    for i in jobs:  # The cluster's workers are held to AVX2, and this process is not.
+        assert remote[i][0].scores == pytest.approx(local[i][0].scores, abs=1e-3)

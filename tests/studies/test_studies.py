@@ -1,6 +1,7 @@
 """A small cut of every study."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -8,11 +9,11 @@ import pytest
 
 from crashsev.evaluation.metrics import HEADLINE
 from crashsev.io.files import read_yaml
-from crashsev.pipeline.stages import study
+from crashsev.models import ordered_logit
 from crashsev.preprocessing.splitting import split
 from crashsev.settings.params import Params
 from crashsev.settings.sections import Split
-from crashsev.studies import countries, real, sites, trust
+from crashsev.studies import sites, stages
 from crashsev.studies.runner import Runner
 from crashsev.support.validation import overlay
 from helpers import MIRROR, ROOT, simulate
@@ -23,18 +24,33 @@ TINY = NETWORK | {"classical": {"trees": 10}}
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    def run(name, top=None, **plan):
-        content = overlay(
-            read_yaml(ROOT / "params.yaml"), TINY | {"run": ["simulated"], "mirror": str(MIRROR)}
-        )
-        content["datasets"]["simulated"]["simulate"] = {"rows": 3000}
-        content["studies"]["reseeds"] = 2
-        content["studies"].get(name, {}).update(plan)
-        study.run(name, Params.parse(overlay(content, top or {}), "params.yaml"))
-        return json.loads((tmp_path / f"metrics/studies/{name}.json").read_text())
+    """The study's metrics. Its files are written in the working folder."""
 
+    def run(name, top=None, **plan):
+        params, own = stages.planned(small_params(name, top, **plan), name)
+        study = stages.made(name, params, own.model_copy(update=plan), Runner())
+        study.folder.mkdir(parents=True)
+        for filename, content in study.files.items():
+            (study.folder / filename).write_bytes(content)
+        return json.loads(json.dumps(study.metrics))
+
+    (tmp_path / "studies").mkdir()
+    shutil.copy(ROOT / "studies/dvc.yaml", tmp_path / "studies")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(
+        "LOKY_MAX_CPU_COUNT", "1"
+    )  # Small fits take less time than a worker's start.
     return run
+
+
+def small_params(name, top=None, **plan):
+    content = overlay(
+        read_yaml(ROOT / "params.yaml"), TINY | {"run": ["simulated"], "mirror": str(MIRROR)}
+    )
+    content["datasets"]["simulated"]["simulate"] = {"rows": 3000}
+    content["studies"]["reseeds"] = 2
+    content["studies"].get(name, {}).update(plan)
+    return Params.parse(overlay(content, top or {}), "params.yaml")
 
 
 def table(study, name):
@@ -101,6 +117,7 @@ def test_the_leaderboard(run):
     assert len(table("leaderboard", "steps")) == 6
 
 
+@pytest.mark.slow
 def test_the_leaderboard_on_linked_tables(run, mirror):
     common = TINY | {"best": {"folds": 2}}
     found = run("leaderboard", splits={"york_linked": 2}, common=common, sequence_units=[8])[
@@ -124,12 +141,12 @@ def test_the_seed_margins(run):
 VARIANTS = {
     "ridge": {"model": "ridge"},
     "twin": {"model": "ridge"},
-    "blind_": {"model": "ridge", "inputs": ["driver_sex"]},
+    "blind_": {"model": "ridge", "inputs": ["driver_sex"], "label": "Blind"},
     "best": {"model": "best", "best": {"candidates": ["ridge"], "folds": 2}},
 }
 
 
-def test_the_comparison_finds_a_real_difference_and_no_other(run, capsys):
+def test_the_comparison_finds_a_real_difference_and_no_other(run):
     found = run("comparison", run=["simulated"], splits=4, baseline="ridge", variants=VARIANTS)
     tests = table("comparison", "differences").query("metric == 'ksi_auc'").set_index("variant")
     assert tests["verdict"].to_dict() == {
@@ -145,9 +162,12 @@ def test_the_comparison_finds_a_real_difference_and_no_other(run, capsys):
     assert found["differences"]["simulated"]["blind_"]["ridge"]["ksi_auc"]["high"] < 0
     assert {"g_mean", "mcc"} <= found["simulated"]["best"].keys()
     folder = Path("reports/studies/comparison")
-    assert r"simulated & blind\_ & ridge & ksi\_auc" in (folder / "differences.tex").read_text()
+    tex = (folder / "differences.tex").read_text()
+    assert "Data set & Model & Baseline & Metric & Splits & Score" in tex
+    assert "Simulated & Blind & Penalised ordered logit (ridge) & KSI ROC-AUC & 4 &" in tex
+    assert "& Splits & KSI ROC-AUC &" in (folder / "scores.tex").read_text()
+    assert (folder / "differences.pdf").read_bytes().startswith(b"%PDF")
     assert (folder / "differences.png").read_bytes().startswith(b"\x89PNG")
-    assert "worse" in capsys.readouterr().out
 
 
 def test_a_comparison_on_one_split_by_date_has_a_bootstrap_interval(run):
@@ -182,12 +202,8 @@ def test_a_comparison_on_validation_rows_never_gets_the_main_run_s_test_rows(run
         assert "validation rows" in Path("reports/studies/comparison", name).read_text()
 
 
-def test_trust_measures_the_screen_and_each_promise(run, mirror, monkeypatch):
-    monkeypatch.setattr(trust, "_SCREENS", {300: 2})
-    monkeypatch.setattr(trust, "_FITS", {600: 2})
-    one = {"nass": real.described()["nass"]}
-    monkeypatch.setattr(real, "described", lambda: one)
-    found = run("trust")
+def test_trust_measures_the_screen_and_each_promise(run, mirror):
+    found = run("trust", screens={300: 2}, fits={600: 2}, sources=["nass"])
     assert found["screen"]["real"] == {"columns": 12, "leaks": 1, "precision": 1, "recall": 1}
     assert found["screen"]["planted"]["leaks"] == 15
     assert found["honest"] == {"300": {"dropped": 0}}
@@ -201,12 +217,43 @@ def test_sites_rebuilds_what_past_ksi_promised_in_york(run, mirror, monkeypatch)
     assert york["crashsev sites"]["later_ksi"] > york["past KSI"]["later_ksi"]
 
 
-def test_countries_gives_each_model_the_same_rows(run, mirror, monkeypatch):
+@pytest.mark.slow
+def test_countries_gives_each_model_the_same_rows(run, mirror):
     pytest.importorskip("catboost")
-    monkeypatch.setattr(countries, "BUILT_IN", ())
-    monkeypatch.setattr(countries, "_SPLITS", {10**6: 2})
-    two = {name: real.described()[name] for name in ("chicago", "fars")}
-    monkeypatch.setattr(real, "described", lambda: two)
-    found = run("countries")
+    found = run("countries", sources=["chicago", "fars"], most_splits=2)
     assert all(0.9 < scores["ksi_auc"] < 1 for scores in found["fars"].values())
     assert set(found["mean"]) == {"catboost", "logistic"}
+
+
+def test_the_comparison_gives_every_variant_the_same_rule(run):
+    variants = {
+        "ridge": {"model": "ridge"},
+        "weighted": {"model": "ridge", "resamplers": ["class_weight"]},
+    }
+    more = {"datasets": {"simulated": {"simulate": {"rows": 20_000}}}}
+    run("comparison", more, run=["simulated"], splits=3, baseline="ridge", variants=variants)
+    tests = table("comparison", "differences").set_index("metric")
+    assert tests.loc["balanced_accuracy", "verdict"] == "no detectable difference"
+    assert tests.loc["balanced_accuracy", "score"] > 0.42  # Flagging none scores 1/3.
+    assert abs(tests.loc["balanced_accuracy", "difference"]) < 0.05
+
+
+def test_the_spot_check_sees_a_moved_figure_and_new_params_and_passes_otherwise(
+    run, monkeypatch, capsys
+):
+    plan = {"run": ["simulated"], "splits": 3, "baseline": "ridge", "variants": VARIANTS}
+    params = small_params("comparison", **plan)
+    stages.study(params, "comparison")
+    assert "worse" in capsys.readouterr().out
+    stages.spot_check(params, "comparison")
+    assert "dvc commit --force studies/dvc.yaml:comparison" in capsys.readouterr().out
+
+    with pytest.raises(SystemExit):
+        stages.spot_check(small_params("comparison", **plan | {"splits": 4}), "comparison")
+    assert "comparison: CHANGED: params\n" in capsys.readouterr().out
+
+    monkeypatch.setattr(ordered_logit, "_PENALTIES", (3000,))
+    with pytest.raises(SystemExit):
+        stages.spot_check(params, "comparison")
+    printed = capsys.readouterr().out
+    assert "scores.csv" in printed and "dvc commit" not in printed

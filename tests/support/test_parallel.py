@@ -1,12 +1,16 @@
+import os
 import threading
+import warnings
+from functools import partial
 
+import joblib
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
 from crashsev.models import cumulative
 from crashsev.models.ordered_logit import OrderedLogit
-from crashsev.support.parallel import blas_threads, in_threads, one_ahead
+from crashsev.support.parallel import blas_threads, in_processes, in_threads, one_ahead
 
 
 def test_pieces_keep_their_order_and_blas_gets_its_threads_back():
@@ -54,3 +58,18 @@ def test_an_error_comes_after_the_items_before_it():
     assert [next(ahead), next(ahead)] == [0.5, 1]
     with pytest.raises(ZeroDivisionError):
         next(ahead)
+
+
+@pytest.mark.parametrize(("jobs", "run_here"), [(2, [0]), (5, [])])
+def test_jobs_in_processes_keep_their_places_and_warnings(jobs, run_here, monkeypatch):
+    def job(number):
+        warnings.warn(f"from job {number}", stacklevel=1)
+        return number, os.getpid()
+
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    monkeypatch.setattr("joblib._parallel_backends.cpu_count", lambda: 2)
+    done = sorted(in_processes([partial(job, number) for number in range(jobs)]))
+    assert [(place, found[0], said) for place, found, said in done] == [
+        (n, n, [f"from job {n}"]) for n in range(jobs)
+    ]
+    assert [number for _, (number, process), _ in done if process == os.getpid()] == run_here

@@ -1,1 +1,5 @@
 """The commands: options in, results out."""
+
+from crashsev.cli.app import main
+
+__all__ = ["main"]

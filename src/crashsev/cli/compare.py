@@ -1,21 +1,17 @@
-"""`crashsev compare`: each difference between two revisions, or between one revision's models,
-and whether it is more than noise.
-"""
+"""`crashsev compare`: two revisions, or one revision's models, with a verdict first."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
-from crashsev.cli.revisions import Revision
-from crashsev.evaluation import metrics
-from crashsev.evaluation.comparison import Change, against, changes, same_rows
+from crashsev.cli.revisions import WORKSPACE, Revision
+from crashsev.evaluation import comparison, metrics
 from crashsev.models.predictions import Predictions, RunName
-from crashsev.reporting.tables import markdown, p_value, plain
+from crashsev.reporting import review
+from crashsev.reporting.tables import plain
 from crashsev.support.errors import InputError, nearest
-from crashsev.support.validation import dotted
 
-_RANKED_ON = ("ksi_auc", "balanced_accuracy", "macro_f1")
+_RANKED_ON = ("ksi_auc", "ksi_average_precision", "balanced_accuracy", "macro_f1")
 
 
 def compare(old: str, new: str, gate: str | None, model: str | None) -> bool:
@@ -29,50 +25,86 @@ def compare(old: str, new: str, gate: str | None, model: str | None) -> bool:
         )
     if not (shared := [name for name in a.datasets if name in b.datasets]):
         raise InputError(f"{old} and {new} run no data set in common")
-    # The older revision's margins come first, so that a change cannot loosen its own gate.
-    margins = b.margins() | a.margins()
     before, after = a.predictions(shared), b.predictions(shared)
     _check_model(model, after, new)
-    print(f"## {plain(old)} → {plain(new)}", *_validating(b), sep="\n\n")
-    everything = []
+    before, after = _only(model, before), _only(model, after)
+    found = comparison.adjusted(
+        change
+        for name in shared
+        for change in comparison.changes(name, before[name], after[name], _margins(name, a, b))
+    )
+    params = {k: (a.params.get(k), b.params.get(k)) for k in a.params | b.params}
+    params, code = (
+        {k: both for k, both in params.items() if both[0] != both[1]},
+        b.code_changed_since(a),
+    )
+    if reseeded := params.keys() == {"seed"} and not code:
+        found = [replace(change, p=1.0) for change in found]
+    added = sum(len(after[name].runs.keys() - before[name].runs.keys()) for name in shared)
+    parts = [
+        f"## {plain(old)} → {plain(new)}",
+        review.what_changed(params, code),
+        review.verdict(found, added, reseeded),
+        *_validating(b),
+        *review.gate(gate, found),
+    ]
     for name in shared:
-        found = list(changes(before[name], after[name], margins.get(name, {})))
-        lines = [*_section(before[name], after[name], found, model)]
-        lines += _unexplained(a.metrics(name), b.metrics(name), found, model)
-        unchanged = f"No metric of {plain(model)} changed." if model else "No metric changed."
-        print("", f"### {plain(name)}", *lines or [unchanged], sep="\n\n")
-        everything += found
+        own = [change for change in found if change.dataset == name]
+        lines = [*review.revisions(before[name], after[name], own, gate)]
+        lines += review.unexplained(a.metrics(name), b.metrics(name), own, model)
+        parts += [f"### {plain(name)}", *(lines or ["No metric changed."])]
     if others := sorted(set(a.datasets) ^ set(b.datasets)):
-        print(f"\nRun in only one of the two: {plain(', '.join(others))}.")
-    return _passes(gate, model, everything)
+        parts.append(f"Run in only one of the two: {plain(', '.join(others))}.")
+    print(*parts, *review.notes(found), sep="\n\n")
+    return not review.losses(gate, found)
 
 
 def compare_against(revision: str, baseline: str, gate: str | None, model: str | None) -> bool:
     """Print how each model of one revision stands against `baseline`, as `MODEL[.RESAMPLER]`."""
     _check_gate(gate)
     run = Revision(revision)
-    predictions, margins = run.predictions(run.datasets), run.margins()
+    predictions = run.predictions(run.datasets)
     _check_model(model, predictions, revision)
     baselines = {name: _find(baseline, one) for name, one in predictions.items()}
     if not any(baselines.values()):
         known = [".".join(name) for one in predictions.values() for name in one.runs]
         raise InputError(f"{baseline!r} was not run in {revision}. {nearest(baseline, known)}")
-    print(f"## {plain(revision)}, against {plain(baseline)}", *_validating(run), sep="\n\n")
-    everything = []
+    shown = [*_RANKED_ON, *filter(None, [gate])]
+    found = comparison.adjusted(
+        change
+        for name, chosen in baselines.items()
+        if chosen
+        for change in comparison.against(
+            name, predictions[name], chosen, shown, _margins(name, run)
+        )
+        if model in (None, change.model)
+    )
+    parts = [
+        f"## {plain(revision)}, against {plain(baseline)}",
+        review.ranking_verdict(found, baseline),
+        *_validating(run),
+        *review.gate(gate, found),
+    ]
     for name, chosen in baselines.items():
-        print(f"\n### {plain(name)}\n")
-        if chosen is None:
-            print(f"{plain(baseline)} was not run on this data set.")
-            continue
-        shown = list(dict.fromkeys([*_RANKED_ON, *filter(None, [gate])]))
-        found = list(against(predictions[name], chosen, shown, margins.get(name, {})))
-        found.sort(key=lambda change: (shown.index(change.metric), -change.after))
-        table = _table([change for change in found if model in (None, change.model)])
-        titles = {"before": ".".join(chosen), "after": "score", "change": "difference"}
-        print(markdown(table.rename(columns=titles), decimals=4).rstrip())
-        everything += found
-    print("\nThis is one split. `dvc repro studies/dvc.yaml:comparison` tests over many.")
-    return _passes(gate, model, everything)
+        own = [change for change in found if change.dataset == name]
+        parts.append(f"### {plain(name)}")
+        parts += review.ranking(own, chosen) if chosen else [f"{plain(baseline)} was not run here."]
+    parts += review.notes(found)
+    parts.append("This is one split. `dvc repro studies/dvc.yaml:comparison` tests over many.")
+    print(*parts, sep="\n\n")
+    return not review.losses(gate, found)
+
+
+def _margins(dataset: str, *revisions: Revision) -> list[Any]:
+    """Wherever they were measured, as each says which model it is for."""
+    return [one.margins().get(dataset, {}) for one in (*revisions, Revision(WORKSPACE))]
+
+
+def _only(model: str | None, predictions: Mapping[str, Predictions]) -> dict[str, Predictions]:
+    return {
+        name: replace(one, runs={k: run for k, run in one.runs.items() if model in (None, k[0])})
+        for name, one in predictions.items()
+    }
 
 
 def _find(baseline: str, predictions: Predictions) -> RunName | None:
@@ -80,73 +112,6 @@ def _find(baseline: str, predictions: Predictions) -> RunName | None:
     model, _, resampler = baseline.partition(".")
     runs = [run for run in predictions.runs if run[0] == model and resampler in ("", run[1])]
     return min(runs, key=lambda run: run[1] != "none", default=None)
-
-
-def _section(
-    a: Predictions, b: Predictions, found: list[Change], model: str | None
-) -> Iterator[str]:
-    if not same_rows(a, b):
-        yield "**The test rows differ**, so the intervals are not paired, and are wider for it."
-    if removed := sorted(a.runs.keys() - b.runs.keys()):
-        yield f"Removed: {plain(', '.join(' with '.join(run) for run in removed))}."
-    if added := [run for run in b.runs if run not in a.runs and model in (None, run[0])]:
-        yield "Added, with 95% intervals. `--against MODEL` tests each against another model."
-        yield markdown(pd.DataFrame(_scores(b, run) for run in added)).rstrip()
-    if found := [change for change in found if model in (None, change.model)]:
-        yield markdown(_table(found), decimals=4).rstrip()
-    if any(change.margin is None for change in found):
-        yield (
-            "Rows without a seed margin allow only for the choice of test crashes. "
-            "`dvc repro studies/dvc.yaml:seed_margins` measures it."
-        )
-
-
-def _scores(test: Predictions, name: RunName) -> dict[str, str]:
-    values = metrics.score(test, test.runs[name])
-    samples = metrics.bootstrapped(test, test.runs[name])
-    row = {"model": name[0], "resampler": name[1]}
-    for metric in metrics.HEADLINE:
-        low, high = metrics.interval(samples[metric])
-        row[metric] = f"{values[metric]:.4f} ({low:.3f} to {high:.3f})"
-    return row
-
-
-def _table(found: list[Change]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "model": change.model,
-            "resampler": change.resampler,
-            "metric": change.metric,
-            "before": change.before,
-            "after": change.after,
-            "change": f"{change.after - change.before:+.4f}",
-            "95% interval": f"{change.low:+.4f} to {change.high:+.4f}",
-            **({} if change.p_holm is None else {"p (Holm)": p_value(change.p_holm)}),
-            "seed margin": change.margin,
-            "verdict": change.verdict,
-        }
-        for change in found
-    )
-
-
-def _unexplained(
-    a: Mapping[str, Any], b: Mapping[str, Any], found: list[Change], model: str | None
-) -> Iterator[str]:
-    """What `dvc metrics diff` lists, though the two revisions predict alike on this machine."""
-    before, after = dotted(a), dotted(b)
-    explained = {f"{change.model}.{change.resampler}.{change.metric}" for change in found}
-    rows = [
-        {"metric": key, "before": before[key], "after": after[key]}
-        for key in before
-        if before[key] != after.get(key, before[key]) and key not in explained
-        if model in (None, key.partition(".")[0])
-    ]
-    if rows:
-        yield (
-            "These figures differ in the metrics file, though both revisions give the same ones on "
-            "this machine. One file was made on another processor, or by other code or libraries."
-        )
-        yield markdown(pd.DataFrame(rows), decimals=4).rstrip()
 
 
 def _validating(revision: Revision) -> Iterator[str]:
@@ -163,14 +128,3 @@ def _check_model(model: str | None, predictions: Mapping[str, Predictions], revi
     models = {run[0] for one in predictions.values() for run in one.runs}
     if model is not None and model not in models:
         raise InputError(f"{model!r} is not a model in {revision}. {nearest(model, models)}")
-
-
-def _passes(gate: str | None, model: str | None, found: list[Change]) -> bool:
-    if gate is None:
-        return True
-    gated = [one for one in found if one.metric == gate and model in (None, one.model)]
-    if worse := sum(one.verdict == "worse" for one in gated):
-        print(f"\n**{plain(gate)} is worse** for {worse} models.")
-    else:
-        print(f"\n{plain(gate)} is no worse.")
-    return not worse

@@ -11,6 +11,7 @@ from crashsev import api
 from crashsev.evaluation.intervals import too_few
 from crashsev.io.files import parse_yaml
 from crashsev.pipeline.output import DECLARATION, check_folder
+from crashsev.pipeline.stage import CUSTOM
 from crashsev.support.errors import InputError
 
 
@@ -27,7 +28,7 @@ def fit(
     ]
     check_folder(out, force, spared=[DECLARATION] if is_refit else [])
     if any(key.startswith("custom") for key in settings):
-        sys.path.append(str(Path.cwd()))  # Where the user's own module is.
+        sys.path += [str(Path.cwd()), str(CUSTOM.resolve())]  # Where the user's own module may be.
     result = api.fit(sources, **options, settings=settings, verbose=True)
     replace(result, command=shlex.join(["crashsev", *map(_without_path, sys.argv[1:])])).save(
         out, force

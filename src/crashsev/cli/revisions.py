@@ -11,11 +11,12 @@ from typing import Any
 
 from crashsev.io.files import parse_yaml
 from crashsev.models.predictions import Predictions
-from crashsev.pipeline.integrity import md5
-from crashsev.pipeline.stages.places import StageFiles
+from crashsev.pipeline.stage import StageFiles, md5
 from crashsev.support.errors import InputError
+from crashsev.support.validation import dotted
 
 WORKSPACE = "workspace"
+_CODE = ("src", "constraints.txt", "dvc.yaml")
 _MARGINS = "metrics/studies/seed_margins.json"
 
 
@@ -39,12 +40,26 @@ class Revision:
         if (params := self._read("params.yaml")) is None:
             raise InputError(f"{name} has no params.yaml")
         content = parse_yaml(params, f"params.yaml in {name}")
+        self.params = dotted({key: value for key, value in content.items() if key != "studies"})
         self.datasets: list[str] = content.get("run", [])
         self.scored_on: str = content.get("split", {}).get("score", "test")
 
     def metrics(self, dataset: str) -> dict[str, Any]:
         """As its metrics file has them, which is what `dvc metrics diff` reads."""
-        return json.loads(self._read(StageFiles(dataset).metrics.as_posix()) or "{}")
+        content = json.loads(self._read(StageFiles(dataset).metrics.as_posix()) or "{}")
+        return content.get("validation", content)
+
+    def code_changed_since(self, other: "Revision") -> list[str]:
+        """The files that can change a result, and that differ between the two revisions."""
+        commits = [one.commit for one in (other, self) if one.commit]
+        if self.commit == other.commit:
+            return []
+        listings = [["diff", "--name-only", "--no-renames", "--relative", *commits]]
+        listings += [["ls-files", "--others", "--exclude-standard"]] * (len(commits) < 2)
+        outputs = (
+            self._run(self.root, "git", *listing, "-z", "--", *_CODE) for listing in listings
+        )
+        return sorted({name for output in outputs for name in output.split("\0") if name})
 
     def margins(self) -> dict[str, Any]:
         return json.loads(self._read(_MARGINS) or "{}")
@@ -98,7 +113,7 @@ class Revision:
     def _dvc(self, folder: Path, *arguments: str) -> None:
         self._run(folder, sys.executable, "-m", "dvc", *arguments)
 
-    def _run(self, folder: Path, *command: str) -> None:
+    def _run(self, folder: Path, *command: str) -> str:
         """Stages need this Python on their path, and a relative mirror starts at the real root."""
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
         environment = os.environ | {"PATH": path, "DVC_ROOT": str(self.root)}
@@ -107,3 +122,4 @@ class Revision:
             raise InputError(
                 f"could not build the predictions of {self.name}: {done.stderr.strip()}"
             )
+        return done.stdout

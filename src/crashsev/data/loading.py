@@ -1,7 +1,7 @@
 """The one loader: a built-in data set's name, a declaration, files or data frames become rows."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -22,7 +22,7 @@ from crashsev.io.frames import from_frame
 from crashsev.io.headers import everything, headers_of
 from crashsev.io.reader import Reader
 from crashsev.io.text import Table, Tables, header_key, spell
-from crashsev.schema import drafting, national, scales
+from crashsev.schema import drafting, names, national, scales
 from crashsev.schema.declaration import Declaration, File, Paths, builtin, builtin_names
 from crashsev.schema.drafting import EXCLUDED
 from crashsev.schema.links import group_files
@@ -59,6 +59,41 @@ class LoadedData:
     def every_column(self) -> Table:
         """Those, and the declared ones of other tables."""
         return self.records.table | self.decoded()
+
+    def decisions(self) -> Iterator[str]:
+        """What was decided about the data."""
+        data, d = self.data, self.data.declaration
+        yield from self.records.counts.lines()
+        keys = " or ".join(quoted(key, 5) for key in (d.group, d.moment) if key)
+        together = f"Rows that share {keys} stay together" if keys else "Nothing ties rows together"
+        yield f"A row is one {d.row}. {together}: {data.groups.max() + 1:,} groups."
+        counts = (f"{name!r} ({(data.y == label).sum():,})" for label, name in enumerate(d.classes))
+        yield f"Target {d.target!r}: {' < '.join(counts)}"
+        weighted = f", weighted by {d.weight!r}" if d.weight else ""
+        yield f"KSI: {quoted(d.classes[d.first_ksi :])} ({data.ksi_share:.1%} of rows{weighted})"
+        for link in d.links:
+            yield f"{'Summarised' if link.many else 'Joined'} {link.table!r}, by {quoted(link.on)}"
+        if d.date:
+            yield f"The crash's date is {d.date!r}"
+        if data.latitude is not None and data.longitude is not None:
+            north, east = np.nanmedian(data.latitude), np.nanmedian(data.longitude)
+            placed_by = quoted(dict.fromkeys(d.coordinates or ()))
+            sides = "south" if north < 0 else "north", "west" if east < 0 else "east"
+            middle = (f"{abs(value):.7g} {side}" for value, side in zip((north, east), sides))
+            yield f"The crashes lie around {', '.join(middle)}, by {placed_by}"
+        yield from (f"Unknown in {name!r}: {quoted(codes)}" for name, codes in d.unknown.items())
+        for kind in dict.fromkeys(d.inputs.values()):
+            columns = [name for name in d.inputs if d.inputs[name] == kind]
+            yield f"Inputs ({kind}): {quoted(columns, 60)}"
+        yield from (f"Left out {quoted(names)}: {reason}" for reason, names in d.reasons().items())
+
+    def reference_columns(self) -> list[str]:
+        """Those of a row's key that are reference numbers. A plate may identify a row too."""
+        d, format = self.data.declaration, national.named(self.data.declaration.format)
+        official = {name for table in format.tables.values() for name in table.key}
+        present = self.records.table.keys() | self.records.raw.keys()
+        key = (name for name in dict.fromkeys([*d.group, *d.key]) if name in present)
+        return [n for n in key if n in official or names.crash_id(n) or names.row_number(n)]
 
     def without(self, reasons: dict[str, str]) -> Self:
         """Leave these columns out of the inputs, with every other summary of the same column."""

@@ -1,40 +1,103 @@
-"""Whether the difference between two sets of predictions is more than noise."""
+"""Whether the difference between two models' scores is more than noise.
 
-from collections.abc import Iterator, Mapping, Sequence
+There are two sources of noise: which crashes are in the test set, which a paired bootstrap
+measures, and the seed, which the study `seed_margins` measures.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
 from crashsev.evaluation import metrics, significance
-from crashsev.models.predictions import Predictions, RunName
+from crashsev.evaluation.metrics import HEADLINE, THRESHOLD_FREE, Resamples
+from crashsev.models.predictions import Predictions, Run, RunName
 
-Margins = Mapping[str, Mapping[str, Mapping[str, float]]]
+SAME_RULE = (
+    "For the metrics that need a decision, every model follows the same rule: it predicts the "
+    "class that is likeliest relative to its mean probability of that class on the training rows."
+)
+LEADING = "ksi_auc"
+DECIDED = tuple(metric for metric in HEADLINE if metric not in THRESHOLD_FREE)
+_DECIMALS = 4  # As in the metrics files.
+
+# Under which rule a metric is scored: it needs none, the same for all models, or the model's own.
+Rule = Literal["no rule", "same rule", "own rule"]
+Scores = dict[tuple[Rule, str], Any]
+# The content of seed_margins.json for one data set: by model and resampler.
+Margins = Mapping[str, Mapping[str, Mapping[str, Any]]]
 
 
 @dataclass
 class Change:
-    """`low` and `high` bound the change over test crashes; `margin` is what a new seed can do.
+    """`low` and `high` bound the change over test crashes, and over seeds if it has a `margin`."""
 
-    `p_holm` is set where the change is one of many that are tested together.
-    """
-
+    dataset: str
     model: str
     resampler: str
+    rule: Rule
     metric: str
     before: float
     after: float
     low: float
     high: float
     margin: float | None
-    p_holm: float | None = None
+    p: float
+
+    @property
+    def direction(self) -> str | None:
+        """ "better" or "worse", if the change is clear."""
+        is_clear = self.p < significance.LEVEL
+        return significance.direction(self.metric, self.after - self.before) if is_clear else None
 
     @property
     def verdict(self) -> str:
-        change = self.after - self.before
-        clear = (self.low > 0 or self.high < 0) and (self.p_holm or 0) < significance.LEVEL
-        if not clear or abs(change) <= (self.margin or 0):
+        """A rule trades one kind of error for another, so a score under its own is not judged."""
+        if not (said := self.direction):
             return "within noise"
-        return significance.direction(self.metric, change)
+        if self.rule == "own rule":
+            said = "higher" if said == "better" else "lower"
+        return said if self.margin is not None else f"{said} on one seed"
+
+    @property
+    def largest_loss(self) -> float:
+        """The interval rules out any loss that is larger."""
+        return max(0.0, self.high if self.metric in metrics.LOWER_IS_BETTER else -self.low)
+
+
+@dataclass
+class Scored:
+    """One model's scores, those on each resample of the test crashes, and its seed margins."""
+
+    scores: Scores
+    resampled: Scores
+    margins: Mapping[str, Any] | None
+
+    @classmethod
+    def of(
+        cls, test: Predictions, name: RunName, resamples: Resamples, known: Sequence[Margins]
+    ) -> "Scored":
+        """Margins count only if one of the fits that they come from has this model's scores."""
+        found = scores(test, test.runs[name])
+        entries = (one.get(name[0], {}).get(name[1], {}) for one in known)
+        measured = (entry for entry in entries if _signature(found) in entry.get("fits", []))
+        return cls(found, _resampled(test, test.runs[name], resamples), next(measured, None))
+
+
+def scores(test: Predictions, run: Run) -> Scores:
+    plain = _resampled(test, run, Resamples.plain(len(test.y)))
+    return {key: float(value[0]) for key, value in plain.items()}
+
+
+def measure_margins(seeds: Sequence[Scores]) -> dict[str, Any]:
+    """One model's entry in seed_margins.json. `fits` tells which model they were measured on."""
+    entry: dict[str, Any] = {}
+    for rule, metric in seeds[0]:
+        margin = significance.seed_margin(np.array([one[rule, metric] for one in seeds]))
+        home = entry.setdefault("same_rule", {}) if rule == "same rule" else entry
+        home[metric] = round(min(margin, _upper_bound(metric)), _DECIMALS)
+    return entry | {"fits": list(map(_signature, seeds))}
 
 
 def same_rows(a: Predictions, b: Predictions) -> bool:
@@ -42,46 +105,83 @@ def same_rows(a: Predictions, b: Predictions) -> bool:
     return all(np.array_equal(*pair) for pair in pairs)
 
 
-def changes(a: Predictions, b: Predictions, margins: Margins) -> Iterator[Change]:
+def changes(
+    dataset: str, a: Predictions, b: Predictions, margins: Sequence[Margins]
+) -> Iterator[Change]:
     """Each metric that moved. On the same rows, both sides get the same resamples."""
-    of_a = metrics.Resamples.bootstrap(a.groups)
-    of_b = of_a if same_rows(a, b) else metrics.Resamples.bootstrap(b.groups, seed=1)
+    of_a = Resamples.bootstrap(a.groups)
+    of_b = of_a if same_rows(a, b) else Resamples.bootstrap(b.groups, seed=1)
     for name in (name for name in a.runs if name in b.runs):
-        before, after = metrics.score(a, a.runs[name]), metrics.score(b, b.runs[name])
-        moved = [m for m in metrics.HEADLINE if round(before[m], 4) != round(after[m], 4)]
-        if not moved:
-            continue
-        old = metrics.resampled(a, a.runs[name], of_a)
-        new = metrics.resampled(b, b.runs[name], of_b)
-        for metric in moved:
-            bounds = metrics.interval(new[metric] - old[metric])
-            margin = _margin(margins, name, metric)
-            yield Change(*name, metric, before[metric], after[metric], *bounds, margin)
+        if moved := _moved(scores(a, a.runs[name]), scores(b, b.runs[name])):
+            old, new = Scored.of(a, name, of_a, margins), Scored.of(b, name, of_b, margins)
+            yield from (_change(dataset, name, key, old, new) for key in moved)
 
 
 def against(
-    test: Predictions, baseline: RunName, names: Sequence[str], margins: Margins
+    dataset: str,
+    test: Predictions,
+    baseline: RunName,
+    shown: Sequence[str],
+    margins: Sequence[Margins],
 ) -> Iterator[Change]:
-    """These metrics of every other run, from the baseline's, with Holm's correction per metric."""
-    resamples = metrics.Resamples.bootstrap(test.groups)
-    scores = {run: metrics.score(test, test.runs[run]) for run in test.runs}
-    samples = {run: metrics.resampled(test, test.runs[run], resamples) for run in test.runs}
-    for metric in names:
-        found, p_values = [], []
-        for run in (run for run in test.runs if run != baseline):
-            before, after = scores[baseline][metric], scores[run][metric]
-            resamples = samples[run][metric] - samples[baseline][metric]
-            _, low, high, p = significance.resampled(after - before, resamples)
-            # A margin is for the difference of two seeds, and each side here brings one.
-            both = [
-                m for side in (run, baseline) if (m := _margin(margins, side, metric)) is not None
-            ]
-            margin = float(np.sqrt(np.mean(np.square(both)))) if len(both) == 2 else None
-            found.append(Change(*run, metric, before, after, low, high, margin))
-            p_values.append(p)
-        for change, p_holm in zip(found, significance.holm(np.array(p_values))):
-            yield replace(change, p_holm=p_holm)
+    """These metrics of every other model, from the baseline's, and never under their own rules."""
+    resamples = Resamples.bootstrap(test.groups)
+    scored = {name: Scored.of(test, name, resamples, margins) for name in test.runs}
+    old = scored.pop(baseline)
+    for key in (key for key in old.scores if key[0] != "own rule" and key[1] in shown):
+        yield from (_change(dataset, name, key, old, new) for name, new in scored.items())
 
 
-def _margin(margins: Margins, run: RunName, metric: str) -> float | None:
-    return margins.get(run[0], {}).get(run[1], {}).get(metric)
+def adjusted(found: Iterable[Change]) -> list[Change]:
+    """With p-values such that, if nothing has truly changed, all pass as noise in 95% of runs.
+
+    The leading metric has half of that 5%, and the others share the rest, each by Holm's method.
+    """
+    found = list(found)
+    p, is_leading = (
+        np.array([one.p for one in found]),
+        np.array([one.metric == LEADING for one in found], bool),
+    )
+    for family in (is_leading, ~is_leading):
+        p[family] = np.minimum(1, 2 * significance.holm(p[family]))
+    return [replace(one, p=value) for one, value in zip(found, p.tolist())]
+
+
+def _resampled(test: Predictions, run: Run, resamples: Resamples) -> Scores:
+    own = metrics.resampled(test, run, resamples)
+    found: Scores = {("no rule", metric): own[metric] for metric in THRESHOLD_FREE}
+    if run.balanced is not None:
+        weighted = replace(resamples, weight=test.weight)
+        counts = metrics.confusion(test.y, run.balanced, len(test.classes), weighted)
+        same = metrics.of_decisions(counts, test.first_ksi)
+        found |= {("same rule", metric): same[metric] for metric in DECIDED}
+    return found | {("own rule", metric): own[metric] for metric in DECIDED}
+
+
+def _moved(a: Scores, b: Scores) -> list[tuple[Rule, str]]:
+    return [key for key in a if key in b and round(a[key], _DECIMALS) != round(b[key], _DECIMALS)]
+
+
+def _signature(found: Scores) -> str:
+    return " ".join(f"{found['no rule', metric]:.{_DECIMALS}f}" for metric in THRESHOLD_FREE)
+
+
+def _upper_bound(metric: str) -> float:
+    return np.inf if metric == "log_loss" else 1.0
+
+
+def _change(dataset: str, name: RunName, key: tuple[Rule, str], old: Scored, new: Scored) -> Change:
+    """Welch's t-test, in which the test crashes and each side's seed all add to the variance."""
+    (rule, metric), before, after = key, old.scores[key], new.scores[key]
+    variances = [float(np.nanvar(new.resampled[key] - old.resampled[key]))]
+    freedoms, margin = [metrics.RESAMPLES - 1], None
+    if old.margins and new.margins:
+        both = []
+        for entry in (old.margins, new.margins):
+            both.append((entry["same_rule"] if rule == "same rule" else entry)[metric])
+            variances.append(significance.seed_variance(both[-1], len(entry["fits"])))
+            freedoms.append(len(entry["fits"]) - 1)
+        margin = float(np.sqrt(np.mean(np.square(both))))
+    _, low, high, p = significance.welch(after - before, variances, freedoms)
+    low, high = max(low, -before), min(high, _upper_bound(metric) - before)
+    return Change(dataset, *name, rule, metric, before, after, low, high, margin, p)

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from crashsev.data.dataset import Dataset, stacked
 from crashsev.evaluation import levels, metrics
 from crashsev.evaluation.metrics import auc
-from crashsev.io.columns import Categories, Inputs, Row, take
+from crashsev.io.columns import Categories, Inputs, Row, Values, take
 from crashsev.models.ensemble import Ensemble, Trial
 from crashsev.preprocessing.splitting import at_most
 
@@ -17,7 +18,8 @@ from crashsev.preprocessing.splitting import at_most
 PERMUTED_ROWS = 2000
 SHAP_ROWS = 400
 _WEAKNESS_ROWS = 500_000
-_MOST_LEVELS, _PLOTTED_FIELDS = 10, 10
+_MOST_LEVELS = 10
+REMAINDER = "(remainder)"
 
 
 def explain(
@@ -39,7 +41,7 @@ def explain(
     importance = importance.reset_index().sort_values(["shap", "permutation"], ascending=False)
     return {
         "importance": importance,
-        "shap": shap[shap["field"].isin(importance["field"][:_PLOTTED_FIELDS])],
+        "shap": shap,
         "thresholds": pd.DataFrame(_thresholds(best, test, flags)),
         "subgroups": pd.DataFrame(_subgroups(test, p_ksi, predicted)),
     }
@@ -58,22 +60,41 @@ def _lost(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
 
 
 def _shap(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
-    """A row for each field of each sampled case: its level, and its SHAP value."""
+    """A row for each field of each sampled case, with its value, its level and its SHAP value.
+
+    A case's `base_value` and SHAP values add up to the model's log-odds of KSI. The last of them
+    is the remainder: what calibration adds, and the members that have no SHAP values.
+    """
     samples = [at_most(test, SHAP_ROWS // len(trials), seed=0) for _, test in trials]
-    shap_values = [
-        model.contributions(s.inputs, s.first_ksi) for (model, _), s in zip(trials, samples)
-    ]
-    rows, tables = stacked(samples), []
-    for name, values in levels.readable(
-        {n: rows.inputs[n] for n in fields}, rows.declaration
-    ).items():
-        bands = levels.banded(name, values, rows.declaration)
-        shap = np.concatenate(
-            [own.get(name, np.zeros(len(s))) for own, s in zip(shap_values, samples)]
-        )
-        level = np.array(bands.labels, object)[bands.codes]
-        tables.append(pd.DataFrame({"field": name, "level": level, "shap": shap.round(4)}))
-    return pd.concat(tables, ignore_index=True)
+    parts = [_attributed(model, rows, fields) for (model, _), rows in zip(trials, samples)]
+    rows, attributed = stacked(samples), pd.concat(parts, ignore_index=True)
+    readable = levels.readable({name: rows.inputs[name] for name in fields}, rows.declaration)
+    tables = []
+    for name in (*fields, REMAINDER):
+        value = level = np.full(len(rows), "")
+        if name in readable:
+            value = _as_text(rows.inputs[name])
+            level = _as_text(levels.banded(name, readable[name], rows.declaration))
+        own = {"field": name, "level": level, "shap": attributed["shap", name], "value": value}
+        tables.append(pd.DataFrame(own | {"base_value": attributed["base", ""], "row": rows.row}))
+    return pd.concat(tables, ignore_index=True).round(6)
+
+
+def _attributed(model: Ensemble, rows: Dataset, fields: Collection[str]) -> pd.DataFrame:
+    found = model.contributions(rows.inputs, rows.first_ksi)
+    shap = {("shap", name): found.get(name, np.zeros(len(rows))) for name in fields}
+    p_ksi = model.predict_proba(rows.inputs)[:, rows.first_ksi :].sum(1)
+    unexplained = logit(p_ksi) - sum(shap.values())
+    base = unexplained.mean()
+    return pd.DataFrame(shap | {("shap", REMAINDER): unexplained - base, ("base", ""): base})
+
+
+def _as_text(values: Values) -> np.ndarray:
+    if isinstance(values, Categories):
+        return np.array(values.labels, object)[values.codes]
+    return np.array(
+        ["" if np.isnan(x) else np.format_float_positional(x, trim="-") for x in values]
+    )
 
 
 def _thresholds(best: Ensemble, test: Dataset, flags: dict[str, np.ndarray]) -> Iterator[Row]:

@@ -20,6 +20,8 @@ HEADLINE = (
 )
 # The full tables have these too.
 FULL = (*HEADLINE, "false_alarm_rate", "g_mean", "mcc")
+# These judge the probabilities alone. The others also depend on the decision rule.
+THRESHOLD_FREE = ("ksi_auc", "ksi_average_precision", "log_loss")
 LOWER_IS_BETTER = ("log_loss", "false_alarm_rate")
 RESAMPLES = 1000
 # Large test sets are resampled in blocks of whole groups, with scores pooled into this many ranks.

@@ -1,5 +1,6 @@
 """Paired tests over seeds, splits or resamples."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,11 +27,19 @@ def corrected(differences: np.ndarray, test_per_train: float) -> Difference:
     of test rows to training rows, however many splits there are.
     """
     n, mean = len(differences), float(differences.mean())
-    error = differences.std(ddof=1) * np.sqrt(1 / n + test_per_train)
-    reach = scipy.stats.t.isf(LEVEL / 2, n - 1) * error
-    return Difference(
-        mean, mean - reach, mean + reach, 2 * scipy.stats.t.sf(_size(mean, error), n - 1)
-    )
+    return _t_test(mean, differences.std(ddof=1) * np.sqrt(1 / n + test_per_train), n - 1)
+
+
+def welch(difference: float, variances: Sequence[float], freedoms: Sequence[int]) -> Difference:
+    """For a difference whose variance is the sum of these, each with its degrees of freedom."""
+    total, uncertainty = sum(variances), sum(v**2 / n for v, n in zip(variances, freedoms))
+    return _t_test(difference, np.sqrt(total), total**2 / uncertainty if uncertainty else 1)
+
+
+def _t_test(difference: float, error: float, freedom: float) -> Difference:
+    reach = scipy.stats.t.isf(LEVEL / 2, freedom) * error
+    p = 2 * scipy.stats.t.sf(_size(difference, error), freedom)
+    return Difference(difference, difference - reach, difference + reach, p)
 
 
 def resampled(difference: float, resamples: np.ndarray) -> Difference:
@@ -75,3 +84,8 @@ def holm(p: np.ndarray) -> np.ndarray:
 def seed_margin(values: np.ndarray) -> float:
     """The change that 19 in 20 reseedings stay within."""
     return float(scipy.stats.t.ppf(0.975, len(values) - 1) * np.sqrt(2) * values.std(ddof=1))
+
+
+def seed_variance(margin: float, seeds: int) -> float:
+    """The variance of one seed's score, from its `seed_margin`."""
+    return float((margin / scipy.stats.t.ppf(0.975, seeds - 1)) ** 2 / 2)

@@ -6,8 +6,7 @@ from crashsev.data.dataset import Dataset
 from crashsev.models.ensemble import Ensemble, Members
 from crashsev.models.fitting import fit
 from crashsev.models.predictions import Run, RunName
-from crashsev.models.severity_classifier import SeverityClassifier
-from crashsev.models.stacking import MAX_CELLS
+from crashsev.models.stacking import MAX_CELLS, stack
 from crashsev.preprocessing.encoding import Encoding
 from crashsev.preprocessing.prepared import prepare
 from crashsev.preprocessing.splitting import at_most, stratified
@@ -18,18 +17,8 @@ _BORROWED_VALIDATION = 0.08
 
 
 def fit_best(train: Dataset, settings: Settings, borrowed: Members | None = None) -> Ensemble:
-    best, declaration = settings.best, train.declaration
-    classifier = SeverityClassifier(
-        best.candidates,
-        resampler=best.resampler,
-        folds=best.folds,
-        rule=best.rule,
-        recall_floor=best.recall_floor,
-        costs=declaration.costs,
-        settings=settings.model_dump(include=set(Settings.model_fields), by_alias=True),
-        random_state=settings.seed,
-    )
-    return classifier.blend(train, borrowed)
+    *candidates, resampler = settings.blended()
+    return stack(train, candidates, resampler, train.declaration.costs, settings, borrowed)
 
 
 def run_best(
@@ -41,7 +30,8 @@ def run_best(
     p = best.predict_proba(test.inputs)
     by_rule = {str(rule): best.decide(p, rule) for rule in best.rules}
     about = {"members": best.members, "rule": best.rule, "warnings": warned}
-    return best, {("best", settings.best.resampler): Run(p, best.decide(p), by_rule, about)}
+    run = Run(p, best.decide(p), by_rule, about, balanced=by_rule["balanced_accuracy"])
+    return best, {("best", settings.best.resampler): run}
 
 
 def borrowable(train: Dataset, settings: Settings) -> Dataset | None:

@@ -1,7 +1,7 @@
 """Fitting one model, whichever record it comes from."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from itertools import starmap
 from typing import Any
 
@@ -10,7 +10,7 @@ import joblib
 from crashsev.preprocessing.prepared import Prepared, in_proportion
 from crashsev.settings.methods import Method, built_in
 from crashsev.support.errors import InputError, blaming, noting_warnings
-from crashsev.support.parallel import LARGE, blas_threads_for
+from crashsev.support.parallel import LARGE, in_threads
 
 
 def tunes(model: Method) -> bool:
@@ -37,9 +37,10 @@ def build(model: Method, prepared: Prepared, resampler: Method, seed: int) -> An
         # After oversampling, the loss on real rows is lowest before the network has learned.
         model = model.with_params({"monitor": "macro_f1" if prepared.balance.grew else "loss"})
     encoding = prepared.encoding
-    return model.build(
-        encoding=encoding, one_hot=encoding.one_hot, first_ksi=prepared.first_ksi, random_state=seed
-    )
+    offered = {"encoding": encoding, "one_hot": encoding.one_hot, "first_ksi": prepared.first_ksi}
+    if model.can("users_own"):
+        offered["feature_names"] = encoding.feature_names
+    return model.build(**offered, random_state=seed)
 
 
 def fit(model: Method, prepared: Prepared, resampler: Method, seed: int) -> Any:
@@ -58,12 +59,11 @@ def fit_each(jobs: Sequence[tuple[Method, Prepared]], resampler: Method, seed: i
     if not all(starmap(is_small, jobs)):
         return [fit(*job, resampler, seed) for job in jobs]
     # Python catches warnings for all threads at once, so these go without the model's name.
-    with blas_threads_for(0), ThreadPoolExecutor(joblib.cpu_count()) as threads:
-        return list(threads.map(lambda job: _fit(job[0], job[1], resampler, seed), jobs))
+    return list(in_threads(lambda job: _fit(*job, resampler, seed), jobs, joblib.cpu_count()))
 
 
 def _fit(model: Method, prepared: Prepared, resampler: Method, seed: int) -> Any:
-    (X, y), balanced = prepared.rows, resampler.can("weights_classes")
+    (X, y), groups, balanced = prepared.rows, prepared.groups, resampler.can("weights_classes")
     # Solvers stall in float32, at a point that depends on the processor. These are also copies,
     # which a model may alter without harm to the next.
     as_given = model.can("float32")
@@ -76,7 +76,11 @@ def _fit(model: Method, prepared: Prepared, resampler: Method, seed: int) -> Any
     if prepared.weight is not None and model.fit_takes("sample_weight"):
         extra["sample_weight"] = prepared.weight.copy()
     elif prepared.weight is not None:
-        X, y = (part[in_proportion(prepared.weight)] for part in (X, y))
+        drawn = in_proportion(prepared.weight)
+        X, y, groups = X[drawn], y[drawn], None if groups is None else groups[drawn]
+    if model.can("users_own"):
+        offered = {"groups": groups, "feature_names": prepared.encoding.feature_names}
+        extra |= {name: copy(value) for name, value in offered.items() if model.fit_takes(name)}
     if balanced and weighting(model) == "sample_weight":
         from sklearn.utils.class_weight import compute_sample_weight
 

@@ -7,8 +7,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 
 from crashsev.preprocessing.neighbours import distinct_rows, nearest
-from crashsev.support.errors import require
+from crashsev.settings.sections import Classical
 from crashsev.support.validation import ClassWeight, Flags, Integers, Matrix, State, Vector
+
+_DEFAULT = Classical()
 
 
 class TiedNeighbours(ClassifierMixin, BaseEstimator):
@@ -29,14 +31,17 @@ class TiedNeighbours(ClassifierMixin, BaseEstimator):
         votes_: Matrix
 
     def __init__(
-        self, k: int = 1, one_hot: np.ndarray | None = None, class_weight: str | None = None
+        self,
+        k: int = _DEFAULT.k,
+        one_hot: np.ndarray | None = None,
+        class_weight: str | None = None,
     ) -> None:
         self.k = k
         self.one_hot = one_hot
         self.class_weight = class_weight
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        require("k", self.k, self.k >= 1, "at least 1")
+        Classical.of_arguments(vars(self), "params")
         self.classes_, y = np.unique(y, return_inverse=True)
         span = np.ptp(X, axis=0)
         one_hot = False if self.one_hot is None else self.one_hot

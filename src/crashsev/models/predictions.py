@@ -26,6 +26,12 @@ class Run:
     about: dict = field(default_factory=dict)
     # After cross-validation: the classes that the model of all the rows gives them.
     saved: np.ndarray | None = None
+    # The classes under the one rule by which models are compared: the class that is likeliest
+    # relative to the model's mean probability of that class on training rows.
+    balanced: np.ndarray | None = None
+
+    def under_the_same_rule(self) -> "Run | None":
+        return None if self.balanced is None else Run(self.probabilities, self.balanced)
 
     @classmethod
     def pooled(cls, runs: Sequence[Self], about: dict) -> Self:
@@ -69,6 +75,7 @@ class Predictions:
         for (model, resampler), run in self.runs.items():
             own = {f"p{label}": p for label, p in enumerate(run.probabilities.T)}
             own |= {"predicted": run.predicted, **run.by_rule}
+            own |= {} if run.balanced is None else {"balanced": run.balanced}
             columns |= {f"{model}/{resampler}/{name}": values for name, values in own.items()}
         runs = [[*name, list(run.by_rule), run.about] for name, run in self.runs.items()]
         about = {"classes": self.classes, "first_ksi": self.first_ksi, "runs": runs}
@@ -87,7 +94,8 @@ class Predictions:
                 own = f"{model}/{resampler}/"
                 p = np.column_stack([column[f"{own}p{i}"] for i in range(len(about["classes"]))])
                 by_rule = {rule: column[own + rule] for rule in rules}
-                runs[model, resampler] = Run(p, column[own + "predicted"], by_rule, details)
+                predicted, balanced = column[own + "predicted"], column.get(own + "balanced")
+                runs[model, resampler] = Run(p, predicted, by_rule, details, balanced=balanced)
         rows = column["row"], column["y"], column["group"]
         return cls(about["classes"], about["first_ksi"], *rows, runs, column.get("weight"))
 

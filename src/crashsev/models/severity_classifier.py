@@ -11,14 +11,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crashsev.data.dataset import Sample
-from crashsev.models.decisions import DecisionRule
-from crashsev.models.ensemble import Ensemble, Members
+from crashsev.models.ensemble import Ensemble
 from crashsev.models.stacking import stack
 from crashsev.preprocessing.encoder import read_inputs
 from crashsev.schema import scales
 from crashsev.settings.methods import Method
-from crashsev.settings.sections import Rule, Settings
+from crashsev.settings.sections import Best, Rule, Settings
 from crashsev.support.errors import InputError, quoted, require
+
+_DEFAULT = Best()
 
 
 class SeverityClassifier(ClassifierMixin, BaseEstimator):
@@ -47,6 +48,9 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
         that reads as serious, or else the second.
     costs : array-like of shape (classes, classes), optional
         For "least_cost": a row per true class and a column per predicted one, in `order`.
+    group : str, optional
+        The column of X that identifies a crash, in place of `fit`'s `groups`. It is not an input.
+        It reaches the inner folds from any search, with or without metadata routing.
     settings : mapping, optional
         Other keys of params.yaml, such as ``{"classical": {"trees": 500}}``.
     random_state : int, default=0
@@ -70,17 +74,21 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
     [0.8, 0.2, 0.0]
     """
 
+    # With scikit-learn's metadata routing, a search or a cross-validation hands on its `groups`.
+    __metadata_request__fit = {"groups": True}
+
     def __init__(
         self,
-        candidates: Sequence[Any] = ("ridge", "lightgbm", "ksi_boost"),
+        candidates: Sequence[Any] = tuple(_DEFAULT.candidates),
         *,
-        resampler: Any = "none",
-        folds: int = 5,
-        rule: Rule = "macro_f1",
-        recall_floor: float = 0.95,
+        resampler: Any = _DEFAULT.resampler,
+        folds: int = _DEFAULT.folds,
+        rule: Rule = _DEFAULT.rule,
+        recall_floor: float = _DEFAULT.recall_floor,
         order: Sequence[Any] | None = None,
         ksi: Any = None,
         costs: Any = None,
+        group: str | None = None,
         settings: Mapping[str, Any] | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -92,6 +100,7 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
         self.order = order
         self.ksi = ksi
         self.costs = costs
+        self.group = group
         self.settings = settings
         self.random_state = random_state
 
@@ -99,7 +108,8 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
         """Fit to labelled rows. `groups` has each row's crash, so that no fold parts one."""
         declared = getattr(y, "dtype", None)
         y = validate_data(self, y=y)
-        inputs = read_inputs(self, X, reset=True)
+        groups = self._groups(X) if groups is None else groups
+        inputs = read_inputs(self, self._without_group(X), reset=True)
         check_consistent_length(next(iter(inputs.values())), y, groups)
         check_classification_targets(y)
         self.classes_, y = np.unique(y, return_inverse=True)
@@ -111,20 +121,16 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
         crashes = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         classes, first_ksi = list(map(str, order)), self._first_ksi(order)
         sample = Sample(inputs, self.places_[y], crashes, classes, first_ksi=first_ksi)
-        self.ensemble_ = self.blend(sample)
+        self.ensemble_ = self._blend(sample)
         self.members_ = self.ensemble_.members
         return self
 
-    def blend(self, train: Sample, borrowed: Members | None = None) -> Ensemble:
-        """The fit itself, on rows that are typed and ordered already."""
-        settings = self._settings()
-        candidates: dict[str, Method] = {}
-        entries = [self.candidates] if isinstance(self.candidates, str) else self.candidates
-        for place, entry in enumerate(entries, 1):
+    def _blend(self, train: Sample) -> Ensemble:
+        settings, candidates = self._settings(), []
+        for entry in [self.candidates] if isinstance(self.candidates, str) else self.candidates:
             require("a candidate", entry, not isinstance(entry, type), "a name or an instance")
-            model = settings.candidate(entry) if isinstance(entry, str) else Method.of(entry)
-            name = f"{model.name}_{place}" if model.name in candidates else model.name
-            candidates[name] = model.model_copy(update={"name": name})
+            is_name = isinstance(entry, str)
+            candidates.append(settings.candidate(entry) if is_name else Method.of(entry))
         require("candidates", self.candidates, candidates, "one model or more")
         resampler = settings.method(settings.best.resampler, "resampler")
         if not isinstance(self.resampler, str):
@@ -133,8 +139,7 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
         if costs is not None or self.rule == "least_cost":
             square = np.shape(costs or []) == (train.n_classes,) * 2
             require("costs", self.costs, square, "a row and a column per class")
-        goal = DecisionRule(self.rule, self.recall_floor, costs)
-        return stack(train, list(candidates.values()), resampler, goal, settings, borrowed)
+        return stack(train, candidates, resampler, costs, settings, borrowed=None)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's calibrated probabilities, a column for each of `classes_`."""
@@ -152,7 +157,23 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
 
     def _in_order(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.ensemble_.predict_proba(read_inputs(self, X, reset=False))
+        return self.ensemble_.predict_proba(read_inputs(self, self._without_group(X), reset=False))
+
+    def _groups(self, X: Any) -> np.ndarray | None:
+        if self.group is not None:
+            require("group", self.group, self.group in getattr(X, "columns", ()), "a column of X")
+            codes = X[self.group].factorize()[0]
+            return np.where(codes < 0, -1 - np.arange(len(codes)), codes)  # A blank stands alone.
+        if getattr(X, "attrs", {}).get("grouped"):
+            warnings.warn(
+                "rows of X share crashes, but fit got no groups, so its inner folds part them. "
+                "A search hands them on under sklearn.set_config(enable_metadata_routing=True).",
+                stacklevel=3,
+            )
+        return None
+
+    def _without_group(self, X: Any) -> Any:
+        return X.drop(columns=self.group) if self.group in getattr(X, "columns", ()) else X
 
     def _settings(self) -> Settings:
         seed = self.random_state

@@ -60,6 +60,8 @@ def predict(
             called.append(
                 np.ravel(estimator.predict(X.astype(float))) if decides else decide(p, gains)
             )
+        assert prepared.reference is not None
+        usual = probabilities(estimator, prepared.reference, len(shares)).mean(0)
         if not np.isin(predicted := np.concatenate(called), range(len(shares))).all():
             raise InputError("predict should give one of classes_ for each row")
     about: dict[str, Any] = {
@@ -69,10 +71,11 @@ def predict(
     if model.can("network"):
         about["losses"] = {"train": estimator.train_loss_, "validation": estimator.validation_loss_}
         about["trained_with"] = [model.params[part].name for part in ("optimizer", "loss")]
-    return Run(np.concatenate(found), predicted.astype(int), about=about)
+    p = np.concatenate(found)
+    return Run(p, predicted.astype(int), about=about, balanced=decide(p, moved_thresholds(usual)))
 
 
 def predict_majority(train: Sample, test: Sample) -> dict[RunName, Run]:
     counts = np.bincount(train.y, train.weight, train.n_classes)
     p = np.tile(counts / counts.sum(), (len(test), 1))
-    return {("majority", "none"): Run(p, decide(p))}
+    return {("majority", "none"): Run(p, decide(p), balanced=decide(p))}

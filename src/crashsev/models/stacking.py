@@ -35,7 +35,7 @@ def stack(
     train: Sample,
     candidates: Sequence[Method],
     resampler: Method,
-    goal: DecisionRule,
+    costs: list[list[float]] | None,
     settings: Settings,
     borrowed: Members | None,
 ) -> Ensemble:
@@ -43,6 +43,8 @@ def stack(
 
     `borrowed` joins them ready trained.
     """
+    candidates = _with_distinct_names(candidates)
+    goal = DecisionRule(settings.best.rule, settings.best.recall_floor, costs)
     sample = at_most(train, settings.max_rows, settings.seed)
     held, own, tuned = _cross_validate(sample, candidates, resampler, settings)
     lent = borrowed.predict_proba(held.inputs) if borrowed else own[:0]
@@ -59,6 +61,14 @@ def stack(
     if borrowed:
         parts.append(borrowed)
     return Ensemble.calibrate(parts, np.concatenate([own[useful], lent]), held, goal, refitted=True)
+
+
+def _with_distinct_names(candidates: Sequence[Method]) -> list[Method]:
+    named: dict[str, Method] = {}
+    for place, model in enumerate(candidates, 1):
+        name = f"{model.name}_{place}" if model.name in named else model.name
+        named[name] = model.model_copy(update={"name": name})
+    return list(named.values())
 
 
 def _cross_validate(

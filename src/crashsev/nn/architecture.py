@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from torch import Tensor
 
@@ -16,15 +16,9 @@ class Architecture:
 
     n_inputs: int
     n_classes: int
-    units: tuple[int, ...] = (256, 128)
-    dense: int = 64
-    merge: str = "sum"
-
-    def __post_init__(self) -> None:
-        if self.merge not in ("sum", "concat", "forward"):
-            raise ValueError(f"merge must be 'sum', 'concat' or 'forward', got {self.merge!r}")
-        if not self.units or min(self.units) < 1 or self.dense < 0:
-            raise ValueError(f"units must be positive, got {self.units!r} and dense={self.dense!r}")
+    units: tuple[int, ...]
+    dense: int
+    merge: str
 
     @property
     def directions(self) -> int:
@@ -40,8 +34,10 @@ class Architecture:
 class Network(Protocol):
     """Several networks of one architecture, the members, that are trained in step."""
 
-    # (members, parameters). Every parameter is a view into it.
-    flat: Tensor
+    n_members: int
+
+    def weights(self, member: int) -> Any:
+        """A copy of all that one member has learned."""
 
     def parameters(self, member: int, split: bool) -> list[Tensor]:
         """One member's parameters with their gradients, as one tensor unless `split`."""

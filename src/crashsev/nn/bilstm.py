@@ -6,22 +6,25 @@ from typing import Annotated, Any, Self
 import numpy as np
 import torch
 from pydantic import BeforeValidator
-from rich.console import Console
-from rich.progress import Progress
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from crashsev.io.columns import Rows
 from crashsev.nn import training
-from crashsev.nn.architecture import Architecture
+from crashsev.nn.architecture import Architecture, Network
 from crashsev.nn.losses import AutogradLoss, FocalLoss, build_loss
+from crashsev.nn.own_network import OwnNetwork
 from crashsev.preprocessing.splitting import stratified
 from crashsev.settings.methods import Method, built_in, choose
+from crashsev.settings.sections import BiLSTM, Split
+from crashsev.support import progress
 from crashsev.support.errors import require
 from crashsev.support.validation import ClassWeight, Counts, Integers, State, Vector
 
+_DEFAULT, _VALIDATION_SIZE = BiLSTM(), Split().validation_size
 # A saved network keeps only the names of its optimiser and loss, and never their code.
 _Named = Annotated[str, BeforeValidator(lambda part: getattr(part, "name", part))]
 
@@ -36,6 +39,10 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
     ----------
     units : sequence of int, default=(256, 128)
         The LSTM layers' sizes.
+    network : callable, optional
+        A `torch.nn.Module` class of your own, to train in place of the BiLSTM. It is built as
+        ``network(n_inputs, n_classes)``, and maps (rows, inputs) to logits. `units`, `dense`,
+        `merge` and `dropout` are then not used.
     dense : int, default=64
         The ReLU layer's size, or 0 for none.
     merge : {"sum", "concat", "forward"}, default="sum"
@@ -73,12 +80,14 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
     random_state : int or RandomState, optional
         Seeds the weights, the batches and the dropout.
     verbose : bool, default=False
-        Whether to show a progress bar.
+        Whether to print a line after each epoch.
 
     Attributes
     ----------
     classes_ : ndarray
         The labels, as in the columns of `predict_proba`.
+    module_ : torch.nn.Module
+        The trained `network`, if one was given.
     best_epoch_ : int
         The epoch whose weights were kept.
     train_loss_, validation_loss_ : list of float
@@ -128,31 +137,35 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         batch_counts_: Counts
         tuned_: dict[str, int | None]
 
+    network: Any = None  # A saved model never holds a user's.
+
     def __init__(
         self,
-        units: Sequence[int] = (256, 128),
+        units: Sequence[int] = tuple(_DEFAULT.units),
         *,
-        dense: int = 64,
-        merge: str = "sum",
-        dropout: float = 0.4,
-        standardise: bool = True,
+        network: Callable[..., torch.nn.Module] | Method | None = None,
+        dense: int = _DEFAULT.dense,
+        merge: str = _DEFAULT.merge,
+        dropout: float = _DEFAULT.dropout,
+        standardise: bool = _DEFAULT.standardise,
         optimizer: str | Callable[..., Any] | Method = "adam",
-        lr: float = 1e-3,
+        lr: float = _DEFAULT.lr,
         dbs: Mapping[str, Any] | None = None,
-        loss: str | Callable[..., Any] | Method = "focal",
-        focal_gamma: float = 2.0,
-        focal_alpha: float = 0.25,
+        loss: str | Callable[..., Any] | Method = _DEFAULT.loss,
+        focal_gamma: float = _DEFAULT.focal_gamma,
+        focal_alpha: float = _DEFAULT.focal_alpha,
         class_weight: str | dict[Any, float] | None = None,
-        batch_size: int = 32,
-        max_epochs: int = 30,
-        patience: int | None = 6,
+        batch_size: int = _DEFAULT.batch_size,
+        max_epochs: int = _DEFAULT.max_epochs,
+        patience: int | None = _DEFAULT.patience,
         monitor: str = "loss",
-        validation_size: float = 0.15,
+        validation_size: float = _VALIDATION_SIZE,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
         verbose: bool = False,
     ) -> None:
         self.units = units
+        self.network = network
         self.dense = dense
         self.merge = merge
         self.dropout = dropout
@@ -184,12 +197,14 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         """Each row's probabilities, a column for each of `classes_`."""
         check_is_fitted(self)
         X = self._scaled(self._validate(X, reset=False))
-        # In float64, so that a row's result does not depend on the rows beside it.
-        weights = torch.tensor(self.weights_[None], dtype=torch.float64)
-        with training.one_thread():
+        if self.own_network:
+            network: Network = OwnNetwork(self.module_, len(self.classes_))
+            x = torch.tensor(X)
+        else:  # In float64, so that a row's result does not depend on the rows beside it.
+            x, weights = (torch.tensor(v, dtype=torch.float64) for v in (X, self.weights_[None]))
             network = training.network_type(X)(self._architecture(X), weights)
-            logits = training.logits_of(network, torch.tensor(X, dtype=torch.float64))
-            return logits[0].softmax(-1).numpy()
+        with training.one_thread():
+            return training.logits_of(network, x)[0].double().softmax(-1).numpy()
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's likeliest class."""
@@ -201,10 +216,19 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         loss = FocalLoss(self.focal_gamma, self.focal_alpha)
         return loss(torch.tensor(p.clip(1e-15)).log(), torch.tensor(y).long()).item()
 
+    @property
+    def own_network(self) -> Method | None:
+        """The record of the user's network, if there is one."""
+        if isinstance(self.network, Method):
+            return self.network if self.network.builder else None
+        is_class = not isinstance(self.network, torch.nn.Module)
+        require("network", self.network, is_class, "a class, not an instance")
+        return self.network and Method(builder=self.network)
+
     def trains_in_step(self) -> bool:
-        """Whether `fit_together` pays: on a GPU, with a built-in optimiser."""
+        """Whether `fit_together` pays: on a GPU, with the built-in network and optimisers."""
         on_gpu = training.resolve_device(self.device).type == "cuda"
-        return on_gpu and self._recipe().optimizer.can("in_step")
+        return on_gpu and not self.own_network and self._recipe().optimizer.can("in_step")
 
     @staticmethod
     def fit_together(
@@ -219,12 +243,8 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         They may differ in `random_state`, `optimizer`, `lr`, `dropout` and `dbs` alone.
         """
         first = models[0]
-        for name in ("batch_size", "max_epochs", "patience"):
-            value = getattr(first, name)
-            require(name, value, value is None or value >= 1, "at least 1")
-        require(
-            "monitor", first.monitor, first.monitor in ("macro_f1", "loss"), "'macro_f1' or 'loss'"
-        )
+        for model in models:  # The network and the loss may be objects, and are checked as built.
+            BiLSTM.of_arguments(vars(model) | {"network": "", "loss": ""}, "BiLSTMClassifier")
         y = validate_data(first, y=y)
         check_classification_targets(y)
         classes, y = np.unique(y, return_inverse=True)
@@ -233,8 +253,10 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         if len(rows) != len(y):
             raise ValueError(f"X has {len(rows)} samples but y has {len(y)}")
         recipes, loss = [model._recipe() for model in models], first._loss(y)
-        if len(models) > 1 and not all(recipe.optimizer.can("in_step") for recipe in recipes):
-            raise ValueError("only the built-in optimisers train in step")
+        if len(models) > 1 and (
+            first.own_network or not all(r.optimizer.can("in_step") for r in recipes)
+        ):
+            raise ValueError("only the built-in network and optimisers train in step")
         if validation is not None:
             if not np.isin(validation[1], classes).all():
                 raise ValueError("the validation rows have a class that the training rows lack")
@@ -255,28 +277,54 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         for model in models:
             model.mean_ = (mean * first.standardise).astype(np.float32)
             model.scale_ = np.where(varies, spread, 1).astype(np.float32)
-        with Progress(console=Console(stderr=True), disable=not first.verbose) as progress:
-            bar = progress.add_task(f"BiLSTM on {len(y):,} rows", total=first.max_epochs)
-            results = training.train(
-                first._architecture(rows),
-                recipes,
-                loss,
-                (first._scaled(rows), y),
-                validation and (first._scaled(validation[0]), validation[1]),
-                batch_size=first.batch_size,
-                max_epochs=first.max_epochs,
-                patience=first.patience,
-                monitor=first.monitor,
-                device=first.device,
-                on_epoch=lambda: progress.advance(bar),
-            )
-            progress.update(bar, total=progress.tasks[0].completed)
+        scaled = validation and (first._scaled(validation[0]), validation[1])
+        results = first._train(recipes, loss, (first._scaled(rows), y), scaled)
         for model, result in zip(models, results):
             model.weights_, model.best_epoch_ = result.weights, result.best_epoch
             model.train_loss_, model.validation_loss_ = result.train_loss, result.validation_loss
             model.difficulty_ = np.concatenate(result.difficulty)
             model.batch_counts_ = np.concatenate(result.batch_counts)
             model.tuned_ = {"max_epochs": result.best_epoch, "patience": None}
+
+    def _train(
+        self,
+        recipes: list[training.Recipe],
+        loss: training.Loss,
+        rows: Rows,
+        validation: Rows | None,
+    ) -> list[training.Trained]:
+        def show(epoch: int) -> None:
+            if self.verbose:
+                progress.say(
+                    f"Epoch {epoch} of at most {self.max_epochs}, on {len(rows[1]):,} rows"
+                )
+
+        shape, own = self._architecture(rows[0]), None
+        # A user's network or optimiser draws from torch's own generator.
+        with torch.random.fork_rng(devices=[]), training.one_thread():
+            torch.manual_seed(recipes[0].seed)
+            if record := self.own_network:
+                self.module_ = record.build(shape.n_inputs, shape.n_classes)
+                on_device = self.module_.to(training.resolve_device(self.device))
+                own = OwnNetwork(on_device, shape.n_classes)
+            results = training.train(
+                shape,
+                recipes,
+                loss,
+                rows,
+                validation,
+                batch_size=self.batch_size,
+                max_epochs=self.max_epochs,
+                patience=self.patience,
+                monitor=self.monitor,
+                device=self.device,
+                own=own,
+                on_epoch=show,
+            )
+        if own:
+            self.module_.load_state_dict(results[0].weights)
+            self.module_.cpu().eval()
+        return results
 
     def _validate(self, X: Any, reset: bool) -> np.ndarray:
         """Check X. Sequences count their last axis as the inputs."""
@@ -303,8 +351,6 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def _recipe(self) -> training.Recipe:
-        require("dropout", self.dropout, 0 <= self.dropout < 1, "in [0, 1)")
-        require("lr", self.lr, self.lr > 0, "above 0")
         optimizer = self.optimizer
         if isinstance(optimizer, str):
             optimizer = choose(optimizer, built_in("optimizer"), "optimizer")

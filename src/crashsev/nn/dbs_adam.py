@@ -10,8 +10,10 @@ from torch import Tensor
 from torch.optim.adam import adam
 from torch.optim.optimizer import Optimizer, ParamsT
 
+from crashsev.settings import sections
 from crashsev.support.errors import require
 
+_DEFAULT = sections.DBSAdam()
 _MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 _OF_BATCHES = ("statistics", "difficulty")
 _NO_LOSS = (
@@ -68,41 +70,35 @@ class DBSAdam(Optimizer):
     (0.95, 0.5)
     """
 
-    _SHARED = ("alpha", "beta", "d_min", "d_max", "z_max", "form")
-
     def __init__(
         self,
         params: ParamsT,
         lr: float = 1e-3,
-        alpha: float = 0.5,
-        beta: float = 0.9,
-        d_min: float = 0.1,
-        d_max: float = 1.0,
+        alpha: float = _DEFAULT.alpha,
+        beta: float = _DEFAULT.beta,
+        d_min: float = _DEFAULT.d_min,
+        d_max: float = _DEFAULT.d_max,
         *,
-        z_max: float = 5.0,
-        form: str = "equations",
+        z_max: float = _DEFAULT.z_max,
+        form: str = _DEFAULT.form,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-7,
         weight_decay: float = 0.0,
     ) -> None:
+        arguments = dict(locals())
         rules = {
             "lr": (lr, lr >= 0, "at least 0"),
-            "alpha": (alpha, 0 <= alpha <= 1, "in [0, 1]"),
-            "beta": (beta, 0 <= beta < 1, "in [0, 1)"),
-            "d_min": (d_min, 0 <= d_min <= d_max, f"in [0, d_max={d_max}]"),
-            "d_max": (d_max, d_max > 0, "above 0"),
-            "z_max": (z_max, z_max > 0, "above 0"),
-            "form": (form, form in ("equations", "algorithm"), "'equations' or 'algorithm'"),
             "betas": (betas, len(betas) == 2 and all(0 <= b < 1 for b in betas), "two in [0, 1)"),
             "eps": (eps, eps > 0, "above 0"),
             "weight_decay": (weight_decay, weight_decay >= 0, "at least 0"),
         }
         for name, (value, holds, rule) in rules.items():
             require(name, value, holds, rule)
-        super().__init__(params, {name: value for name, (value, _, _) in rules.items()})
+        shared = sections.DBSAdam.of_arguments(arguments, "DBSAdam")
+        super().__init__(params, {name: arguments[name] for name in rules} | dict(shared))
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
-        for name in self._SHARED:
+        for name in sections.DBSAdam.model_fields:
             if param_group.get(name, self.defaults[name]) != self.defaults[name]:
                 raise ValueError(f"{name} holds for all groups, so one cannot have its own")
         # torch wraps this for its compiler, and importing that takes as long as a small fit.

@@ -47,7 +47,8 @@ class FusedAdam:
 
     def step(self) -> None:
         torch._foreach_add_(self.steps, 1)
-        gradients = [p.grad for p in self.params]
+        # A user's network may leave some weights out of a pass.
+        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.params]
         moments = self.averages, self.squares, self.largest_squares
         self.kernel(self.params, gradients, *moments, self.steps, **self.settings)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
@@ -48,7 +49,7 @@ class Recurrent:
     """A `Network` on x of shape (members, batch, steps, inputs)."""
 
     def __init__(self, architecture: Architecture, flat: Tensor) -> None:
-        self.flat = flat
+        self.flat, self.n_members = flat, len(flat)
         with torch.random.fork_rng(devices=[]):
             self.members = [Layers(architecture).to(flat) for _ in flat]
         for member, weights in zip(self.members, flat):
@@ -63,6 +64,9 @@ class Recurrent:
         for weight in (block for block in blocks if block.ndim == 2):
             nn.init.xavier_uniform_(weight, generator=generator)
         return parameters_to_vector(blocks)
+
+    def weights(self, member: int) -> np.ndarray:
+        return self.flat[member].cpu().numpy().copy()
 
     def parameters(self, member: int, split: bool) -> list[Tensor]:
         return list(self.members[member].parameters())

@@ -7,6 +7,7 @@ would cost as much as the arithmetic, so the backward pass is written out.
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -25,7 +26,7 @@ class SingleStep:
     """
 
     def __init__(self, architecture: Architecture, flat: Tensor) -> None:
-        self.architecture, self.flat = architecture, flat
+        self.architecture, self.flat, self.n_members = architecture, flat, len(flat)
         self.flat_gradient = torch.zeros_like(flat)
         self.layers = self._views(flat)
         self.gradients = self._views(self.flat_gradient)
@@ -53,6 +54,9 @@ class SingleStep:
             weights = torch.empty(inputs * outputs).uniform_(-1, 1, generator=generator)
             blocks += [weights * (6 / (inputs + fan_out)) ** 0.5, torch.zeros(outputs)]
         return torch.cat(blocks)
+
+    def weights(self, member: int) -> np.ndarray:
+        return self.flat[member].cpu().numpy().copy()
 
     def parameters(self, member: int, split: bool) -> list[Tensor]:
         pairs = [(self.flat, self.flat_gradient)]

@@ -1,5 +1,6 @@
 """The training loop. It trains several networks on the same rows in step; one is the usual case."""
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from crashsev.io.columns import Rows
 from crashsev.nn.architecture import Architecture, Network
 from crashsev.nn.dbs_adam import DBSAdam
 from crashsev.nn.losses import AutogradLoss, FocalLoss
+from crashsev.nn.own_network import OwnNetwork
 from crashsev.nn.recurrent import Recurrent
 from crashsev.nn.replay import replayed
 from crashsev.nn.single_step import SingleStep
@@ -30,16 +32,16 @@ class Recipe:
     """What may differ between networks that are trained in step."""
 
     optimizer: Method
-    seed: int = 0
-    lr: float = 1e-3
-    dropout: float = 0.4
+    seed: int
+    lr: float
+    dropout: float
 
 
 @dataclass
 class Trained:
     """One network's best weights, a loss per epoch, and a difficulty and class counts per batch."""
 
-    weights: np.ndarray
+    weights: Any = None
     best_epoch: int = 0
     train_loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
@@ -69,7 +71,7 @@ def one_thread() -> Iterator[None]:
 
 def logits_of(network: Network, x: Tensor) -> Tensor:
     """Every member's logits for the same rows, without dropout."""
-    pieces = (piece.expand(len(network.flat), *piece.shape) for piece in x.split(_SCORING_ROWS))
+    pieces = (piece.expand(network.n_members, *piece.shape) for piece in x.split(_SCORING_ROWS))
     return torch.cat([network.forward(piece) for piece in pieces], 1)
 
 
@@ -81,26 +83,32 @@ def train(
     rows: Rows,
     validation: Rows | None = None,
     *,
-    batch_size: int = 32,
-    max_epochs: int = 30,
-    patience: int | None = 6,
-    monitor: str = "loss",
-    device: str = "cpu",
-    on_epoch: Callable[[], object] = lambda: None,
+    batch_size: int,
+    max_epochs: int,
+    patience: int | None,
+    monitor: str,
+    device: str,
+    own: OwnNetwork | None = None,
+    on_epoch: Callable[[int], object] = lambda epoch: None,
 ) -> list[Trained]:
     """Train a network per recipe. Each one's result depends on its own recipe alone.
 
     With `validation` and `patience`, a network keeps the weights of its best epoch, and stops when
     that is `patience` epochs old. The best has the highest macro-F1, if that is the `monitor`, and
     then the lowest loss, in which every class counts equally.
+
+    A user's `own` network takes the place of the `architecture`, with one recipe.
     """
     # Whatever needs autograd turns it back on for itself, which inference mode would not allow.
-    quickest = _all_written_out(recipes, loss, rows)
+    quickest = own is None and _all_written_out(recipes, loss, rows)
     without_autograd = torch.inference_mode if quickest else torch.no_grad
     with without_autograd():
-        trainer = _Trainer(architecture, recipes, loss, rows, batch_size, resolve_device(device))
+        on = resolve_device(device)
+        trainer = _Trainer(architecture, recipes, loss, rows, batch_size, on, own)
+        if quickest and on.type == "cuda":
+            trainer.step = replayed(trainer.step)
     records = [(-np.inf, -np.inf)] * len(recipes)
-    results = [Trained(np.empty(0)) for _ in recipes]
+    results = [Trained() for _ in recipes]
     training = dict(enumerate(results))
     for epoch in range(1, max_epochs + 1):
         with without_autograd():
@@ -120,11 +128,11 @@ def train(
             result.difficulty.append(difficulty[member])
             result.batch_counts.append(counts[member])
             if improved or patience is None:
-                result.weights = trainer.network.flat[member].cpu().numpy().copy()
+                result.weights = trainer.network.weights(member)
                 result.best_epoch = epoch
             elif epoch - result.best_epoch >= patience:
                 del training[member]
-        on_epoch()
+        on_epoch(epoch)
         if not training:
             break
     return results
@@ -147,6 +155,7 @@ class _Trainer:
         rows: Rows,
         batch_size: int,
         device: torch.device,
+        own: OwnNetwork | None,
     ) -> None:
         self.architecture, self.batch_size = architecture, min(batch_size, len(rows[1]))
         self.loss, self.device, self.recipes = loss.to(device), device, recipes
@@ -155,8 +164,11 @@ class _Trainer:
         self.generators = [torch.Generator().manual_seed(recipe.seed) for recipe in recipes]
         kind = network_type(rows[0])
         flat = torch.stack([kind.initial(architecture, source) for source in self.generators])
-        self.network: Network = kind(architecture, flat.to(device))
+        self.network: Network = own or kind(architecture, flat.to(device))
         self.optimizers = [self._optimizer(member) for member in range(len(recipes))]
+        self.step_arguments = [inspect.signature(one.step).parameters for one in self.optimizers]
+        # Batch normalisation cannot train on a last batch of one row, so that row sits out.
+        self.rows_per_epoch = len(self.y) - bool(own and len(self.y) % self.batch_size == 1)
         # Drawing a fresh mask costs a fifth of a step, so a batch's mask is a window at a random
         # place in one long draw.
         self.widths = architecture.hidden_widths
@@ -169,15 +181,14 @@ class _Trainer:
         ]
         self.masks = torch.cat(draws).to(device).unfold(0, window, 1)
         self.one = torch.ones((), device=device)
-        on_gpu = device.type == "cuda" and _all_written_out(recipes, loss, rows)
-        self.step = replayed(self._step) if on_gpu else self._step
+        self.step: Callable[..., Tensor] = self._step
 
     def run_epoch(self) -> tuple[list[float], np.ndarray, np.ndarray]:
         """Per member: the mean loss, and each batch's difficulty and rows per class."""
-        n, members = len(self.y), len(self.generators)
+        n, members = self.rows_per_epoch, len(self.generators)
         batch_of_row = torch.arange(n, device=self.device) // self.batch_size
         steps = -(-n // self.batch_size)
-        order = torch.stack([torch.randperm(n, generator=source) for source in self.generators])
+        order = torch.stack([torch.randperm(len(self.y), generator=g)[:n] for g in self.generators])
         places = [torch.randint(_DISTINCT_MASKS, (steps,), generator=g) for g in self.generators]
         windows = torch.stack(places, 1) + torch.arange(members) * self.draw_length
         order, windows = order.to(self.device), windows.to(self.device)
@@ -216,24 +227,22 @@ class _Trainer:
             self.network.backward(gradient)
             return losses
 
-        losses, difficulties = backpropagate().unbind(), []
-        for recipe, optimizer, loss in zip(self.recipes, self.optimizers, losses):
-            if not recipe.optimizer.can("in_step"):
-                self._step_with_closure(optimizer, loss, backpropagate)
-            elif isinstance(optimizer, DBSAdam):
-                optimizer.step(loss=loss)
-            else:
-                optimizer.step()
-            difficulties.append(
-                optimizer.difficulty if isinstance(optimizer, DBSAdam) else self.one
-            )
+        losses = backpropagate().unbind()
+        for member, loss in enumerate(losses):
+            self._optimise(member, loss, backpropagate)
+        difficulties = (
+            o.difficulty if isinstance(o, DBSAdam) else self.one for o in self.optimizers
+        )
         return torch.stack([*losses, *difficulties])
 
-    def _step_with_closure(
-        self, optimizer: Any, loss: Tensor, backpropagate: Callable[[], Tensor]
-    ) -> None:
-        """The closure's first call has been answered already. L-BFGS and its like make more."""
-        answered = [loss]
+    def _optimise(self, member: int, loss: Tensor, backpropagate: Callable[[], Tensor]) -> None:
+        """Its `step` gets the batch's `loss` if it takes that, and a closure if it takes one."""
+        optimizer, takes = self.optimizers[member], self.step_arguments[member]
+        given: dict[str, Any] = {"loss": loss} if "loss" in takes else {}
+        if self.recipes[member].optimizer.can("in_step"):
+            optimizer.step(**given)
+            return
+        answered = [loss]  # The closure's first call. L-BFGS and its like make more.
 
         @torch.no_grad()
         def closure() -> Tensor:
@@ -242,7 +251,12 @@ class _Trainer:
             self.network.attach_gradients()
             return backpropagate()[0]
 
-        optimizer.step(closure)
+        if "closure" in takes:
+            optimizer.step(closure=closure, **given)
+        elif given or not takes:
+            optimizer.step(**given)
+        else:
+            optimizer.step(closure)
         self.network.attach_gradients()
 
     def _tensors(self, rows: Rows) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,6 @@
 """Refusing a user's method before any training: its path, its kind and its arguments."""
 
+import inspect
 import re
 import warnings
 from collections.abc import Iterable
@@ -7,17 +8,28 @@ from typing import Any
 
 from crashsev.schema.declaration import MAX_CLASSES
 from crashsev.settings.methods import Kind, Method, built_in
+from crashsev.settings.params import Params, advising_on_params
 from crashsev.settings.sections import Settings
 from crashsev.support.errors import InputError, blaming
 
 _NEEDS: dict[Kind, str] = {
     "model": "a scikit-learn classifier",
     "resampler": "an imbalanced-learn sampler",
+    "network": "a torch network",
     "optimizer": "a torch optimiser",
     "loss": "a torch loss",
 }
 _TRIAL_ROWS = 300
-_ABOUT_THE_ROWS = re.compile(r"(?i)index|shape|dimension|length|n_features|n_samples|\d features")
+# An error that may come only from the made-up rows, which lack the real columns and their names.
+_ABOUT_THE_ROWS = re.compile(
+    r"(?i)index|shape|dimension|length|n_features|n_samples|\d features|KeyError|not in list"
+)
+
+
+def check(params: Params) -> None:
+    """The stage that comes first, so that a fault in params.yaml costs no training."""
+    with advising_on_params():
+        check_run(params, [params.datasets[name].paper for name in params.run])
 
 
 def check_custom(settings: Settings) -> None:
@@ -55,6 +67,12 @@ def check_run(settings: Settings, papers: Iterable[str]) -> None:
     models = [settings.method(name, "model") for name in (*settings.classical.models, "bilstm")]
     check_uses([*resamplers, *models], settings)
     check_uses([*settings.blended(), settings.candidate("bilstm")], settings)
+    for model in (m for m in settings.blended() if m.can("network")):
+        if (network := model.params["network"]).builder:
+            raise InputError(
+                f"best.candidates: {model.name} cannot be saved safely, as opening it would run "
+                f"the code of {network.name}. Blend it in the comparison study instead."
+            )
     for model in (m for m in settings.blended() if m.kind == "model" and m.name in settings.custom):
         from crashsev.models.storage import check_storable
 
@@ -83,7 +101,9 @@ def kind_of(method: Method) -> Kind:
     if bases and hasattr(found, "fit") and hasattr(found, "predict") and not bases & others:
         return "model"
     if "torch.nn.modules.module.Module" in bases:
-        return "loss"
+        _, *arguments = inspect.signature(found.forward).parameters.values()
+        named = (one for one in arguments if one.kind == one.POSITIONAL_OR_KEYWORD)
+        return "network" if sum(one.default is one.empty for one in named) == 1 else "loss"
     raise InputError(f"{method.builder} is none of these: {', '.join(_NEEDS.values())}")
 
 
@@ -93,7 +113,8 @@ def _imported(method: Method) -> Any:
     except (ImportError, AttributeError, SyntaxError, ValueError) as error:
         raise InputError(
             f"cannot import {method.builder} ({error}). A class is named as module.Class, and the "
-            "pipeline finds a module of your own in src/."
+            "pipeline finds a module of your own in src/custom/. A queued experiment has only the "
+            "files that you have given to `git add`."
         ) from error
 
 
@@ -101,7 +122,7 @@ def _try(method: Method) -> Any:
     """Build it, and fit it on made-up rows. Returns a model as far as it could be fitted."""
     if method.builder is None:
         return None
-    if method.kind in ("optimizer", "loss"):
+    if method.kind in ("network", "optimizer", "loss"):
         small = {"units": [2], "dense": 0, "max_epochs": 1, "batch_size": _TRIAL_ROWS}
         method = built_in()["bilstm"].with_params(
             small | {str(method.kind): method, "device": "cpu"}
@@ -111,7 +132,10 @@ def _try(method: Method) -> Any:
         if method.params["monitor"] == "auto":
             method = method.with_params({"monitor": "loss"})
     encoding, _, _ = _trial_rows()
-    built = method.build(encoding=encoding, one_hot=encoding.one_hot, classes=["a", "b"])
+    names = encoding.feature_names
+    built = method.build(
+        encoding=encoding, one_hot=encoding.one_hot, classes=["a", "b"], feature_names=names
+    )
     if hasattr(built, "_parameter_constraints"):  # scikit-learn checks values only in `fit`.
         built._validate_params()
     if method.kind == "resampler":
@@ -120,7 +144,7 @@ def _try(method: Method) -> Any:
     # A loss or a model may hold a weight for each class.
     for n_classes in range(2, (MAX_CLASSES if method.can("network") else 3) + 1):
         try:
-            return _fit(built, n_classes)
+            return _fit(method, built, n_classes)
         except Exception as error:
             failures.append(error)
     if method.can("users_own") and _ABOUT_THE_ROWS.search(repr(failures[0])):
@@ -128,12 +152,13 @@ def _try(method: Method) -> Any:
     raise failures[0]
 
 
-def _fit(estimator: Any, n_classes: int) -> Any:
+def _fit(method: Method, estimator: Any, n_classes: int) -> Any:
     from crashsev.models.ensemble import probabilities
 
-    _, X, y = _trial_rows(n_classes)
+    encoding, X, y = _trial_rows(n_classes)
+    offered = {"groups": y.argsort() // 2, "feature_names": encoding.feature_names}
     with warnings.catch_warnings(record=True):  # They would speak of the made-up rows.
-        estimator.fit(X, y)
+        estimator.fit(X, y, **{k: v for k, v in offered.items() if method.fit_takes(k)})
         if not hasattr(estimator, "classes_"):
             raise InputError("it sets no classes_ in fit, as a classifier must")
         probabilities(estimator, X, n_classes)

@@ -1,7 +1,9 @@
 """What `fit` gives."""
 
 import os
+from base64 import b64encode
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ from crashsev.models.saved_model import Model
 from crashsev.pipeline.output import DECLARATION, publishing
 from crashsev.reporting import wording
 from crashsev.reporting.content import Report
-from crashsev.reporting.page import answer, write_report
+from crashsev.reporting.page import answer, draw_figures, write_report
 from crashsev.reporting.tables import write_tables
 from crashsev.schema.declaration import Declaration
 from crashsev.support.errors import InputError, quoted
@@ -33,6 +35,8 @@ class Result(Report):
     tables : dict of DataFrame
         By name: "scores" with intervals, "per_class", "confusion", "rules", "odds_ratios",
         "sites" and the rest of the report's.
+    figures : dict of bytes
+        The report's figures as PNG: "roc", "precision_recall", "calibration" and the rest.
     model : Model
         `best`: the one that was tested, or after cross-validation, the one of all the rows.
     findings : list
@@ -57,6 +61,11 @@ class Result(Report):
     def answer(self) -> str:
         """How far to trust the model, in plain words."""
         return answer(self)
+
+    @cached_property
+    def figures(self) -> dict[str, bytes]:
+        """The report's figures by name, as PNG. A notebook shows them with the result."""
+        return draw_figures(self)
 
     def summary(self) -> pd.DataFrame:
         """Each model's leading scores with their 95% intervals, to print, or for `to_latex`."""
@@ -89,7 +98,11 @@ class Result(Report):
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<li>{escape(note)}</li>" for note in self._notes())
-        return f"<p>{escape(self.answer)}</p>{self.summary().to_html()}<ul>{notes}</ul>"
+        images = "".join(
+            f'<img src="data:image/png;base64,{b64encode(png).decode()}" alt="{name}" width="330">'
+            for name, png in self.figures.items()
+        )
+        return f"<p>{escape(self.answer)}</p>{self.summary().to_html()}{images}<ul>{notes}</ul>"
 
     def _notes(self) -> list[str]:
         d = self.model.declaration

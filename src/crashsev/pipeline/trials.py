@@ -1,4 +1,4 @@
-"""Running a plan's trials, each with a screen of its own."""
+"""Training and testing by a plan: on one hold-out, or on folds that each have their own screen."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from crashsev.models.best import borrowable, fit_best, fit_borrowed
 from crashsev.models.ensemble import Ensemble, Trial
 from crashsev.models.predictions import Predictions, Run
 from crashsev.models.side_by_side import predict_majority
-from crashsev.pipeline.whole_run import run_all
+from crashsev.pipeline.training import train_all
 from crashsev.preprocessing.splitting import TrainTestPlan
 from crashsev.settings.sections import Settings
 from crashsev.support.errors import noting_warnings
@@ -25,7 +25,7 @@ def run_trials(
     baseline = predict_majority(final, test)
     if len(plan.trials) == 1:
         doing(f"Training on {len(final):,} rows")
-        best, runs = run_all(final, test, names, settings, borrowed)
+        best, runs = train_all(final, test, names, settings, borrowed)
         return best, Predictions.on(test, runs | baseline), [(best, test)], []
 
     trials, folds, missed = [], [], dict[str, None]()
@@ -33,7 +33,7 @@ def run_trials(
         doing(f"Training, fold {number} of {len(plan.trials)}")
         unseen = source.data[held]
         train = source.without(screen(source.data[kept])) if source.drafted else source
-        model, runs = run_all(train.data[kept], unseen, names, settings, borrowed)
+        model, runs = train_all(train.data[kept], unseen, names, settings, borrowed)
         trials.append((model, unseen))
         folds.append(runs)
         used = train.data.declaration.inputs

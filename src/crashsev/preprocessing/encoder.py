@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crashsev.io.columns import Inputs, categories, months, weekdays
 from crashsev.io.frames import from_series
-from crashsev.preprocessing.encoding import Encoding, OneHot
+from crashsev.preprocessing.encoding import Encoding
 from crashsev.support.errors import InputError
 
 _DATE = r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}"
@@ -52,15 +52,7 @@ class Encoder(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The name of each column of the matrix."""
         check_is_fitted(self)
-        names = []
-        for name, field in self.encoding_.fields.items():
-            if isinstance(field, OneHot):
-                for column in range(field.width):
-                    levels = [level for level, place in field.columns.items() if place == column]
-                    names.append(f"{name}={levels[0] if len(levels) == 1 else '(rare)'}")
-            else:
-                names += [name, f"{name} (missing)"][: field.width]
-        return np.array(names, object)
+        return np.array(self.encoding_.feature_names, object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

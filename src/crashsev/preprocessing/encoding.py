@@ -127,6 +127,19 @@ class Encoding:
         kinds = [isinstance(field, OneHot) for field in self.fields.values()]
         return np.repeat(kinds, np.diff(self.starts))
 
+    @cached_property
+    def feature_names(self) -> list[str]:
+        """Each column's, such as `light=dark`, `speed` or `speed (missing)`."""
+        names = []
+        for name, field in self.fields.items():
+            if isinstance(field, Standardised):
+                names += [name, f"{name} (missing)"][: field.width]
+                continue
+            for column in range(field.width):
+                levels = [level for level, place in field.columns.items() if place == column]
+                names.append(f"{name}={levels[0] if len(levels) == 1 else '(rare)'}")
+        return names
+
     def transform(self, inputs: Inputs) -> np.ndarray:
         matrix = np.zeros((n_rows(inputs), self.width), np.float32)
         for rows in self._chunks(len(matrix)):

@@ -9,8 +9,9 @@ from imblearn.under_sampling import EditedNearestNeighbours
 from crashsev.io.columns import Rows
 from crashsev.preprocessing.encoding import Encoding, OneHot
 from crashsev.preprocessing.neighbours import Neighbours
-from crashsev.support.errors import require
+from crashsev.settings.sections import Resampling
 
+_DEFAULT = Resampling()
 _ENN_NEIGHBOURS = 3
 _ENN_RULES = {"vote": "mode", "unanimous": "all"}
 
@@ -25,12 +26,11 @@ class Smote:
         self,
         encoding: Encoding,
         classes: Sequence[str],
-        neighbours: int = 5,
-        grow: str = "all",
+        neighbours: int = _DEFAULT.neighbours,
+        grow: str = _DEFAULT.grow,
         random_state: int = 0,
     ) -> None:
-        require("neighbours", neighbours, neighbours >= 1, "at least 1")
-        require("grow", grow, grow in ("all", "rarest"), "'all' or 'rarest'")
+        Resampling.parse({"neighbours": neighbours, "grow": grow}, "params")
         self.encoding, self.classes, self.random_state = encoding, classes, random_state
         self.neighbours, self.grow = neighbours, grow
 
@@ -102,12 +102,12 @@ class SmoteENN(Smote):
         self,
         encoding: Encoding,
         classes: Sequence[str],
-        neighbours: int = 5,
-        grow: str = "all",
-        enn: str = "vote",
+        neighbours: int = _DEFAULT.neighbours,
+        grow: str = _DEFAULT.grow,
+        enn: str = _DEFAULT.enn,
         random_state: int = 0,
     ) -> None:
-        require("enn", enn, enn in _ENN_RULES, "'vote' or 'unanimous'")
+        Resampling.parse({"enn": enn}, "params")
         super().__init__(encoding, classes, neighbours, grow, random_state)
         self.enn = enn
 

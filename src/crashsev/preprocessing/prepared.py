@@ -13,12 +13,16 @@ from crashsev.settings.methods import Method
 from crashsev.settings.sections import Settings
 from crashsev.support.validation import Integers, Matrix, State, Vector
 
+# Enough to give a model's mean probability of a class to about half a point.
+_REFERENCE_ROWS = 2000
+
 
 @dataclass
 class Prepared:
     """`validation` rows are real: they shape neither the encoding nor any synthetic row.
 
-    `weight` has the survey weight of each of `rows`, with a mean of 1.
+    `weight` has the survey weight of each of `rows`, with a mean of 1, and `groups` its crash.
+    `reference` is a sample of the real training rows, as they were before any resampling.
     """
 
     class Saved(State):
@@ -29,6 +33,8 @@ class Prepared:
         balance: ClassCounts
         weight: Vector | None = None
         first_ksi: int = 1
+        groups: Integers | None = None
+        reference: Matrix | None = None
 
     encoding: Encoding
     resampler: str
@@ -37,6 +43,8 @@ class Prepared:
     balance: ClassCounts
     weight: np.ndarray | None = None
     first_ksi: int = 1
+    groups: np.ndarray | None = None
+    reference: np.ndarray | None = None
 
 
 def in_proportion(weight: np.ndarray) -> np.ndarray:
@@ -83,10 +91,17 @@ def prepare(
         encoding = select(
             settings.select.method, settings.select.keep, encoding, X, train.y, settings.seed
         )
-    rows = encoding.transform(train.inputs), train.y
-    rows, balance = resample(resampler, rows, encoding, train.classes, settings.seed)
+    real = encoding.transform(train.inputs)
+    rows, balance, origins = resample(
+        resampler, (real, train.y), encoding, train.classes, settings.seed
+    )
+    groups = np.where(origins < 0, -1, train.groups[origins])
+    drawn = np.arange(len(train)) if train.weight is None else in_proportion(train.weight)
+    reference = real[drawn[:: len(drawn) // _REFERENCE_ROWS + 1]]
     held = None
     if validation is not None and (known := np.isin(validation.y, train.y)).any():
         held = encoding.transform(validation.inputs)[known], validation.y[known]
     weight = None if train.weight is None else train.weight / train.weight.mean()
-    return Prepared(encoding, resampler.name, rows, held, balance, weight, train.first_ksi)
+    return Prepared(
+        encoding, resampler.name, rows, held, balance, weight, train.first_ksi, groups, reference
+    )

@@ -1,5 +1,6 @@
 """Resampling training rows, with a record of what it did."""
 
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -35,11 +36,12 @@ class ClassCounts:
 
 def resample(
     method: Method, rows: Rows, encoding: Encoding, classes: Sequence[str], seed: int
-) -> tuple[Rows, ClassCounts]:
+) -> tuple[Rows, ClassCounts, np.ndarray]:
+    """The new rows, their counts, and each one's place among the old, or -1 if it is synthetic."""
     X, y = rows
     before = np.bincount(y, minlength=len(classes)).tolist()
     if method.builder is None or np.count_nonzero(before) < 2:
-        return rows, ClassCounts(before, before)
+        return rows, ClassCounts(before, before), np.arange(len(y))
     with blaming(method.name), noting_warnings(f"{method.name}: ") as notes:
         sampler = method.build(
             encoding=encoding, classes=classes, one_hot=encoding.one_hot, random_state=seed
@@ -55,4 +57,19 @@ def resample(
                 "rarest class with the next."
             )
     notes += [f"{method.label}: {note}" for note in getattr(sampler, "notes_", [])]
-    return (X, y), ClassCounts(before, after, notes)
+    origins = getattr(sampler, "sample_indices_", ())
+    origins = np.asarray(origins) if len(origins) == len(y) else _origins(rows, (X, y))
+    return (X, y), ClassCounts(before, after, notes), origins
+
+
+def _origins(old: Rows, new: Rows) -> np.ndarray:
+    """By their values, for a sampler that does not say. Equal rows are matched in their order."""
+    places: dict[tuple[bytes, int], deque[int]] = defaultdict(deque)
+    for place, (row, label) in enumerate(zip(old[0], old[1].tolist())):
+        places[row.tobytes(), label].append(place)
+    origins = np.full(len(new[1]), -1)
+    for place, (row, label) in enumerate(zip(new[0], new[1].tolist())):
+        if equal := places.get((row.tobytes(), label)):
+            origins[place] = equal[0]
+            equal.rotate(-1)
+    return origins

@@ -18,6 +18,8 @@ from crashsev.safety import sites
 from crashsev.schema import scales
 from crashsev.settings.sections import Split
 
+_PLOTTED_FIELDS = 10
+
 
 @dataclass(repr=False)
 class Report:
@@ -106,7 +108,7 @@ def content(report: Report) -> dict[str, Any]:
             ),
             "sites_check": sites.check_in_words(tables["sites_check"]),
             "not_inputs": _by(rows["not_inputs"], "reason"),
-            "shap": _swarms(tables["shap"], tables["importance"]["field"]),
+            "shap": _swarms(tables["shap"], tables["importance"]["field"][:_PLOTTED_FIELDS]),
             "subgroups": _by(rows["subgroups"], "aspect"),
         }
     )
@@ -123,7 +125,7 @@ def _balance(train: Dataset, rows: list[Row]) -> dict[str, list[int]]:
 
 def _swarms(shap: pd.DataFrame, order: pd.Series) -> list[Row]:
     """For each field, its cases as dots across 100 units, and the levels at each end."""
-    if not (reach := shap["shap"].abs().max()):
+    if not (reach := shap["shap"][shap["field"].isin(order)].abs().max()):
         return []
     swarms, rng = [], np.random.default_rng(0)
     for name in order[order.isin(shap["field"])]:

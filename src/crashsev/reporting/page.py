@@ -26,7 +26,7 @@ _MOST_DRAWN = 3
 
 
 def write_report(folder: Path, report: Report, markdown_name: str = "README.md") -> None:
-    images, script = _draw(report), (_TEMPLATES / "map.js").read_text("utf-8")
+    images, script = draw_figures(report), (_TEMPLATES / "map.js").read_text("utf-8")
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     for name, png in images.items():
         (folder / "figures" / f"{name}.png").write_bytes(png)
@@ -46,7 +46,8 @@ def answer(report: Report) -> str:
     return " ".join(module.answer(str).split())
 
 
-def _draw(report: Report) -> dict[str, bytes]:
+def draw_figures(report: Report) -> dict[str, bytes]:
+    """By name, as PNG."""
     tables, test = report.tables, report.test
     latest = dict(zip(tables["scores"]["model"], tables["scores"]["resampler"]))
     own = [model for model in latest if model not in (*built_in(), *wording.MODELS)]

@@ -2,7 +2,8 @@
 
 import io
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
+from typing import Literal
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -24,17 +25,25 @@ _SETTINGS = {
     "font.size": 9.5,
     "legend.frameon": False,
     "legend.fontsize": "small",
+    "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
     "text.parse_math": False,
 }
+_PDF_STAMPS = ("Creator", "Producer", "CreationDate")
 
 
 def as_png(draw: Callable[..., Figure]) -> Callable[..., bytes]:
     """Draw in the project's style, and give the image's bytes."""
 
     @wraps(draw)
-    def render(*args: object, **kwargs: object) -> bytes:
-        with matplotlib.rc_context(_SETTINGS), io.BytesIO() as image:  # type: ignore[arg-type]
-            draw(*args, **kwargs).savefig(image, dpi=150, metadata={"Software": None})
-            return image.getvalue()
+    def png(*args: object, **kwargs: object) -> bytes:
+        return render(partial(draw, *args, **kwargs), "png")
 
-    return render
+    return png
+
+
+def render(draw: Callable[[], Figure], format: Literal["png", "pdf"]) -> bytes:
+    """With no date or version in it, so that the same figure has the same bytes."""
+    unstamped = {"Software": None} if format == "png" else dict.fromkeys(_PDF_STAMPS)
+    with matplotlib.rc_context(_SETTINGS), io.BytesIO() as image:  # type: ignore[arg-type]
+        draw().savefig(image, format=format, dpi=150, metadata=unstamped)
+        return image.getvalue()

@@ -1,4 +1,4 @@
-"""Tables as CSV, Markdown and JSON. Text from a user's file stays text in each."""
+"""Tables as CSV, Markdown, LaTeX and JSON. Text from a user's file stays text in each."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from crashsev.io.files import read_json, spreadsheet_safe, write_json, write_text
+from crashsev.reporting import wording
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&#!~$@]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(
@@ -15,17 +16,14 @@ _LATEX = str.maketrans(
 )
 
 
-def write_csv(path: Path, table: pd.DataFrame, exact: bool = False) -> None:
+def as_csv(table: pd.DataFrame, exact: bool = False) -> str:
     """To four decimals, or if `exact`, to eight significant digits."""
     safe = table.map(lambda cell: spreadsheet_safe(cell) if isinstance(cell, str) else cell)
     safe.columns = [spreadsheet_safe(str(name)) for name in table.columns]
     rounded = safe if exact else safe.round(4)
     floats = rounded.select_dtypes("float").columns
     rounded[floats] += 0.0  # Or the sign of a rounding error would show, as -0.0.
-    write_text(
-        path,
-        rounded.to_csv(index=False, lineterminator="\n", float_format="%.8g" if exact else None),
-    )
+    return rounded.to_csv(index=False, lineterminator="\n", float_format="%.8g" if exact else None)
 
 
 def plain(cell: object) -> str:
@@ -53,11 +51,10 @@ def latex(table: pd.DataFrame, decimals: int = 3) -> str:
     def escaped(cell: object) -> str:
         return " ".join(str(cell).split()).translate(_LATEX)
 
-    rows = (" & ".join(row) + r" \\" for row in _cells(table, decimals, escaped))
-    header, *body = (re.sub(r"(?<!\S)-(?=\d)", "$-$", row) for row in rows)
+    header, *body = _cells(table, decimals, escaped)
+    cells = pd.DataFrame(body, columns=header).replace(r"(?<!\S)-(?=\d)", "$-$", regex=True)
     columns = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    return cells.style.hide().to_latex(column_format=columns, hrules=True)
 
 
 def _cells(table: pd.DataFrame, decimals: int, escape: Callable[[object], str]) -> list[list[str]]:
@@ -92,8 +89,15 @@ def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
             "plots" if name in _PLOTTED else "tables" if name in _SCORED else "explanations"
         )
         if len(table.columns):
-            write_csv(
-                home / f"{name}.csv", table, exact=name in ("odds_ratios", "sites", *_TYPESET)
+            write_text(
+                home / f"{name}.csv",
+                as_csv(table, exact=name in ("odds_ratios", "sites", "shap", *_TYPESET)),
             )
             if name in _TYPESET:
-                write_text(home / f"{name}.tex", latex(table, decimals=4))
+                labelled = (
+                    table.assign(field=table["field"].map(wording.field))
+                    if "field" in table
+                    else table
+                )
+                typeset = latex(labelled.rename(columns=wording.heading), decimals=4)
+                write_text(home / f"{name}.tex", typeset)

@@ -23,6 +23,26 @@ METRICS = {
     "ksi_recall": "KSI found",
     "false_alarm_rate": "False alarm rate",
 }
+# The headings of a paper's tables, where those are not the id with spaces in it.
+_HEADINGS = {
+    "ksi_auc": "KSI ROC-AUC",
+    "ksi_average_precision": "KSI average precision",
+    "ksi_recall": "KSI recall",
+    "ksi_precision": "KSI precision",
+    "ksi_calibration_error": "KSI calibration error",
+    "macro_f1": "Macro-F1",
+    "g_mean": "G-mean",
+    "mcc": "MCC",
+    "dataset": "Data set",
+    "variant": "Model",
+    "error": "Standard error",
+    "mcfadden_r2": "McFadden's R-squared",
+    "aic": "AIC",
+    "bic": "BIC",
+    "z": "z",
+    "p": "p",
+    "p (Holm)": "p (Holm)",
+}
 _PLURALS = {"crash": "crashes", "person": "people", "casualty": "casualties"}
 
 
@@ -35,6 +55,11 @@ def field(name: str) -> str:
     spaced = re.sub(r"^([^:]+): (.+) = (.+)$", r"\1 whose \2 is \3", name.replace("_", " "))
     spaced = spaced.capitalize() if spaced.isupper() and " " in spaced else spaced
     return spaced[:1].upper() + spaced[1:]
+
+
+def heading(name: str) -> str:
+    """A metric's or a column's, in a table for a paper."""
+    return _HEADINGS.get(name) or field(name)
 
 
 def ksi(classes: Sequence[str]) -> str:

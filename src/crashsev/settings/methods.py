@@ -1,6 +1,7 @@
-"""One record for each model, resampler, optimiser and loss, built in or the user's own.
+"""One record for each model, resampler, network, optimiser and loss, built in or the user's own.
 
-A record names its class by path, so a library is imported only when its method is used.
+A record names its class by path, so a library is imported only when its method is used. The
+built-in records lie beside their code, in each package's methods.yaml.
 """
 
 import copy
@@ -15,22 +16,26 @@ from crashsev.io.files import read_yaml
 from crashsev.support.errors import InputError, listed
 from crashsev.support.validation import StrictModel
 
-Kind = Literal["model", "resampler", "optimizer", "loss"]
+Kind = Literal["model", "resampler", "network", "optimizer", "loss"]
 Ability = Literal[
     "users_own",  # A class of the user's: its `predict` decides, and its `fit` may ask for rows.
     "float32",  # A model that loses nothing on the float32 matrix. Others get float64.
     "scalable",  # A model that copes with millions of rows.
     "tunes",  # A model that takes validation rows, and records in `tuned_` what it chose on them.
-    "network",  # A model whose `optimizer` and `loss` are methods too.
+    "network",  # A model whose `network`, `optimizer` and `loss` are methods too.
     "weights_classes",  # A resampler or loss that weights the classes equally.
     "moves_thresholds",  # A resampler that changes the decision, and not the fit.
     "in_step",  # An optimiser or loss that needs no autograd, closure or separate tensors.
 ]
 
+_PACKAGE = Path(__file__).parents[1]
+
 
 class Method(StrictModel):
     """`builder` is called with `params`, and with each argument in `settings`, whose value is
-    that key of params.yaml. `kind` is None for a user's class, until that is imported.
+    that key of params.yaml. Every key of its `section` there is an argument too.
+
+    `kind` is None for a user's class, until that is imported.
     """
 
     name: str = ""
@@ -39,6 +44,7 @@ class Method(StrictModel):
     builder: str | Callable[..., Any] | None = None
     params: dict[str, Any] = {}
     settings: dict[str, str] = {}
+    section: str | None = None
     abilities: list[Ability] = []
 
     @classmethod
@@ -107,7 +113,8 @@ def built_in(kind: Kind | None = None) -> dict[str, Method]:
         return {name: method for name, method in built_in().items() if method.kind == kind}
     return {
         name: Method(name=name, kind=of_kind, builder=record.pop("class", None), **record)
-        for of_kind, records in read_yaml(Path(__file__).with_name("methods.yaml")).items()
+        for package in ("models", "nn", "preprocessing")
+        for of_kind, records in read_yaml(_PACKAGE / package / "methods.yaml").items()
         for name, record in records.items()
     }
 

@@ -16,16 +16,12 @@ from crashsev.support.validation import Name
 
 
 class Params(Settings):
-    """`studies/plans/` has the schema of `studies`, so that a change to it reruns only those."""
+    """Each study checks its own plan under `studies`."""
 
     mirror: str = DEFAULT_MIRROR
     run: list[Name] = Field(min_length=1)
     datasets: dict[Name, Declaration]
     studies: dict[str, Any] | None = None
-
-    @property
-    def settings(self) -> Settings:
-        return Settings(**{name: getattr(self, name) for name in Settings.model_fields})
 
     def declaration(self, name: str) -> Declaration:
         """A study may also use a built-in data set that is not listed."""

@@ -1,4 +1,8 @@
-"""The settings of one run. docs/pipeline.md describes each key."""
+"""The settings of one run: each one's only definition, with its default and its range.
+
+Estimators take their defaults from here, and check their arguments against these classes.
+docs/pipeline.md describes each key.
+"""
 
 from collections.abc import Iterator
 from operator import attrgetter
@@ -16,7 +20,9 @@ Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 BelowOne = Annotated[float, Field(ge=0, lt=1)]
 
-_RESERVED = ("best", "borrowed", "majority", "paper")
+_RESERVED = ("best", "borrowed", "majority")
+# A user's network takes its shape from its own params.
+_OF_THE_PAPERS_NETWORK = ("units", "dense", "merge", "dropout")
 
 
 class Custom(StrictModel):
@@ -96,14 +102,9 @@ class Classical(StrictModel):
     trees: PositiveInt = 100
     attributes: PositiveInt | None = None
 
-    @model_validator(mode="after")
-    def _has_no_network(self) -> Self:
-        if "bilstm" in self.models:
-            raise ValueError("the BiLSTM has a stage of its own, so leave it out of models")
-        return self
-
 
 class BiLSTM(StrictModel):
+    network: str = "paper"
     units: list[PositiveInt] = Field(default=[256, 128], min_length=1)
     dense: Annotated[int, Field(ge=0)] = 64
     merge: Literal["sum", "concat", "forward"] = "sum"
@@ -130,7 +131,7 @@ class DBSAdam(StrictModel):
     @model_validator(mode="after")
     def _bounds_are_ordered(self) -> Self:
         if self.d_min > self.d_max:
-            raise ValueError("d_min is above d_max")
+            raise ValueError(f"d_min is {self.d_min:g}, which is above d_max")
         return self
 
 
@@ -170,12 +171,17 @@ class Settings(StrictModel):
     def method(self, name: str, kind: Kind, key: str | None = None) -> Method:
         """The named record, with the values of the settings that it reads among its params."""
         record = choose(name, self.methods(kind), key or kind)
-        params = record.params | {arg: self.value(at) for arg, at in record.settings.items()}
+        section = dict(self.value(record.section)) if record.section else {}
+        keys = {arg: f"{record.section}.{arg}" for arg in section if arg not in record.params}
+        keys |= record.settings
+        params = record.params | {arg: self.value(at) for arg, at in keys.items()}
         if record.can("network"):
-            for part in ("optimizer", "loss"):
-                where = record.settings.get(part, f"custom.{name}.params.{part}")
+            for part in ("network", "optimizer", "loss"):
+                where = keys.get(part, f"custom.{name}.params.{part}")
                 params[part] = self.method(params[part], part, where)
-        return record.model_copy(update={"kind": kind, "params": params})
+            if params["network"].builder:
+                keys = {arg: at for arg, at in keys.items() if arg not in _OF_THE_PAPERS_NETWORK}
+        return record.model_copy(update={"kind": kind, "params": params, "settings": keys})
 
     def candidate(self, name: str) -> Method:
         """A model as `best` trains it: with its own optimiser, so that a trial leaves it alone."""
@@ -197,7 +203,8 @@ class Settings(StrictModel):
     def labels(self) -> dict[str, str]:
         """Each method's name in a report."""
         own = {name: custom.record(name) for name, custom in self.custom.items()}
-        return {name: method.label for name, method in (built_in() | own).items()}
+        labels = {name: method.label for name, method in (built_in() | own).items()}
+        return labels | {"bilstm": labels[self.bilstm.network]}
 
     def named(self) -> Iterator[Method]:
         """Every method that a key names."""
@@ -212,8 +219,13 @@ class Settings(StrictModel):
         for name in self.custom:
             if name in built_in() or name in _RESERVED:
                 raise ValueError(f"custom.{name} has a built-in's name, so give it another")
-        self.labels()  # Makes each custom record.
         list(self.named())
+        for name in self.classical.models:
+            if self.method(name, "model").can("network"):
+                raise ValueError(
+                    f"classical.models cannot hold {name!r}, as a network has a stage of its own. "
+                    "Set that network under bilstm, or try several in studies.comparison"
+                )
         if self.method(self.best.resampler, "resampler").can("moves_thresholds"):
             raise ValueError(
                 f"best.resampler cannot be {self.best.resampler!r}: `best` sets its thresholds by "
@@ -224,6 +236,7 @@ class Settings(StrictModel):
 
 _NAMING: dict[str, Kind] = {
     "optimizer": "optimizer",
+    "bilstm.network": "network",
     "bilstm.loss": "loss",
     "resamplers": "resampler",
     "classical.models": "model",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from importlib import metadata
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from crashsev.studies import differences, real
 from crashsev.studies.fits import catboost, ranking
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.variant import Variant
+from crashsev.studies.plans import StudyPlan
 from crashsev.studies.real import BUILT_IN
 from crashsev.studies.study import Study
 from crashsev.support.errors import InputError
@@ -29,16 +31,25 @@ METHOD = (
     f"rows, and are then refitted on all of them. CatBoost is release {catboost.VERSION}."
 )
 _PEERS = ("catboost", "logistic")
+_LABELS = {"best": "Calibrated blend", "catboost": "CatBoost", "logistic": "Logistic regression"}
 # The most rows for each number of splits.
 _SPLITS = {5000: 20, 20_000: 10, np.inf: 3}
 
 
-def run(study: Study) -> None:
+class Plan(StudyPlan):
+    sources: list[str] = [*BUILT_IN, *(n for n in real.described() if not n.startswith(BUILT_IN))]
+    most_splits: int = max(_SPLITS.values())
+
+    def sample(self) -> Self:
+        return self.model_copy(update={"sources": ["york", "leeds"], "most_splits": 2})
+
+
+def run(study: Study, plan: Plan) -> None:
     if not any(one.version == catboost.VERSION for one in metadata.distributions(name="catboost")):
         raise InputError("this study needs CatBoost: install crashsev's `peers` extra")
     jobs: dict[differences.Case, partial] = {}
     sides = {}
-    for name, i, train, test in _splits(study):
+    for name, i, train, test in _splits(study, plan):
         settings, sides[name, i] = Variant(model="best").seeded(i), (train, test)
         held = stratified(train.y, train.groups, settings.split.validation_size, 0)[1]
         rows = _frame(train), train.is_ksi.astype(int), train.weight, held, _frame(test)
@@ -53,7 +64,8 @@ def run(study: Study) -> None:
     names = dict.fromkeys(name for name, _ in sides)
     pairs = [(name, "best", peer) for name in names for peer in _PEERS]
     tests = differences.test(outcomes, pairs, ["ksi_auc"])
-    headline = differences.publish(study, outcomes, tests, ["ksi_auc"])
+    labels = {(n, model): (real.title(n), label) for n in names for model, label in _LABELS.items()}
+    headline = differences.publish(study, outcomes, tests, ["ksi_auc"], labels)
     gaps = tests.groupby("baseline")["difference"]
     means = {peer: significance.corrected(own.to_numpy(), 0)._asdict() for peer, own in gaps}
     study.table(
@@ -69,13 +81,12 @@ def run(study: Study) -> None:
     study.finish("Across countries", f"{METHOD} {differences.METHOD}", headline)
 
 
-def _splits(study: Study) -> Iterator[tuple[str, int, Dataset, Dataset]]:
-    others = (name for name in real.described() if not name.startswith(BUILT_IN))
-    for name in (*BUILT_IN, *others):
+def _splits(study: Study, plan: Plan) -> Iterator[tuple[str, int, Dataset, Dataset]]:
+    for name in plan.sources:
         source = None if name in BUILT_IN else real.opened(name, study.mirror)
         data = source.data if source else replace(study.data(name), borrowed=None)
         splits = next(splits for most, splits in _SPLITS.items() if len(data) <= most)
-        for i in range(1 if data.declaration.split_by == "date" else splits):
+        for i in range(1 if data.declaration.split_by == "date" else min(splits, plan.most_splits)):
             train, test = split(data, Variant().seeded(i, i).split)
             rows = source.without(screen(data[train])).data if source else data
             yield name, i, rows[train], rows[test]

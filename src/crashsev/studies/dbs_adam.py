@@ -2,20 +2,35 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import cast
+from typing import Literal, Self, cast
 
 import numpy as np
 import pandas as pd
+from pydantic import PositiveInt
 
 from crashsev.data.loading import load_declared
 from crashsev.evaluation.metrics import per_class
 from crashsev.evaluation.significance import holm, paired
+from crashsev.settings.params import Params
 from crashsev.studies import optimizers, premise
+from crashsev.studies.aggregates import long, nested_means
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.protocols import Protocol, screen
 from crashsev.studies.fits.variant import Variant
 from crashsev.studies.optimizers import Case
-from crashsev.studies.study import LABELS, Study, long, nested_means
+from crashsev.studies.plans import (
+    SEEDS,
+    TEST_ROWS,
+    Changes,
+    Seeds,
+    StudyPlan,
+    check_not_overridden,
+    honour,
+    make_variant,
+)
+from crashsev.studies.study import LABELS, Study
+from crashsev.support.errors import InputError
+from crashsev.support.validation import Name
 
 PROTOCOLS: tuple[Protocol, ...] = ("as_published", "leak_free")
 METHOD = (
@@ -33,8 +48,66 @@ _TABLES = {1: (2, 3, 4), 2: (5, 6, 7), 3: (8, 9, 10), 4: (None, 12, 13)}
 Outcomes = dict[Case, Outcome]
 
 
-def run(study: Study) -> None:
-    plan = study.plans.dbs_adam
+class Plan(StudyPlan):
+    seeds: Seeds
+    sweep_seeds: PositiveInt
+    common: Changes = {}
+    variants: dict[Name, Changes]
+    optimizers: dict[Name, Changes]
+    sweeps: dict[Literal["beta", "alpha", "dropout"], list[float]]
+
+    def experiments(self, params: Params) -> dict[str, Variant]:
+        return {
+            name: make_variant(params, f"dbs_adam.variants.{name}", self.common, changes)
+            for name, changes in self.variants.items()
+        }
+
+    def proposed(self, params: Params, where: str = "common", *layers: Changes) -> Variant:
+        """Experiment 4, which the optimisers and the sweeps build on."""
+        start = self.common, self.variants["experiment_4"]
+        return make_variant(params, f"dbs_adam.{where}", *start, *layers)
+
+    def compared(self, params: Params) -> dict[str, Variant]:
+        return {n: self.proposed(params, f"optimizers.{n}", c) for n, c in self.optimizers.items()}
+
+    def swept(self, params: Params) -> dict[str, Variant]:
+        return {
+            f"{name} {value:g}": self.proposed(params, "sweeps", {section: {name: value}})
+            for name, values in self.sweeps.items()
+            for section in ["bilstm" if name == "dropout" else "dbs_adam"]
+            for value in values
+        }
+
+    def check(self, params: Params) -> None:
+        if "experiment_4" not in self.variants or "dbs_adam" not in self.optimizers:
+            raise InputError(
+                "studies.dbs_adam builds on variant experiment_4 and optimizer dbs_adam"
+            )
+        if self.sweep_seeds > len(self.seeds):
+            raise InputError("studies.dbs_adam.sweep_seeds is more than there are seeds")
+        if self.sweeps.keys() - {"dropout"} and not self.proposed(params).reads("dbs_adam.beta"):
+            raise InputError("studies.dbs_adam.sweeps needs experiment_4 to use DBS-Adam")
+        experiments, compared = self.experiments(params), self.compared(params)
+        fits = [*experiments.values(), *compared.values(), *self.swept(params).values()]
+        fixed = ("seed", "split.score", "model")
+        honour("dbs_adam.common", self.common, fits, fixed)
+        check_not_overridden("dbs_adam.common", self.common, self.variants.values())
+        for name, changes in self.variants.items():
+            honour(f"dbs_adam.variants.{name}", changes, [experiments[name]], fixed)
+        for name, changes in self.optimizers.items():
+            where = f"dbs_adam.optimizers.{name}"
+            honour(where, changes, [compared[name]], (*fixed, *SEEDS, *TEST_ROWS))
+
+    def sample(self) -> Self:
+        variants = {n: v for n, v in self.variants.items() if n in ("experiment_1", "experiment_4")}
+        sweeps = {name: values[:1] for name, values in list(self.sweeps.items())[:1]}
+        few = {"variants": variants, "optimizers": {"dbs_adam": self.optimizers["dbs_adam"]}}
+        return self.model_copy(
+            update=few | {"seeds": self.seeds[:2], "sweep_seeds": 1, "sweeps": sweeps}
+        )
+
+
+def run(study: Study, plan: Plan) -> None:
     variants = plan.experiments(study.params)
     proposed = variants["experiment_4"]
     experiments = _fit(study, "Experiments and baselines", _cases(variants, plan.seeds))
@@ -90,8 +163,8 @@ def run(study: Study) -> None:
         "Table 18: sweeps, and dropout",
         _summary(sweeps, [*_WEIGHTED[:3], "balanced_accuracy"]),
     )
-    premise.run(study, compared)
-    _screening(study)
+    premise.run(study, plan.compared(study.params), plan.seeds, compared)
+    _screening(study, proposed)
     scores = {key: outcome.scores for key, outcome in {**experiments, **compared}.items()}
     headline = nested_means(
         long(scores, ["protocol", "variant", "seed"]), ["protocol", "variant", "metric"]
@@ -155,9 +228,8 @@ def _report(outcomes: Outcomes, classes: list[str]) -> Iterator[tuple[str, str, 
             )
 
 
-def _screening(study: Study) -> None:
+def _screening(study: Study, variant: Variant) -> None:
     """Screen all the file's inputs, not just those that the experiments use."""
-    variant = study.plans.dbs_adam.proposed(study.params)
     declaration = study.params.declaration(variant.dataset)
     if declaration.files == (whole := study.params.declaration("addis")).files:
         declaration = declaration.model_copy(update={"inputs": whole.inputs})

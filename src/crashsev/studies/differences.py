@@ -1,6 +1,8 @@
 """Testing and publishing the differences between a study's variants."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from crashsev.evaluation import significance
-from crashsev.reporting.style import BLUE, GREY, as_png
-from crashsev.reporting.tables import p_value, write_csv
+from crashsev.reporting import wording
+from crashsev.reporting.style import BLUE, GREY
+from crashsev.reporting.tables import as_csv, p_value
+from crashsev.studies.aggregates import long, nested_means, side_by_side, spread
 from crashsev.studies.fits.outcome import Outcome
-from crashsev.studies.study import Study, long, nested_means, side_by_side, spread
+from crashsev.studies.fits.variant import Variant
+from crashsev.studies.study import Study
 
 METHOD = (
     "Scores are means ± standard deviations over grouped splits, which all variants share. A "
@@ -23,6 +28,8 @@ UNDETECTED = "no detectable difference"
 
 # A data set, a variant and a split.
 Case = tuple[str, str, int]
+# By data set and variant, the label of each.
+Labels = Mapping[tuple[str, str], tuple[str, str]]
 
 
 def test(
@@ -37,7 +44,8 @@ def test(
         for metric in metrics:
             names = {"dataset": dataset, "variant": variant, "baseline": baseline, "metric": metric}
             score = np.mean([outcome.scores[metric] for outcome in ours])
-            rows.append(names | {"score": score} | _difference(ours, theirs, metric)._asdict())
+            found = _difference(ours, theirs, metric)._asdict()
+            rows.append(names | {"splits": len(splits), "score": score} | found)
     table = pd.DataFrame(rows)
     families = table.groupby(["dataset", "metric"])["p"]
     table["p_holm"] = families.transform(lambda p: significance.holm(p.to_numpy()))
@@ -64,20 +72,57 @@ def readable(tests: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def labels(study: Study, cases: Mapping[Case, Variant]) -> Labels:
+    """Variants whose methods have the same labels are told apart by their names."""
+    variants = {case[:2]: variant for case, variant in cases.items()}
+    taken = Counter((dataset, variant.describe()) for (dataset, _), variant in variants.items())
+    found = {}
+    for (dataset, name), variant in variants.items():
+        title = study.title(variant.dataset) + dataset.removeprefix(variant.dataset)
+        label = variant.describe()
+        found[dataset, name] = (
+            title,
+            label + f" ({name.replace('_', ' ')})" * (taken[dataset, label] > 1),
+        )
+    return found
+
+
 def publish(
-    study: Study, outcomes: Mapping[Case, Outcome], tests: pd.DataFrame, shown: Sequence[str]
+    study: Study,
+    outcomes: Mapping[Case, Outcome],
+    tests: pd.DataFrame,
+    shown: Sequence[str],
+    names: Labels,
 ) -> dict[str, Any]:
-    """Write the figure and the tables. Returns the content of the study's metrics file."""
+    """Add the figure and the tables. Returns the content of the study's metrics file.
+
+    The CSV files have ids, for programs. The page, the LaTeX and the figure have labels.
+    """
     keys = ["dataset", "variant"]
     samples = long({case: one.scores for case, one in outcomes.items()}, [*keys, "split"])
     by_split = samples.pivot_table("value", [*keys, "split"], "metric", sort=False)
-    write_csv(study.folder / "splits.csv", by_split.reset_index())
-    study.figure("differences", "Differences, with 95% intervals", _plot(tests))
-    study.typeset("differences", "Differences", tests, readable(tests))
+    study.files["splits.csv"] = as_csv(by_split.reset_index()).encode()
+    labelled = _labelled(tests, names).assign(metric=tests["metric"].map(wording.heading))
+    study.figure("differences", "Differences, with 95% intervals", partial(_plot, labelled))
+    study.typeset(
+        "differences", "Differences", tests, readable(labelled).rename(columns=wording.heading)
+    )
     scores = spread(samples, [*keys, "metric"])
     leading = side_by_side(scores[scores["metric"].isin(shown)], keys, "metric", decimals=3)
-    study.typeset("scores", "Scores", scores, leading[[*keys, *dict.fromkeys(shown)]])
+    leading = leading.merge(samples.groupby(keys)["split"].nunique().reset_index(name="splits"))
+    leading = _labelled(leading[[*keys, "splits", *dict.fromkeys(shown)]], names)
+    study.typeset("scores", "Scores", scores, leading.rename(columns=wording.heading))
     return nested_means(samples, [*keys, "metric"]) | as_metrics(tests)
+
+
+def _labelled(table: pd.DataFrame, names: Labels) -> pd.DataFrame:
+    models = {
+        column: [names[key][1] for key in zip(table["dataset"], table[column])]
+        for column in ("variant", "baseline")
+        if column in table
+    }
+    titles = [names[key][0] for key in zip(table["dataset"], table["variant"])]
+    return table.assign(dataset=titles, **models)
 
 
 def as_metrics(tests: pd.DataFrame) -> dict[str, Any]:
@@ -86,12 +131,11 @@ def as_metrics(tests: pd.DataFrame) -> dict[str, Any]:
     return {"differences": nested_means(figures, [*keys, "figure"])}
 
 
-@as_png
 def _plot(tests: pd.DataFrame) -> Figure:
     """A row of panels per data set, and a column per metric. A filled dot is a clear difference."""
     metrics, datasets = list(tests["metric"].unique()), list(tests["dataset"].unique())
-    heights = [0.9 + 0.24 * (tests["dataset"] == name).sum() / len(metrics) for name in datasets]
-    figure = Figure(figsize=(2.6 + 2.5 * len(metrics), sum(heights) + 0.3))
+    heights = [1.2 + 0.24 * (tests["dataset"] == name).sum() / len(metrics) for name in datasets]
+    figure = Figure(figsize=(4.6 + 2.5 * len(metrics), sum(heights) + 0.3))
     grid = figure.subplots(
         len(datasets), len(metrics), squeeze=False, sharey="row", height_ratios=heights
     )
@@ -102,7 +146,11 @@ def _plot(tests: pd.DataFrame) -> Figure:
         axes.hlines(places, rows["low"], rows["high"], color=BLUE)
         axes.scatter(rows["difference"], places, c=fill, edgecolors=BLUE, zorder=3)
         axes.set_yticks(places, rows["variant"] + " − " + rows["baseline"])
-        axes.set(title=f"{dataset}: {metric}", ylim=(len(rows) - 0.5, -0.5))
+        heading = f"{dataset} (splits: {rows['splits'].max()})" if metric == metrics[0] else ""
+        axes.set(title=metric, ylim=(len(rows) - 0.5, -0.5))
+        axes.annotate(
+            heading, (0, 1), (0, 20), "axes fraction", "offset points", ha="center", weight="bold"
+        )
         axes.locator_params(axis="x", nbins=4)
     figure.supxlabel("A filled dot is clear after Holm's correction", fontsize="small")
     return figure

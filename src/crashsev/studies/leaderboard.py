@@ -2,19 +2,34 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Self
 
 import pandas as pd
+from pydantic import PositiveInt
 
 from crashsev.data import simulated
 from crashsev.data.cleaning import clean
 from crashsev.data.deriving import encode
 from crashsev.evaluation.metrics import auc
 from crashsev.preprocessing.splitting import split
+from crashsev.schema.declaration import Declaration, builtin
+from crashsev.settings.params import Params
 from crashsev.studies import comparison, differences, sequences
+from crashsev.studies.aggregates import long
 from crashsev.studies.fits.coverage import covered_effects
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.variant import Variant
-from crashsev.studies.study import Study, long
+from crashsev.studies.plans import (
+    PROTOCOL,
+    Changes,
+    StudyPlan,
+    Variants,
+    check_splits,
+    honour,
+    make_variant,
+)
+from crashsev.studies.study import Study
+from crashsev.support.validation import Name
 
 METHOD = (
     "A `_raw` model is as in its paper, with no calibration or rule. Each of the others is "
@@ -36,8 +51,41 @@ _ALSO_SHOWN = ["ksi_calibration_error", "ksi_recall", "false_alarm_rate"]
 _COVERAGE_RUNS_PER_SPLIT = 20
 
 
-def run(study: Study) -> None:
-    plan = study.plans.leaderboard
+class Plan(StudyPlan):
+    splits: dict[Name, PositiveInt]
+    common: Changes = {}
+    sequence_units: list[PositiveInt]
+
+    def variants(self, params: Params) -> Variants:
+        return {
+            (dataset, name): make_variant(
+                params, "leaderboard.common", self.common, changes, {"run": [dataset]}
+            )
+            for dataset, splits in self.splits.items()
+            for name, changes in _entries(params.declaration(dataset), splits).items()
+        }
+
+    def sequence_network(self, params: Params, dataset: str) -> Variant:
+        own = {"run": [dataset], "resamplers": ["class_weight"]}
+        units = {"bilstm": {"units": self.sequence_units}}
+        return make_variant(params, "leaderboard.common", self.common, own, units)
+
+    def check(self, params: Params) -> None:
+        fits = list(self.variants(params).values())
+        fixed = (*PROTOCOL, "run", "resamplers", "inputs", "borrow")
+        honour("leaderboard.common", self.common, fits, fixed)
+        for fit in fits:
+            where = f"leaderboard.splits.{fit.dataset}"
+            check_splits(fit, params, self.splits[fit.dataset], where)
+
+    def sample(self) -> Self:
+        """A linked data set has every kind of fit, and a simulated one the checks on the truth."""
+        names = [name for name in ("york_linked", "simulated") if name in self.splits]
+        splits = {name: min(self.splits[name], 2) for name in names or list(self.splits)[:1]}
+        return self.model_copy(update={"splits": splits})
+
+
+def run(study: Study, plan: Plan) -> None:
     variants = plan.variants(study.params)
     cases = {
         (name, model, i): variant.seeded(i, i)
@@ -62,7 +110,9 @@ def run(study: Study) -> None:
         columns=["dataset", "step", "variant", "baseline"],
     )
     study.table("steps", "What each step adds", labels.merge(tests))
-    headline = differences.publish(study, outcomes, tests, [*_TESTED, *_ALSO_SHOWN])
+    headline = differences.publish(
+        study, outcomes, tests, [*_TESTED, *_ALSO_SHOWN], differences.labels(study, cases)
+    )
     for name, splits in plan.splits.items():
         declaration = study.params.declaration(name)
         if drift := fitted[name, "best", 0].drift:
@@ -75,8 +125,11 @@ def run(study: Study) -> None:
                 "coverage": _coverage(study, name, splits * _COVERAGE_RUNS_PER_SPLIT),
             }
         if declaration.borrow and splits > 1 and (name, "best_unjoined") in variants:
-            unjoined = variants[name, "best_unjoined"].inputs
-            headline[name]["sequence"] = sequences.run(study, name, splits, unjoined)
+            network, unjoined = (
+                plan.sequence_network(study.params, name),
+                variants[name, "best_unjoined"],
+            )
+            headline[name]["sequence"] = sequences.run(study, network, splits, unjoined.inputs)
     study.finish("The leaderboard", f"{METHOD} {differences.METHOD}", headline)
 
 
@@ -133,3 +186,30 @@ def _coverage(study: Study, name: str, runs: int) -> float:
         rates,
     )
     return round(covered["value"].mean(), 4)
+
+
+def _entries(declaration: Declaration, splits: int) -> dict[str, Changes]:
+    """The leaderboard's models. All have the same inputs, unless they are `_unjoined`."""
+
+    def calibrated(model: str, resampler: str = "none") -> Changes:
+        best = {"candidates": [model], "resampler": resampler}
+        return {"model": "best", "borrow": False, "best": best}
+
+    local: Changes = {"model": "best", "borrow": False}
+    entries: dict[str, Changes] = {"best": {"model": "best"}}
+    if declaration.borrow:
+        entries["best_local"] = local | {"label": "Calibrated blend, without borrowing"}
+    if any(file.table == "vehicles" for file in declaration.files):
+        inputs = [name for name in builtin("york").inputs if name in declaration.inputs]
+        entries["best_unjoined"] = local | {"inputs": inputs, "label": "Calibrated blend, unlinked"}
+    papers, others = [declaration.paper_model], ["lightgbm"]
+    if splits > 1 and not declaration.simulate:
+        papers = ["random_tree", "knn", "logistic", "random_forest", "bilstm"]
+        others = ["balanced_forest", "ordered_logit", "lightgbm"]
+    for model in papers:
+        resampler = (
+            declaration.paper if model in ("bilstm", declaration.paper_model) else "undersample"
+        )
+        entries[model] = calibrated(model, resampler)
+        entries[f"{model}_raw"] = {"model": model, "resamplers": [resampler]}
+    return entries | {model: calibrated(model) for model in others}

@@ -1,12 +1,26 @@
 """What each leak adds to a score."""
 
+from functools import partial
+from typing import Self
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from crashsev.reporting.style import as_png
+from crashsev.settings.params import Params
+from crashsev.studies.aggregates import long, nested_means, side_by_side, spread
 from crashsev.studies.fits.protocols import Protocol
-from crashsev.studies.study import LABELS, Study, long, nested_means, side_by_side, spread
+from crashsev.studies.fits.variant import Variant
+from crashsev.studies.plans import (
+    PROTOCOL,
+    Changes,
+    Splits,
+    StudyPlan,
+    check_splits,
+    honour,
+    make_variant,
+)
+from crashsev.studies.study import LABELS, Study
 
 METHOD = "Means ± standard deviations over the splits. Only the order of the steps differs."
 _RUNGS: dict[Protocol, str] = {
@@ -17,8 +31,26 @@ _RUNGS: dict[Protocol, str] = {
 _METRICS = {"macro_f1": "Macro-F1", "ksi_auc": "KSI ROC-AUC", "accuracy": "Accuracy"}
 
 
-def run(study: Study) -> None:
-    plan = study.plans.leak_ladder
+class Plan(StudyPlan):
+    splits: Splits
+    common: Changes
+
+    def variants(self, params: Params) -> dict[str, Variant]:
+        return {
+            model: make_variant(params, "leak_ladder.common", self.common, {"model": model})
+            for model in ("random_forest", "bilstm")
+        }
+
+    def check(self, params: Params) -> None:
+        fits = list(self.variants(params).values())
+        honour("leak_ladder.common", self.common, fits, PROTOCOL)
+        check_splits(fits[0], params, self.splits, "leak_ladder.splits")
+
+    def sample(self) -> Self:
+        return self.model_copy(update={"splits": 1})
+
+
+def run(study: Study, plan: Plan) -> None:
     variants = plan.variants(study.params)
     outcomes = study.fit(
         "The leak ladder",
@@ -34,14 +66,13 @@ def run(study: Study) -> None:
         {k: {m: o.scores[m] for m in _METRICS} for k, o in outcomes.items()}, [*keys, "split"]
     )
     table = spread(samples, [*keys, "metric"])
-    study.figure("ladder", "The leak ladder", _plot(table))
+    study.figure("ladder", "The leak ladder", partial(_plot, table))
     table["protocol"] = table["protocol"].map(LABELS)
     title = f"{variants['bilstm'].dataset}, with {variants['bilstm'].resampler.name}"
     study.table("ladder", title, table, side_by_side(table, keys, "metric"))
     study.finish("The leak ladder", METHOD, nested_means(samples, [*keys, "metric"]))
 
 
-@as_png
 def _plot(table: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(9, 2.8))
     places = np.arange(len(_RUNGS))

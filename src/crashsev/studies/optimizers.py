@@ -19,7 +19,8 @@ def matched_controls(
     for (setting, name, seed), variant in cases.items():
         if uses_dbs_adam(variant):
             rate = variant.bilstm.lr * mean_difficulty(outcomes[setting, name, seed])
-            control = variant.changed({"optimizer": "adam", "bilstm": {"lr": rate}})
+            label = f"Adam at the mean rate of {variant.label or 'DBS-Adam'}"
+            control = variant.changed({"optimizer": "adam", "bilstm": {"lr": rate}, "label": label})
             controls[setting, MATCHED + name, seed] = control
     return controls
 

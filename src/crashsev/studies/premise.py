@@ -1,22 +1,30 @@
 """The DBS-Adam paper's premise: are batches with more minority rows rated harder?"""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from crashsev.reporting.style import GREY, as_png
+from crashsev.reporting.style import GREY
+from crashsev.studies.aggregates import long, side_by_side, spread
 from crashsev.studies.fits.outcome import Outcome
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.optimizers import Case, mean_difficulty, uses_dbs_adam
-from crashsev.studies.study import LABELS, Study, long, side_by_side, spread
+from crashsev.studies.study import LABELS, Study
 
 _UNRESAMPLED = "leak_free, without resampling"
 
 
-def run(study: Study, compared: Mapping[Case, Outcome]) -> None:
-    plan = study.plans.dbs_adam
-    proposed, variants = plan.proposed(study.params), plan.compared(study.params)
+def run(
+    study: Study,
+    variants: Mapping[str, Variant],
+    seeds: list[int],
+    compared: Mapping[Case, Outcome],
+) -> None:
+    """`compared` has the fits of these `variants`, one for each optimiser."""
+    proposed = variants["dbs_adam"]
     forms = {name: variant for name, variant in variants.items() if uses_dbs_adam(variant)}
     outcomes = {
         (LABELS[p], name, seed): o for (p, name, seed), o in compared.items() if name in forms
@@ -29,7 +37,7 @@ def run(study: Study, compared: Mapping[Case, Outcome]) -> None:
                 variant.seeded(seed).changed({"resamplers": ["none"]}),
             )
             for name, variant in forms.items()
-            for seed in plan.seeds
+            for seed in seeds
         },
     )
     majority = int(np.bincount(study.data(proposed.dataset).y).argmax())
@@ -38,9 +46,9 @@ def run(study: Study, compared: Mapping[Case, Outcome]) -> None:
     table = spread(long(measures, [*keys, "seed"]), [*keys, "metric"])
     title = "The premise: a batch's difficulty against its share of rare rows"
     study.table("premise", title, table, side_by_side(table, keys, "metric"))
-    first = {key[:2]: outcome for key, outcome in outcomes.items() if key[2] == plan.seeds[0]}
+    first = {key[:2]: outcome for key, outcome in outcomes.items() if key[2] == seeds[0]}
     study.figure(
-        "difficulty", "Difficulty and rate over training", _plot(first, proposed.bilstm.lr)
+        "difficulty", "Difficulty and rate over training", partial(_plot, first, proposed.bilstm.lr)
     )
 
 
@@ -56,7 +64,6 @@ def _measure(outcome: Outcome, majority: int) -> dict[str, float]:
     return {"mean difficulty": mean_difficulty(outcome), **correlations}
 
 
-@as_png
 def _plot(outcomes: Mapping[tuple[str, str], Outcome], lr: float) -> Figure:
     protocols, forms = (list(dict.fromkeys(part)) for part in zip(*outcomes))
     figure = Figure(figsize=(4.6 * len(forms), 2.1 * len(protocols)))

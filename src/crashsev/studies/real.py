@@ -5,6 +5,7 @@ from typing import Any
 
 from crashsev.data.loading import LoadedData, load
 from crashsev.io.files import read_yaml
+from crashsev.schema.declaration import builtin
 from crashsev.schema.options import DataOptions
 
 BUILT_IN = ("addis", "york", "york_linked", "gb_linked")
@@ -18,3 +19,7 @@ def opened(name: str, mirror: Path) -> LoadedData:
     """As `crashsev fit` loads it, with its leaks still among its inputs."""
     source = described()[name]
     return load(mirror / source["path"], DataOptions.among(source.get("options", {})))
+
+
+def title(name: str) -> str:
+    return builtin(name).title if name in BUILT_IN else described()[name]["title"]

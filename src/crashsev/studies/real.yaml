@@ -4,15 +4,19 @@
 # New York has 16 fatal crashes and Chicago's sample 4 KSI ones, so those two are judged on injury.
 
 addis_file:
+  title: Addis Ababa, every column
   path: addis/RTA Dataset.csv
   leaks: [Casualty_severity]
 barranquilla:
+  title: Barranquilla
   path: other/barranquilla.csv.gz
   leaks: [CANT_HERIDOS_EN _SITIO_ACCIDENTE, CANT_MUERTOS_EN _SITIO_ACCIDENTE]
 brazil:
+  title: Brazil's federal roads
   path: other/brazil_prf_datatran2020.zip
   leaks: [mortos, feridos_leves, feridos_graves, feridos, ilesos, ignorados]
 chicago:
+  title: Chicago
   path: other/chicago_sample.csv.gz
   options: {ksi: "REPORTED, NOT EVIDENT"}
   leaks:
@@ -28,19 +32,25 @@ chicago:
     - PHOTOS_TAKEN_I
     - STATEMENTS_TAKEN_I
 fars:
+  title: Puerto Rico (FARS)
   path: other/fars_2015_puerto_rico.zip
 france:
+  title: France
   path: other/france_usagers_2022.csv.gz
 leeds:
+  title: Leeds
   path: other/leeds_2009.csv
 montgomery:
+  title: Montgomery County
   path: other/montgomery_non_motorists.csv
   leaks: [ACRS Report Type]
 nass:
+  title: United States (NASS CDS)
   path: other/nass_cds.csv.gz
   options: {target: injSeverity, order: [0, 1, 2, 3, 4], ksi: 3, weight: weight}
   leaks: [dead]
 new_york:
+  title: New York City
   path: other/new_york_2023_01.csv.gz
   options:
     count: {Injury: NUMBER OF PERSONS INJURED, Fatal: NUMBER OF PERSONS KILLED}
@@ -53,10 +63,12 @@ new_york:
     - NUMBER OF MOTORIST INJURED
     - NUMBER OF MOTORIST KILLED
 south_australia:
+  title: South Australia, by crash
   path: other/south_australia_2019.zip
   # Only a crash with an injury has casualties at all.
   leaks: [Total Cas, Total Fats, Total SI, Total MI, "Units: No Of Cas", "Casualty: "]
 south_australia_people:
+  title: South Australia, by casualty
   path: other/south_australia_2019.zip
   options:
     target: Injury Extent

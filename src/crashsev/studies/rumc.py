@@ -2,19 +2,35 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from pydantic import PositiveInt
 
 from crashsev.data.dataset import Dataset
 from crashsev.evaluation.metrics import HEADLINE, per_class
 from crashsev.io.columns import Categories
-from crashsev.reporting.style import BLUE, VERMILION, as_png
+from crashsev.reporting.style import BLUE, VERMILION
+from crashsev.settings.params import Params
+from crashsev.studies.aggregates import long, nested_means, side_by_side, spread
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.protocols import cross_validate, forest_importance
 from crashsev.studies.fits.variant import Variant
-from crashsev.studies.study import Study, long, nested_means, side_by_side, spread
+from crashsev.studies.plans import (
+    PROTOCOL,
+    Changes,
+    Splits,
+    StudyPlan,
+    check_splits,
+    honour,
+    make_variant,
+    names_in,
+)
+from crashsev.studies.study import Study
+from crashsev.support.errors import InputError
+from crashsev.support.validation import dotted
 
 METHOD = (
     'Means ± standard deviations over the splits; the paper made one. Its "F + I" is KSI here, and '
@@ -25,8 +41,52 @@ _FIRST_TABLE = {"none": 3, "undersample": 6}
 _COLUMNS = ["row", "figure", "value"]
 
 
-def run(study: Study) -> None:
-    plan = study.plans.rumc
+class Plan(StudyPlan):
+    splits: Splits
+    folds: Splits
+    common: Changes
+    search: dict[Literal["k", "trees", "attributes"], list[PositiveInt]]
+
+    def variant(self, params: Params, model: str, resampler: str) -> Variant:
+        own = {"model": model, "resamplers": [resampler]}
+        return make_variant(params, "rumc.common", {"run": ["york"]}, self.common, own)
+
+    def resamplers(self) -> list[str]:
+        return names_in(self.common, "resamplers", ["none", "undersample"], "rumc")
+
+    def variants(self, params: Params) -> dict[tuple[str, str], Variant]:
+        """By model and resampler."""
+        models = self.variant(params, "knn", "none").classical.models
+        made = (self.variant(params, model, name) for model in models for name in self.resamplers())
+        return {(one.model, one.resampler.name): one for one in made}
+
+    def searched(self, params: Params) -> dict[tuple[str, str, str], Variant]:
+        """By model, resampler and setting. Each setting is tried on the models that read it."""
+        return {
+            (*name, f"{setting} {value}"): start.changed({"classical": {setting: value}})
+            for setting, values in self.search.items()
+            for name, start in self.variants(params).items()
+            if start.reads(f"classical.{setting}")
+            for value in values
+        }
+
+    def check(self, params: Params) -> None:
+        fits = list(self.variants(params).values())
+        asked = {k: v for k, v in dotted(self.common).items() if k != "classical.models"}
+        honour("rumc.common", asked, fits, PROTOCOL)
+        check_splits(fits[0], params, self.splits, "rumc.splits")
+        for setting in self.search:
+            if not any(fit.reads(f"classical.{setting}") for fit in fits):
+                raise InputError(
+                    f"studies.rumc.search.{setting} would have no effect on its models"
+                )
+
+    def sample(self) -> Self:
+        search = {setting: values[:1] for setting, values in self.search.items()}
+        return self.model_copy(update={"splits": 2, "search": search})
+
+
+def run(study: Study, plan: Plan) -> None:
     variants = plan.variants(study.params)
     forest = plan.variant(study.params, "random_forest", "paper")
     data = study.data(forest.dataset)
@@ -52,8 +112,8 @@ def run(study: Study) -> None:
                 write(f"table_{number}", f"Table {number}: {title}, resampler {resampler}", rows)
     if isinstance(days := data.inputs.get("day_of_week"), Categories):
         write("table_9", "Table 9: crashes by day of the week", _by_day(days, data))
-    _search(study)
-    _importance(study, forest)
+    _search(study, plan)
+    _importance(study, forest, splits)
     scores = {key: {name: o.scores[name] for name in HEADLINE} for key, o in outcomes.items()}
     headline = nested_means(
         long(scores, ["model", "resampler", "split"]), ["model", "resampler", "metric"]
@@ -92,8 +152,7 @@ def _by_day(days: Categories, data: Dataset) -> Iterator[tuple[str, str, object]
                 yield day, f"% {name} that day", round(100 * count / today.sum(), 2)
 
 
-def _search(study: Study) -> None:
-    plan = study.plans.rumc
+def _search(study: Study, plan: Plan) -> None:
     jobs = {
         name: partial(cross_validate, *study.rows_for(variant), plan.folds)
         for name, variant in plan.searched(study.params).items()
@@ -109,8 +168,7 @@ def _search(study: Study) -> None:
     study.table("search", title, table, side_by_side(table, keys, "metric"))
 
 
-def _importance(study: Study, variant: Variant) -> None:
-    splits = range(study.plans.rumc.splits)
+def _importance(study: Study, variant: Variant, splits: range) -> None:
     jobs = {i: partial(forest_importance, *study.rows_for(variant.seeded(i, i))) for i in splits}
     found = study.runner.run("Importance", jobs)
     samples = long(
@@ -119,10 +177,9 @@ def _importance(study: Study, variant: Variant) -> None:
     table = spread(samples, ["field", "metric"])
     title = "Figure 6: Gini importance beside held-out permutation importance"
     study.table("importance", title, table, side_by_side(table, ["field"], "metric"))
-    study.figure("importance", title, _plot_importance(table))
+    study.figure("importance", title, partial(_plot_importance, table))
 
 
-@as_png
 def _plot_importance(table: pd.DataFrame) -> Figure:
     wide = table.pivot(index="field", columns="metric").sort_values(("ours", "gini"))
     figure = Figure(figsize=(9, 4.8))

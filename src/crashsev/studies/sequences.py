@@ -16,11 +16,12 @@ from crashsev.io.reader import Reader
 from crashsev.schema import exposure, national
 from crashsev.studies import differences
 from crashsev.studies.fits.sequences import fit_network
+from crashsev.studies.fits.variant import Variant
 from crashsev.studies.study import Study
 
 
-def run(study: Study, name: str, splits: int, unjoined: list[str] | None) -> dict[str, Any]:
-    joined = study.plans.leaderboard.sequence_network(study.params, name)
+def run(study: Study, joined: Variant, splits: int, unjoined: list[str] | None) -> dict[str, Any]:
+    name = joined.dataset
     variants = {"the 17 inputs": joined.changed({"inputs": unjoined}), "the joined inputs": joined}
     steps = {"one step": None, "a step per vehicle": _vehicles(study, study.data(name))}
     jobs = {

@@ -1,6 +1,8 @@
 """Ways to rank places, judged by the KSI crashes that later happen at the top ones."""
 
 from collections.abc import Iterator
+from itertools import islice
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from crashsev.preprocessing.encoding import Encoding
 from crashsev.safety import ranking
 from crashsev.safety.crashes import Crashes
 from crashsev.safety.sites import RADIUS, TOP
+from crashsev.studies.plans import StudyPlan
 from crashsev.studies.study import Study
 
 METHOD = (
@@ -29,10 +32,17 @@ _COSTS = np.array([1, 10, 85])
 _OURS = "crashsev sites"
 
 
-def run(study: Study) -> None:
+class Plan(StudyPlan):
+    most_cases: int | None = None
+
+    def sample(self) -> Self:
+        return self.model_copy(update={"most_cases": 3})
+
+
+def run(study: Study, plan: Plan) -> None:
     tables, headline = {"york": _york(study), "gb": _great_britain(study)}, {}
     for name, cases in tables.items():
-        found = pd.DataFrame(cases)
+        found = pd.DataFrame(islice(cases, plan.most_cases))
         scale, overlap = (1, 3 / 5) if name == "york" else (len(found), 0)
         rows = []
         for way in found:

@@ -1,27 +1,29 @@
-"""What every study has to hand: its data sets, its runner and its folder."""
+"""What every study has to hand: its data sets, its runner and the files that it makes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from crashsev.data.dataset import Dataset
 from crashsev.data.deriving import source_column
 from crashsev.data.loading import load_declared
 from crashsev.data.sources import fetch_pinned, mirror_folder
-from crashsev.io.files import write_json, write_text
 from crashsev.preprocessing.splitting import visible
-from crashsev.reporting.tables import latex, markdown, plain, write_csv
+from crashsev.reporting import wording
+from crashsev.reporting.style import render
+from crashsev.reporting.tables import as_csv, latex, markdown, plain
+from crashsev.schema.declaration import Declaration
 from crashsev.settings.params import Params
+from crashsev.studies.aggregates import side_by_side, spread
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.protocols import Protocol, fit_variants
 from crashsev.studies.fits.variant import Variant
-from crashsev.studies.plans.studies import Studies
 from crashsev.studies.runner import Runner
-from crashsev.support.validation import expanded
 
 Name = TypeVar("Name")
 
@@ -37,11 +39,15 @@ _MAY_DIFFER = ("seed", "optimizer", "dbs_adam", "bilstm.lr", "bilstm.dropout")
 
 
 class Study:
-    def __init__(self, name: str, params: Params) -> None:
-        self.name, self.params, self.plans = name, params, Studies.of(params)
+    """`files` holds the content of its folder, and `metrics` that of its metrics file."""
+
+    def __init__(self, name: str, params: Params, runner: Runner) -> None:
+        self.params, self.runner = params, runner
         self.mirror = mirror_folder(params.mirror)
-        self.runner = Runner(cluster=self.plans.cluster)
         self.folder = Path("reports", "studies", name)
+        self.files: dict[str, bytes] = {}
+        self.metrics: Mapping[str, Any] = {}
+        self.conclusion = ""  # For the terminal.
         self._loaded: dict[str, Dataset] = {}
         self._sections: list[str] = []
 
@@ -52,6 +58,12 @@ class Study:
                 fetch_pinned(declaration, self.mirror)
             self._loaded[name] = load_declared(declaration, self.mirror).data
         return self._loaded[name]
+
+    def title(self, name: str) -> str:
+        """A data set's declared title, or else its name."""
+        declaration = self.params.declaration(name)
+        is_titled = declaration.title != Declaration.model_fields["title"].default
+        return declaration.title if is_titled else wording.field(name)
 
     def rows_for(self, variant: Variant, borrowing: bool = False) -> tuple[Dataset, Variant]:
         """The variant's data, and the variant to fit on it. Only `borrowing` needs borrowed rows.
@@ -85,13 +97,13 @@ class Study:
         self, name: str, title: str, table: pd.DataFrame, shown: pd.DataFrame | None = None
     ) -> None:
         """Write a table as CSV, and add it, or its `shown` form, to the study's page."""
-        write_csv(self.folder / f"{name}.csv", table)
+        self.files[f"{name}.csv"] = as_csv(table).encode()
         self._sections.append(f"## {title}\n\n{markdown(table if shown is None else shown)}")
 
     def typeset(self, name: str, title: str, table: pd.DataFrame, shown: pd.DataFrame) -> None:
         """As `table`, and write the `shown` form in LaTeX too."""
         self.table(name, title, table, shown)
-        write_text(self.folder / f"{name}.tex", latex(shown))
+        self.files[f"{name}.tex"] = latex(shown).encode()
 
     def beside_published(self, paper: str, name: str, title: str, samples: pd.DataFrame) -> None:
         """`samples` has a row, a figure, a protocol and a value for each seed or split."""
@@ -110,19 +122,17 @@ class Study:
         )
         self.table(name, title, table[[*keys, "protocol", "published", "ours", "sd"]], shown)
 
-    def figure(self, name: str, title: str, png: bytes) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        (self.folder / f"{name}.png").write_bytes(png)
+    def figure(self, name: str, title: str, draw: Callable[[], Figure]) -> None:
+        """As PNG for the study's page, and as PDF for a paper."""
+        self.files |= {f"{name}.png": render(draw, "png"), f"{name}.pdf": render(draw, "pdf")}
         self._sections.append(f"![{title}]({name}.png)\n")
 
     def finish(self, title: str, method: str, headline: Mapping[str, Any]) -> None:
         if warned := self.runner.warnings:
             lines = (f"- In {fits} of the fits: {plain(said)}\n" for said, fits in warned.items())
             self._sections.append(f"## Warnings\n\n{''.join(lines)}")
-        write_text(
-            self.folder / "README.md", "\n".join([f"# {title}\n\n{method}\n", *self._sections])
-        )
-        write_json(Path("metrics", "studies", f"{self.name}.json"), headline)
+        page = "\n".join([f"# {title}\n\n{method}\n", *self._sections])
+        self.files["README.md"], self.metrics = page.encode(), headline
 
 
 def _only(data: Dataset, columns: list[str] | None) -> Dataset:
@@ -138,39 +148,3 @@ def _batch(variant: Variant) -> str | None:
         return None
     shared = variant.identity().items()
     return repr([item for item in shared if not item[0].startswith(_MAY_DIFFER)])
-
-
-def spread(samples: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """The mean and standard deviation of `value`, in order of appearance."""
-    return samples.groupby(keys, sort=False)["value"].agg(ours="mean", sd="std").reset_index()
-
-
-def side_by_side(
-    table: pd.DataFrame, keys: list[str], across: str, decimals: int | None = None
-) -> pd.DataFrame:
-    """`spread`'s table for reading: a column of "mean ± sd" for each value of `across`.
-
-    Without `decimals`, each cell has as many as suit its size.
-    """
-
-    def show(mean: float, sd: float) -> str:
-        is_count = mean >= 100 or (mean % 1 == 0 and not sd > 0)
-        places = decimals or (0 if is_count else 2 if mean >= 2 else 4)
-        varies = sd > 1e-12 or (decimals and sd == 0)
-        return f"{mean:z.{places}f}" + (f" ± {sd:.{places}f}" if varies else "")
-
-    cells = table.assign(cell=list(map(show, table["ours"], table["sd"])))
-    wide = cells.pivot(index=keys, columns=across, values="cell")[table[across].unique()]
-    return table[keys].drop_duplicates().merge(wide.reset_index().rename_axis(columns=None))
-
-
-def nested_means(samples: pd.DataFrame, keys: list[str]) -> dict[str, Any]:
-    """`{key: {key: ... mean}}`, as a metrics file holds it."""
-    means = spread(samples, keys).dropna(subset="ours").itertuples(index=False)
-    return expanded({".".join(path): round(mean, 4) + 0.0 for *path, mean, _ in means})
-
-
-def long(scores: Mapping[tuple, Mapping[str, float]], keys: list[str]) -> pd.DataFrame:
-    """A row for each name's parts, metric and value."""
-    rows = [(*name, *item) for name, found in scores.items() for item in found.items()]
-    return pd.DataFrame(rows, columns=[*keys, "metric", "value"])

@@ -1,17 +1,22 @@
 """How often the leak screen, the intervals and the recall floor are right."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from crashsev.auditing.leaks import giveaways, screen
+from crashsev.data.dataset import Dataset
+from crashsev.io.columns import UNKNOWN, Categories, Values
 from crashsev.studies import real
+from crashsev.studies.aggregates import long, nested_means
 from crashsev.studies.fits.simulations import drops_an_honest_column, promises_kept
 from crashsev.studies.fits.variant import Variant
-from crashsev.studies.planting import planted
-from crashsev.studies.study import Study, long, nested_means
+from crashsev.studies.plans import StudyPlan
+from crashsev.studies.study import Study
 
 METHOD = (
     "The real columns are those that reach the screen in each real source. Their labels are "
@@ -20,19 +25,32 @@ METHOD = (
     "Without names, it has only the rows to go by. The simulations are fits on `simulated`, whose "
     "saved model is then scored on 40,000 new rows."
 )
-# Simulations for each number of rows.
-_SCREENS = {300: 200, 1000: 200, 10_000: 100, 100_000: 20}
-_FITS = {400: 100, 1000: 100, 3000: 60, 12_000: 60}
 
 
-def run(study: Study) -> None:
-    columns = pd.DataFrame([row for name in real.described() for row in _columns(study, name)])
+class Plan(StudyPlan):
+    """`screens` and `fits` say how many simulations to make of each number of rows."""
+
+    sources: list[str] = list(real.described())
+    screens: dict[int, int] = {300: 200, 1000: 200, 10_000: 100, 100_000: 20}
+    fits: dict[int, int] = {400: 100, 1000: 100, 3000: 60, 12_000: 60}
+
+    def sample(self) -> Self:
+        few = {"screens": {1000: 10, 10_000: 2}, "fits": {1000: 2, 12_000: 1}}
+        return self.model_copy(update=few | {"sources": ["montgomery", "south_australia"]})
+
+
+def run(study: Study, plan: Plan) -> None:
+    columns = pd.DataFrame([row for name in plan.sources for row in _columns(study, name)])
     headline = {"screen": _screen(study, columns)}
     best = Variant(model="best")
     screens = {
-        (n, i): partial(drops_an_honest_column, n, i) for n in _SCREENS for i in range(_SCREENS[n])
+        (n, i): partial(drops_an_honest_column, n, i)
+        for n in plan.screens
+        for i in range(plan.screens[n])
     }
-    fits = {(n, i): partial(promises_kept, n, i, best) for n in _FITS for i in range(_FITS[n])}
+    fits = {
+        (n, i): partial(promises_kept, n, i, best) for n in plan.fits for i in range(plan.fits[n])
+    }
     for name, title, jobs in (
         ("honest", "The share of screens that drop an honest column", screens),
         ("promises", "The share of fits that keep each promise", fits),
@@ -90,3 +108,30 @@ def _screen(study: Study, columns: pd.DataFrame) -> dict[str, Any]:
     wrong = columns[columns["leak"] != columns["found"]][["source", "column", "leak"]]
     study.table("columns", "The columns that it gets wrong", columns, wrong)
     return scores
+
+
+def planted(rows: Dataset, seed: int) -> Iterator[tuple[str, float, Values]]:
+    """Each one's kind, its strength and its values."""
+    rng, n, k = np.random.default_rng(seed), len(rows), rows.n_classes
+
+    def chance(share: float | np.ndarray) -> np.ndarray:
+        return rng.random(n) < share
+
+    def levels(codes: np.ndarray, count: int) -> Categories:
+        return Categories(codes, (UNKNOWN, *(f"level {i}" for i in range(1, count))))
+
+    for share in (0.2, 0.5, 0.9):
+        filled = np.where(rows.is_ksi & chance(share), rng.normal(size=n), np.nan)
+        yield "filled in for this share of KSI rows only", share, filled
+    for share in (0.2, 0.5, 0.9):
+        codes = np.where(rows.is_ksi & chance(share), 4, rng.integers(1, 4, n))
+        yield "a level for this share of KSI rows only", share, levels(codes, 5)
+    for share in (0.75, 0.85, 0.95):
+        codes = np.where(chance(share), rows.y, rng.permutation(rows.y)) + 1
+        yield "a copy of the target in this share of rows", share, levels(codes, k + 1)
+    for gap in (2, 3, 4):
+        score = gap * (rows.is_ksi + rows.y / k) + rng.normal(size=n)
+        yield "an injury score, this many deviations higher for KSI", gap, score
+    for share in (0.01, 0.05, 0.2):
+        codes = chance(np.where(rows.is_ksi, 0.98, share)) * rng.integers(1, 30, n)
+        yield "a hospital for 98% of KSI rows and this share of others", share, levels(codes, 30)

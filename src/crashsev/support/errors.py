@@ -44,12 +44,12 @@ def blaming(name: str) -> Iterator[None]:
     except Exception as error:
         said = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
         frames = traceback.extract_tb(error.__traceback__)[1:]
-        own = [frame for frame in frames if not _is_a_library(Path(frame.filename))]
+        own = [frame for frame in frames if not is_a_library(Path(frame.filename))]
         where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
         raise InputError(f"{name}: {said}{where}") from error
 
 
-def _is_a_library(file: Path) -> bool:
+def is_a_library(file: Path) -> bool:
     homes = (Path(__file__).parents[1], Path(sys.prefix), Path(sys.base_prefix))
     return (
         not file.is_file() or "site-packages" in file.parts or any(map(file.is_relative_to, homes))

@@ -1,14 +1,15 @@
-"""How many threads the numerical libraries use, and work shared among as many."""
+"""Sharing out work: among threads where NumPy or LightGBM does it, and otherwise processes."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from contextlib import AbstractContextManager
+from functools import cache, partial
 from typing import TypeVar
 
-import joblib
 from threadpoolctl import ThreadpoolController, threadpool_limits
+
+from crashsev.support import process
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,10 +27,10 @@ def blas_threads() -> int:
     return min((library["num_threads"] for library in _blas().info()), default=1)
 
 
-def in_threads(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
-    """Each piece gets one of BLAS's threads, so that NumPy's other work is shared out too."""
+def in_threads(work: Callable[[T], R], pieces: Iterable[T], threads: int = 0) -> Iterator[R]:
+    """The results in order. Each piece gets one of BLAS's threads, or of this many `threads`."""
     pieces = list(pieces)
-    if len(pieces) < 2 or (threads := blas_threads()) == 1:
+    if len(pieces) < 2 or (threads := threads or blas_threads()) == 1:
         yield from map(work, pieces)
     else:
         with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
@@ -45,21 +46,38 @@ def one_ahead(items: Iterator[T]) -> Iterator[T]:
             yield item
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def in_processes(
+    jobs: Sequence[Callable[[], R]], on_dask: bool = False
+) -> Iterator[tuple[int, R, list[str]]]:
+    """As each job ends: its place in `jobs`, its result and its warnings. Put the longest first.
 
+    With a core for each job, the first runs here, and need not wait for a worker to start.
+    """
+    import joblib
 
-@contextmanager
-def local_workers() -> Iterator[None]:
-    with warnings.catch_warnings(), joblib.parallel_config("loky", inner_max_num_threads=1):
+    # Arguments ride inside the callable. Dask would otherwise place them on one worker, and lose
+    # them with it.
+    calls = [partial(_with_warnings, place, job) for place, job in enumerate(jobs)]
+    here = calls[:1] if len(calls) <= joblib.cpu_count() and not on_dask else []
+    local = {"inner_max_num_threads": 1, "initializer": process.start}
+    backend = joblib.parallel_config("dask") if on_dask else joblib.parallel_config("loky", **local)
+    with backend, warnings.catch_warnings():
         # loky replaces a worker whose memory has grown, and warns of that routine event.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        yield
+        parallel = joblib.Parallel(-1, batch_size=1, return_as="generator_unordered")
+        sent = [joblib.delayed(call)() for call in calls[len(here) :]]
+        coming = parallel(sent) if sent else ()
+        yield from (call() for call in here)
+        yield from coming
 
 
-def with_warnings(job: Callable[[], T]) -> tuple[T, list[str]]:
+def _with_warnings(place: int, job: Callable[[], R]) -> tuple[int, R, list[str]]:
     """On one thread, so that its result is the same on any worker."""
     with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
         result = job()
-    return result, sorted({str(warning.message) for warning in caught})
+    return place, result, sorted({str(warning.message) for warning in caught})
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

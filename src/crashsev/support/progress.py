@@ -15,6 +15,11 @@ def doing(step: str) -> None:
     _step = step
 
 
+def say(line: str) -> None:
+    """Show a line at once, apart from the results on stdout."""
+    sys.stderr.write(f"{line}\n")
+
+
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """Print the latest step to stderr every few seconds."""
@@ -23,7 +28,7 @@ def showing_progress() -> Iterator[None]:
     def show() -> None:
         while not done.wait(EVERY_SECONDS):
             if _step:
-                sys.stderr.write(f"[{time.monotonic() - started:.0f} s] {_step}\n")
+                say(f"[{time.monotonic() - started:.0f} s] {_step}")
 
     doing("")
     threading.Thread(target=show, daemon=True).start()

@@ -1,6 +1,6 @@
 """Strict pydantic models, for params.yaml, declarations and what a stored class saves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -36,6 +36,15 @@ class StrictModel(BaseModel):
             faults = "; ".join(_describe(fault, within) for fault in error.errors())
             raise InputError(f"{origin}: {faults}") from None
 
+    @classmethod
+    def of_arguments(cls, arguments: Mapping[str, Any], origin: str) -> Self:
+        """Validate those of an estimator's arguments that are this class's keys."""
+        return cls.parse({k: v for k, v in arguments.items() if k in cls.model_fields}, origin)
+
+    def restricted_to(self, keys: Iterable[str]) -> Self:
+        """A copy with these dotted keys alone. Reading any other raises an error."""
+        return _narrowed(self, expanded(dict.fromkeys(keys)))
+
     def changed(self, changes: Mapping[str, Any], origin: str = "settings") -> Self:
         """A validated copy with `changes` laid over it, nested keys included."""
         return self.parse(overlay(self.model_dump(by_alias=True), changes), origin)
@@ -67,6 +76,20 @@ def expanded(content: Mapping[str, Any]) -> dict[str, Any]:
         first, _, rest = key.partition(".")
         merged = overlay(merged, {first: expanded({rest: value}) if rest else value})
     return merged
+
+
+def _narrowed(content: Any, keys: Mapping[str, Any] | None) -> Any:
+    if keys is None:
+        return content
+    kept = {
+        name: _narrowed(value, keys[name]) for name, value in dict(content).items() if name in keys
+    }
+    if not isinstance(content, BaseModel):
+        return kept
+    narrowed = content.model_copy()
+    vars(narrowed).clear()
+    vars(narrowed).update(kept)
+    return narrowed
 
 
 def _describe(fault: Mapping[str, Any], within: str) -> str:

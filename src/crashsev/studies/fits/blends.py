@@ -3,13 +3,13 @@
 import numpy as np
 
 from crashsev.data.dataset import Dataset
-from crashsev.evaluation import metrics
+from crashsev.evaluation import comparison
 from crashsev.evaluation.reliability import calibration
 from crashsev.models.best import run_best
 from crashsev.models.ensemble import Ensemble, Members
 from crashsev.models.predictions import Predictions, Run, RunName
 from crashsev.models.side_by_side import predict_majority
-from crashsev.pipeline.whole_run import run_all
+from crashsev.pipeline.training import train_all
 from crashsev.preprocessing.splitting import train_test
 from crashsev.studies.fits.outcome import Outcome, Scores
 from crashsev.studies.fits.variant import MainRun, Variant
@@ -49,9 +49,11 @@ def _drift(best: Ensemble, train: Dataset, test: Dataset) -> Scores:
     }
 
 
-def fit_main_run(data: Dataset, run: MainRun, borrowed: Members | None) -> dict[RunName, Scores]:
+def fit_main_run(
+    data: Dataset, run: MainRun, borrowed: Members | None
+) -> dict[RunName, comparison.Scores]:
     """The scores that the main pipeline gives for these settings."""
     train, test = train_test(data, run.split)
-    _, runs = run_all(train, test, ["bilstm", *run.classical.models], run, borrowed)
+    _, runs = train_all(train, test, ["bilstm", *run.classical.models], run, borrowed)
     runs |= predict_majority(train, test)
-    return {name: metrics.score(Predictions.on(test, {}), one) for name, one in runs.items()}
+    return {name: comparison.scores(Predictions.on(test, {}), one) for name, one in runs.items()}

@@ -12,7 +12,7 @@ def fit_catboost(
     X: pd.DataFrame, y: np.ndarray, weight: np.ndarray | None, held: np.ndarray, test: pd.DataFrame
 ) -> np.ndarray:
     """At its defaults, stopped on the `held` rows, then refitted on all. Integers are levels."""
-    catboost = import_module("catboost")  # By name, so that a fingerprint is the same without it.
+    catboost = import_module("catboost")
     rows = catboost.Pool(X, y, list(X.select_dtypes("integer")), weight=weight)
     quiet = {"thread_count": 1, "verbose": False, "allow_writing_files": False}
     stopped = catboost.CatBoostClassifier(early_stopping_rounds=50, **quiet)

@@ -23,6 +23,8 @@ class Outcome:
     confusion: np.ndarray
     test_per_train: float
     resamples: dict[str, np.ndarray] | None
+    # Under the one rule by which models are compared.
+    balanced: "Outcome | None" = None
     # Of `best`: its outcome under each of its rules, and its calibration on later rows.
     by_rule: dict[str, "Outcome"] = field(default_factory=dict)
     drift: Scores = field(default_factory=dict)
@@ -34,9 +36,11 @@ class Outcome:
 
     @classmethod
     def of(cls, test: Predictions, run: Run, training_rows: int, by_date: bool) -> Self:
+        balanced = run.under_the_same_rule()
         return cls(
             metrics.score(test, run) | calibration(test.is_ksi, test.p_ksi(run), test.weight),
             metrics.confusion(test.y, run.predicted, len(test.classes))[0],
             len(test.y) / training_rows,
             metrics.bootstrapped(test, run) if by_date else None,
+            cls.of(test, balanced, training_rows, by_date) if balanced else None,
         )

@@ -17,7 +17,7 @@ class Variant(Settings):
     """A model on a data set, with the settings of a run.
 
     It starts from their defaults, not from the main run's. `model` may be `best`, and `inputs`
-    limits the data set to some of its own.
+    limits the data set to some of its own. `label` is its name in a table.
     """
 
     run: list[Name] = Field(default=["addis_casualty"], min_length=1)
@@ -25,6 +25,7 @@ class Variant(Settings):
     resamplers: list[str] = Field(default=["none"], min_length=1)
     inputs: list[str] | None = Field(default=None, min_length=1)
     borrow: bool = True
+    label: str | None = None
 
     @property
     def dataset(self) -> str:
@@ -37,6 +38,23 @@ class Variant(Settings):
     @property
     def resampler(self) -> Method:
         return self.method(self.resamplers[0], "resampler")
+
+    def describe(self) -> str:
+        """Its `label`, or else the labels of its methods."""
+        if self.label:
+            return self.label
+        if self.model == "best":
+            *candidates, resampler = self.blended()
+            names = [
+                f"{candidates[0].label}, calibrated" if len(candidates) == 1 else "Calibrated blend"
+            ]
+        else:
+            model, resampler = self.estimator, self.resampler
+            names = [self.labels()[self.model]]
+            if model.can("network"):
+                loss = model.params["loss"]
+                names += [model.params["optimizer"].label, *[loss.label] * (loss.name != "focal")]
+        return ", ".join([*names, *[resampler.label] * (resampler.name != "none")])
 
     def seeded(self, seed: int, split_seed: int | None = None) -> Self:
         split = {} if split_seed is None else {"seed": split_seed}

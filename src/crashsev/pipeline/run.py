@@ -1,0 +1,61 @@
+"""One whole run in memory, as `crashsev.fit` makes it, from the steps that the stages take."""
+
+from crashsev.auditing.findings import Finding, audit
+from crashsev.auditing.leaks import screen
+from crashsev.data.loading import LoadedData
+from crashsev.evaluation.summary import summarise
+from crashsev.models.saved_model import Model
+from crashsev.pipeline.explaining import explanations
+from crashsev.pipeline.result import Result
+from crashsev.pipeline.trials import run_trials
+from crashsev.preprocessing.splitting import TrainTestPlan, visible
+from crashsev.settings.sections import Settings
+from crashsev.support.errors import InputError, quoted
+from crashsev.support.parallel import blas_threads_for
+from crashsev.support.progress import doing
+
+
+def run(
+    source: LoadedData, plan: TrainTestPlan, settings: Settings, call: str, verbose: bool
+) -> Result:
+    # Only training rows have a say in which columns are used. Declared ones are the user's choice.
+    doing("Screening the columns for leaks")
+    leaks = screen(source.data[plan.final])
+    screened = source.without(leaks) if source.drafted else source
+    if verbose:
+        print(*screened.decisions(), sep="\n", flush=True)
+    seen = screened[visible(screened.data, settings.split)]
+    kept_leaks = {n: why for n, why in leaks.items() if n in screened.data.declaration.inputs}
+    with blas_threads_for(len(source.data)):
+        findings = audit(seen, kept_leaks, measure=False)
+        for finding in findings:
+            if finding.kind == "resampled" and source.drafted:
+                advice = (
+                    "Give the original rows, and to resample safely, add -S best.resampler=smote."
+                )
+                raise InputError(f"{finding.message} {advice}")
+        best, predictions, trials, missed = run_trials(source, screened, plan, settings)
+        doing("Scoring the models")
+        tables = summarise(predictions) | explanations(screened, best, trials, settings.split)
+    if missed:
+        message = (
+            f"The screen left out {quoted(missed)} given all the rows, but not in every fold. The "
+            "scores may be a little high: for fair ones, leave that out with --exclude."
+        )
+        findings.insert(0, Finding("gives_target_away", "warning", message, missed))
+    train = screened.data[plan.final]
+    model = Model.of(best, train, source.records.sha256)
+    return Result(
+        model=model,
+        card=model.card,
+        row_counts=source.records.counts,
+        rows=seen.data,
+        train=train,
+        test=screened.data[plan.tested],
+        predictions=predictions,
+        tables=tables,
+        findings=findings,
+        command=call,
+        labels=settings.labels(),
+        split=settings.split,
+    )
