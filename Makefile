@@ -32,7 +32,7 @@ simulated: $(READY)
 
 # A row for each experiment, with only the leading scores and the params that differ.
 experiments: $(READY)
-	@dvc exp show --only-changed --drop 'Created|.*/|.*\.\w+\.' --no-pager
+	@dvc exp show --only-changed --drop 'Created|params.yaml|.*/|.*\.\w+\.' --no-pager
 
 # Refit a sample of each study, or of those in ONLY, and say whether any figure moved.
 spot-check: $(READY)

@@ -72,6 +72,15 @@ def test_with_no_true_change_hardly_any_comparison_finds_anything(reseeded):
     assert np.mean([any(change.direction for change in run) for run in runs]) <= 0.05
 
 
+def test_an_edit_that_only_reseeds_a_measured_model_is_not_called_better_or_worse(reseeded):
+    found, _ = reseeded
+    margins = margins_of(found[:6])
+    runs = [compared(a, b, margins) for a in found[:3] for b in found[6:]]
+    assert all(change.margin is None for run in runs for change in run)
+    unclear = {"within noise", "unsettled"}
+    assert np.mean([not {change.verdict for change in run} <= unclear for run in runs]) <= 0.05
+
+
 def test_the_correction_holds_the_chance_of_any_false_alarm_to_5_percent():
     rng, blank = np.random.default_rng(0), Change("", "", "", "no rule", "", 0, 1, 0, 0, None, 1)
     names = ["ksi_auc"] * 4 + ["log_loss"] * 28
@@ -100,7 +109,12 @@ def test_a_margin_that_was_measured_on_another_model_is_not_used(reseeded):
     )
     assert (reseed.margin, reseed.verdict) == (0.9, "within noise")
     assert -reseed.before <= reseed.low < reseed.high <= 1 - reseed.before
-    assert (edit.margin, edit.verdict) == (None, "worse on one seed")
+    assert (edit.margin, edit.verdict) == (None, "unsettled")
+    assert edit.high < 0 and review.losses("ksi_auc", [edit])
+    for known, verdict in (([margins], "worse"), ([], "worse on one seed")):
+        assert [c.verdict for c in compared(a, changed, *known) if c.metric == "ksi_auc"] == [
+            verdict
+        ]
     assert "No seed margin was measured on bilstm" in " ".join(review.notes([edit]))
 
 
@@ -158,7 +172,7 @@ def test_a_check_that_passes_says_what_loss_it_rules_out(reseeded):
     found = compared(a, b, margins)
     largest = max(-change.low for change in found if change.metric == "ksi_auc")
     for said in (*review.gate("ksi_auc", found), review.verdict(found, added=0, reseeded=False)):
-        assert f"rule out only a loss of more than {largest:.3f}" in said
+        assert f"rule out a loss of more than {largest:.3f}" in said
         assert "no worse" not in said and "\n" not in said
 
 

@@ -19,6 +19,7 @@ SAME_RULE = (
     "class that is likeliest relative to its mean probability of that class on the training rows."
 )
 LEADING = "ksi_auc"
+UNSETTLED = "unsettled"
 DECIDED = tuple(metric for metric in HEADLINE if metric not in THRESHOLD_FREE)
 _DECIMALS = 4  # As in the metrics files.
 
@@ -31,7 +32,11 @@ Margins = Mapping[str, Mapping[str, Mapping[str, Any]]]
 
 @dataclass
 class Change:
-    """`low` and `high` bound the change over test crashes, and over seeds if it has a `margin`."""
+    """`low`, `high` and `p` allow for the test crashes, and with a `margin` for both seeds too.
+
+    If only the earlier model's seeds were measured, `p_reseeded` tests whether the later one could
+    be that model with another seed.
+    """
 
     dataset: str
     model: str
@@ -44,10 +49,11 @@ class Change:
     high: float
     margin: float | None
     p: float
+    p_reseeded: float | None = None
 
     @property
     def direction(self) -> str | None:
-        """ "better" or "worse", if the change is clear."""
+        """ "better" or "worse", if the change is beyond its interval's noise."""
         is_clear = self.p < significance.LEVEL
         return significance.direction(self.metric, self.after - self.before) if is_clear else None
 
@@ -56,9 +62,11 @@ class Change:
         """A rule trades one kind of error for another, so a score under its own is not judged."""
         if not (said := self.direction):
             return "within noise"
+        if (self.p_reseeded or 0) >= significance.LEVEL:
+            return UNSETTLED
         if self.rule == "own rule":
             said = "higher" if said == "better" else "lower"
-        return said if self.margin is not None else f"{said} on one seed"
+        return f"{said} on one seed" if self.margin is None and self.p_reseeded is None else said
 
     @property
     def largest_loss(self) -> float:
@@ -114,7 +122,12 @@ def changes(
     for name in (name for name in a.runs if name in b.runs):
         if moved := _moved(scores(a, a.runs[name]), scores(b, b.runs[name])):
             old, new = Scored.of(a, name, of_a, margins), Scored.of(b, name, of_b, margins)
-            yield from (_change(dataset, name, key, old, new) for key in moved)
+            for key in moved:
+                change = _change(dataset, name, key, old, new)
+                if old.margins and not new.margins:
+                    twin = replace(new, margins=old.margins)
+                    change.p_reseeded = _change(dataset, name, key, old, twin).p
+                yield change
 
 
 def against(
@@ -133,18 +146,24 @@ def against(
 
 
 def adjusted(found: Iterable[Change]) -> list[Change]:
-    """With p-values such that, if nothing has truly changed, all pass as noise in 95% of runs.
+    """With p-values such that, if nothing has truly changed, none is clear in 95% of runs.
 
     The leading metric has half of that 5%, and the others share the rest, each by Holm's method.
     """
     found = list(found)
-    p, is_leading = (
-        np.array([one.p for one in found]),
-        np.array([one.metric == LEADING for one in found], bool),
-    )
-    for family in (is_leading, ~is_leading):
-        p[family] = np.minimum(1, 2 * significance.holm(p[family]))
-    return [replace(one, p=value) for one, value in zip(found, p.tolist())]
+    is_leading = np.array([one.metric == LEADING for one in found], bool)
+
+    def corrected(values: list[float]) -> list[float]:
+        p = np.array(values)
+        for family in (is_leading, ~is_leading):
+            p[family] = np.minimum(1, 2 * significance.holm(p[family]))
+        return p.tolist()
+
+    reseeded = corrected([one.p if one.p_reseeded is None else one.p_reseeded for one in found])
+    return [
+        replace(one, p=p, p_reseeded=None if one.p_reseeded is None else again)
+        for one, p, again in zip(found, corrected([one.p for one in found]), reseeded)
+    ]
 
 
 def _resampled(test: Predictions, run: Run, resamples: Resamples) -> Scores:

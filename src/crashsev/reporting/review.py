@@ -1,13 +1,14 @@
 """The words and tables of `crashsev compare`, in Markdown."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from crashsev.evaluation import metrics
-from crashsev.evaluation.comparison import DECIDED, LEADING, SAME_RULE, Change, same_rows
+from crashsev.evaluation.comparison import DECIDED, LEADING, SAME_RULE, UNSETTLED, Change, same_rows
 from crashsev.models.predictions import Predictions, RunName
 from crashsev.reporting.tables import markdown, p_value, plain
 from crashsev.reporting.wording import heading
@@ -36,23 +37,23 @@ def what_changed(params: Mapping[str, tuple[Any, Any]], code: Sequence[str]) -> 
 def verdict(found: Sequence[Change], added: int, reseeded: bool) -> str:
     """One line on two revisions, which the leading metric decides."""
     leading = [change for change in found if change.metric == LEADING]
-    clear = sorted(
-        (c for c in leading if c.direction), key=lambda c: (c.direction == "better", c.p)
-    )
-    others = sum(bool(c.direction) for c in found if c.metric != LEADING)
+    moved = [change for change in leading if change.direction]
+    moved = [change for change in moved if change.verdict != UNSETTLED] or moved
     if not found:
-        said = "no model in both revisions changed its scores."
+        said = "no model that both revisions have changed its scores."
     elif reseeded:
         said = "no true change. Only the seed differs, so every difference below is noise."
-    elif clear:
-        overall = clear[0].verdict if len({c.direction for c in clear}) == 1 else "mixed"
-        rest = f", and for {_counted(len(clear) - 1, 'other model')}" * (len(clear) > 1)
-        said = f"{overall}. {heading(LEADING)} changes by {_in_words(clear[0])}{rest}."
+    elif moved:
+        first = min(moved, key=lambda change: (change.direction == "better", change.p))
+        overall = first.verdict if len({change.direction for change in moved}) == 1 else "mixed"
+        rest = f", and for {_counted(len(moved) - 1, 'other model')} too" * (len(moved) > 1)
+        said = f"{overall}. {heading(LEADING)} changes by {_in_words(first)}{rest}."
     elif leading:
         said = f"no clear change in {heading(LEADING)}. {_ruled_out(leading)}"
     else:
         said = f"{heading(LEADING)} did not change."
-    said += f" Clear changes in the other metrics: {others}." * bool(others)
+    if others := Counter(c.verdict for c in found if c.direction and c.metric != LEADING):
+        said += f" Other metrics: {', '.join(f'{n} {word}' for word, n in others.items())}."
     return f"**Verdict:** {said}" + f" Added: {_counted(added, 'model')}." * bool(added)
 
 
@@ -76,7 +77,8 @@ def gate(metric: str | None, found: Sequence[Change]) -> Iterator[str]:
     if metric is None:
         return
     if worse := losses(metric, found):
-        yield f"**The check fails:** {plain(metric)} changes by {'; '.join(map(_in_words, worse))}."
+        found_for = "; ".join(f"{_in_words(change)}: {change.verdict}" for change in worse)
+        yield f"**The check fails:** {plain(metric)} changes by {found_for}."
     elif gated := [change for change in found if change.metric == metric]:
         yield f"**The check passes:** no loss of {plain(metric)} is clear. {_ruled_out(gated)}"
     else:
@@ -144,10 +146,14 @@ def notes(found: Sequence[Change]) -> Iterator[str]:
         yield SAME_RULE
     if unmeasured := sorted({change.model for change in found if change.margin is None}):
         yield (
-            f"No seed margin was measured on {plain(', '.join(unmeasured))} as compared here. "
-            "Those intervals allow for the choice of test crashes alone, and another seed may "
-            'reverse a verdict that says "on one seed". To allow for seeds too, run '
-            "`dvc repro studies/dvc.yaml:seed_margins` on each revision that lacks its margins."
+            f"No seed margin was measured on {plain(', '.join(unmeasured))} as compared here, so "
+            "those intervals allow for the choice of test crashes alone. To allow for seeds too, "
+            "run `dvc repro studies/dvc.yaml:seed_margins` on each revision that lacks its margins."
+        )
+    if any(change.verdict == UNSETTLED for change in found):
+        yield (
+            "An unsettled change is more than the choice of test crashes explains, but the earlier "
+            "model moves as far with a new seed. Measure the later model's margins too."
         )
 
 
@@ -200,8 +206,8 @@ def _ruled_out(found: Sequence[Change]) -> str:
     if not widest.largest_loss:
         return "The 95% intervals rule out any loss."
     return (
-        f"The 95% intervals rule out only a loss of more than {widest.largest_loss:.3f} "
-        f"({_whose(widest)})."
+        f"The 95% intervals rule out a loss of more than {widest.largest_loss:.3f} "
+        f"({_whose(widest)}{', on one seed' * (widest.margin is None)}), but not a smaller one."
     )
 
 
