@@ -13,7 +13,7 @@ from crashsev.nn.training import resolve_device
 from crashsev.preprocessing.prepared import prepare_run
 from crashsev.settings.params import read_params
 from crashsev.settings.sections import Settings
-from crashsev.studies import optimizers
+from crashsev.studies import matched_rates
 from crashsev.studies.runner import Runner
 from crashsev.studies.study import Study
 
@@ -87,7 +87,7 @@ def optimizer_study(side):
     if side == "ours":
         with tempfile.TemporaryDirectory() as folder:
             study.runner = Runner(Path(folder))
-            return seconds(lambda: fit(optimizers.matched_controls(cases, fit(cases))))
+            return seconds(lambda: fit(matched_rates.matched_controls(cases, fit(cases))))
     X, y = prepare_run(study.data(variant.dataset), variant, "smote_enn", tuning=False).rows
     rows = torch.randperm(len(y))[: int(len(y) * 0.8 * 0.85)].numpy()
     stock_fit(X[::40], y[::40], 1)

@@ -14,7 +14,7 @@ from crashsev.evaluation.significance import corrected
 from crashsev.preprocessing.splitting import folds, split
 from crashsev.schema.options import DataOptions
 from crashsev.settings.sections import Settings
-from crashsev.studies.fits.ranking import by_best
+from crashsev.studies.fits.peers import by_best
 
 FOLDS = 4
 

@@ -14,7 +14,7 @@ from crashsev.effects.terms import choose
 from crashsev.evaluation.levels import banded
 from crashsev.io.columns import Categories
 from crashsev.schema.declaration import builtin
-from crashsev.studies.fits.coverage import covered_effects
+from crashsev.studies.fits.simulations import covered_effects
 from helpers import shuffle_labels, simulate
 
 

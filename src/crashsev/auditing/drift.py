@@ -16,6 +16,15 @@ from crashsev.schema.spelling import as_numbers
 
 _SEGMENTS = 20
 _SAMPLE_ROWS = 50_000
+_YEAR_ROWS = 50  # A year with fewer rows is a few stray dates.
+_WHOLE_YEAR_MONTHS = 11
+_MOST_LEVELS = 50  # With more, single levels come and go by chance.
+_EXPECTED_ROWS = 30  # A level that vanishes counts only if this many rows were expected of it.
+# A level jumps if it has this share in one year, and is this many times rarer in another.
+_JUMP_SHARE, _JUMP_RATIO = 0.1, 5
+# A value stops if it has this share on one side of some row, and this part of that on the other.
+_COMMON_SHARE, _ALL_BUT_GONE = 0.2, 0.02
+_NEWLY_RECORDED = 0.25  # From this share of a year's rows, the new way moves the KSI share.
 
 
 def drift(data: Dataset) -> tuple[dict[int, float], float] | None:
@@ -26,7 +35,7 @@ def drift(data: Dataset) -> tuple[dict[int, float], float] | None:
     if data.year is None:
         return None
     found, counts = np.unique(data.year[~np.isnan(data.year)], return_counts=True)
-    found, counts = found[counts >= 50], counts[counts >= 50]
+    found, counts = found[counts >= _YEAR_ROWS], counts[counts >= _YEAR_ROWS]
     ksi = np.array([data.is_ksi[data.year == year].sum() for year in found])
     if len(found) < 2 or ksi.sum() in (0, counts.sum()):
         return None
@@ -64,7 +73,7 @@ def change_of_recording(data: Dataset, table: Table, years: Iterable[int]) -> st
         return ""
     shares = " and ".join(f"{adjusted[data.year == year].mean():.1%} in {year}" for year in years)
     each = np.unique(data.year[~np.isnan(data.year)])
-    since = next((year for year in each if newer[data.year == year].mean() > 0.25), None)
+    since = next((year for year in each if newer[data.year == year].mean() > _NEWLY_RECORDED), None)
     if since is None:
         return ""
     return (
@@ -75,14 +84,14 @@ def change_of_recording(data: Dataset, table: Table, years: Iterable[int]) -> st
 
 def jump(column: Text, data: Dataset) -> tuple[str, dict[int, float]] | None:
     """A level that is common in one year and five times rarer in another, with both shares."""
-    if data.date is None or data.year is None or distinct(column) > 50:
+    if data.date is None or data.year is None or distinct(column) > _MOST_LEVELS:
         return None
     months = data.date.astype("datetime64[M]")
     # Part of a year has only some of its weather.
     whole = [
         y
         for y in np.unique(data.year[~np.isnan(data.year)])
-        if len(np.unique(months[data.year == y])) > 10
+        if len(np.unique(months[data.year == y])) >= _WHOLE_YEAR_MONTHS
     ]
     if len(whole) < 2:
         return None
@@ -91,7 +100,12 @@ def jump(column: Text, data: Dataset) -> tuple[str, dict[int, float]] | None:
     rows = counts.sum(1, keepdims=True)
     shares = counts / rows
     top = shares.max(0)
-    gone = (top >= 0.1) & (counts.max(0) >= 30) & (top * rows >= 30) & (shares < top / 5)
+    gone = (
+        (top >= _JUMP_SHARE)
+        & (counts.max(0) >= _EXPECTED_ROWS)
+        & (top * rows >= _EXPECTED_ROWS)
+        & (shares < top / _JUMP_RATIO)
+    )
     if not gone.any():
         return None
     low, level = np.unravel_index((gone * (top - shares)).argmax(), gone.shape)
@@ -106,7 +120,7 @@ def recoding(column: Text, order: np.ndarray) -> tuple[str, int, bool] | None:
     """
     order = order[:: len(order) // _SAMPLE_ROWS + 1]
     sample = text.from_arrow(column.take(order).dictionary_decode())
-    describe = text.label_key if distinct(sample) <= 50 else _form
+    describe = text.label_key if distinct(sample) <= _MOST_LEVELS else _form
     forms = text.codes(text.from_cells(map(describe, text.levels(sample))))[text.codes(sample)]
     counts = np.zeros((_SEGMENTS, forms.max() + 1))
     np.add.at(counts, (np.arange(len(forms)) * _SEGMENTS // len(forms), forms), 1)
@@ -115,7 +129,12 @@ def recoding(column: Text, order: np.ndarray) -> tuple[str, int, bool] | None:
     for came_first, (present, absent) in ((True, (early, late)), (False, (late, early))):
         share = present / present.sum(1, keepdims=True).clip(1)
         expected = share * absent.sum(1, keepdims=True)
-        gone = (share >= 0.2) & (present >= 30) & (expected >= 30) & (absent < 0.02 * expected)
+        gone = (
+            (share >= _COMMON_SHARE)
+            & (present >= _EXPECTED_ROWS)
+            & (expected >= _EXPECTED_ROWS)
+            & (absent < _ALL_BUT_GONE * expected)
+        )
         if gone.any():
             cut, form = np.unravel_index((gone * expected).argmax(), gone.shape)
             example = sample[int((forms == form).argmax())].as_py()

@@ -9,7 +9,7 @@ import numpy as np
 from crashsev.auditing import drift, resampled
 from crashsev.auditing.leaks import NAMED
 from crashsev.data.deriving import source_column, unreadable
-from crashsev.data.loading import LoadedData
+from crashsev.data.loaded import LoadedData
 from crashsev.io.keys import first_equal_row, mangled
 from crashsev.schema import names
 from crashsev.schema.crash_keys import agreement
@@ -21,6 +21,11 @@ from crashsev.support.progress import doing
 _ENOUGH_TO_JUDGE = 30
 
 Scores = dict[str, float]
+# With a smaller share of the rows, shared crashes or copies cannot move a score.
+_SHARED_SHARE, _COPIED_SHARE = 1 / 200, 1 / 100
+# Without an id, rows of one moment are one crash if their severities agree by this kappa.
+_SAME_CRASH_KAPPA = 0.3
+_DRIFT_LEVEL = 0.01  # Stricter than usual, as the audit makes many tests.
 
 
 @dataclass
@@ -93,7 +98,9 @@ class _Auditor:
         repeats, previous = order[1:][is_repeat], order[:-1][is_repeat]
         key = d.group or d.moment
         kappa = agreement(self.data.y, repeats, previous) if len(repeats) else 0.0
-        if len(repeats) >= len(same) / 200 and (by_id or (kappa > 0.3 and len(repeats) >= 30)):
+        if len(repeats) >= _SHARED_SHARE * len(same) and (
+            by_id or (kappa > _SAME_CRASH_KAPPA and len(repeats) >= _ENOUGH_TO_JUDGE)
+        ):
             verdict = (
                 "They share a crash" if by_id else "So many share a crash, though it has no id"
             )
@@ -120,7 +127,7 @@ class _Auditor:
         groups, crash, copied = self.data.groups, self.data.crash, self.data.is_copy
         assert crash is not None and copied is not None
         alike = (crash != crash[first]) & ~copied
-        if (together := copied.sum()) >= len(first) / 100:
+        if (together := copied.sum()) >= _COPIED_SHARE * len(first):
             message = (
                 f"{together:,} rows are copies or near copies of others, whatever their ids. A "
                 "split by row would test a model on rows that it has trained on. crashsev keeps "
@@ -186,7 +193,7 @@ class _Auditor:
     def drift(self) -> Iterator[Finding]:
         if not (found := drift.drift(self.data)):
             yield Finding("drift", "cannot tell", "Drift needs dated rows from at least two years.")
-        elif found[1] < 0.01:
+        elif found[1] < _DRIFT_LEVEL:
             shares = found[0]
             low, high = (pick(shares, key=shares.__getitem__) for pick in (min, max))
             message = (

@@ -32,6 +32,9 @@ NAMED = "its name says that it follows from the crash's severity"
 _SAMPLE_ROWS = 200_000
 _FEW_LEVELS = 20
 _TAILS = np.array([0.002, 0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5])
+# Other counts rebuild a leaking one if they leave this share of its variance. One is subtracted
+# if its weight is nearer to -1 than to 0.
+_UNEXPLAINED, _SUBTRACTED = 0.25, -0.5
 
 
 class _Set(NamedTuple):
@@ -192,8 +195,8 @@ def _complements(
     )
     Y, X = Y - Y.mean(0), X - X.mean(0)
     weights = np.linalg.lstsq(X, Y)[0]
-    rebuilt = (Y - X @ weights).var(0) < 0.25 * Y.var(0)
-    subtracted = np.where(weights < -0.5, X.var(0)[:, None], 0)
+    rebuilt = (Y - X @ weights).var(0) < _UNEXPLAINED * Y.var(0)
+    subtracted = np.where(weights < _SUBTRACTED, X.var(0)[:, None], 0)
     return {
         others[subtracted[:, i].argmax()]: f"with other counts it adds up to {leaking[i]!r}"
         for i in np.flatnonzero(rebuilt & subtracted.any(0))

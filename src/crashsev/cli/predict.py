@@ -17,7 +17,7 @@ from crashsev.io.ownership import check_out
 from crashsev.models.saved_model import MODEL_FILE, Model, Scored, load_model
 from crashsev.reporting import wording
 from crashsev.schema import national
-from crashsev.schema.coordinates import locate
+from crashsev.schema.coordinates import MAX_LATITUDE, locate
 from crashsev.schema.exposure import NO_OTHER, OTHER, lone_vehicle
 from crashsev.support.errors import InputError, counted
 from crashsev.support.parallel import one_ahead
@@ -73,7 +73,7 @@ def _table(
         table = table.append_column(title, batch.raw[name].dictionary_decode())
     if mapped and d.coordinates:
         north, east = locate(conform(d, batch.assembled, d.coordinates), d.coordinates, d.crs)
-        if (np.abs(north) > 90).any():
+        if (np.abs(north) > MAX_LATITUDE).any():
             raise InputError(
                 "GeoJSON needs latitudes and longitudes, but these are projected: fit with --crs"
             )

@@ -14,7 +14,8 @@ from crashsev.io.headers import Wanted, find_header, select
 from crashsev.io.keys import find, key_of
 from crashsev.io.text import Table, Tables, label_key
 from crashsev.schema import exposure, national, spelling
-from crashsev.schema.declaration import ColumnName, Declaration, Kind, Link, Notation
+from crashsev.schema.column_names import ColumnName, Link
+from crashsev.schema.declaration import Declaration, Kind, Notation
 from crashsev.support.errors import InputError, counted, quoted
 
 

@@ -15,6 +15,8 @@ _CLOSE, _MAY_DIFFER = 0.25, 0.1
 _BY_CHANCE, _PER_DIFFERENCE = 0.01, 0.001
 _ROUNDS = 6
 _QUANTILES = 10_000
+_ONE_ROUND_FROM = 2_000_000  # Rows. Each round sorts them all.
+_CHANCE_CORRELATION = 0.05  # Five standard errors, with `_QUANTILES` pairs.
 
 
 @dataclass
@@ -101,7 +103,7 @@ def _novelty(columns: list[Column]) -> np.ndarray:
     gaps = np.array([column.distance(a, b) for column in columns], float)
     gaps = (gaps - gaps.mean(1, keepdims=True)) / (gaps.std(1, keepdims=True) + 1e-9)
     overlap = np.abs(gaps @ gaps.T / _QUANTILES)
-    return 1 / np.where(overlap > 0.05, overlap, 0).sum(1).clip(1)
+    return 1 / np.where(overlap > _CHANCE_CORRELATION, overlap, 0).sum(1).clip(1)
 
 
 def _candidates(columns: list[Column], allowed: int) -> Iterator[np.ndarray]:
@@ -110,7 +112,7 @@ def _candidates(columns: list[Column], allowed: int) -> Iterator[np.ndarray]:
     The first round uses every column, and so finds every exact copy.
     """
     rng = np.random.default_rng(0)
-    rounds = 1 + (len(columns[0].values) < 2_000_000) * (_ROUNDS - 1)
+    rounds = 1 + (len(columns[0].values) < _ONE_ROUND_FROM) * (_ROUNDS - 1)
     for number in range(rounds):
         key, line = np.zeros(len(columns[0].values), np.uint64), np.zeros(len(columns[0].values))
         for place, column in enumerate(columns):

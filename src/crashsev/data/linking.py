@@ -12,7 +12,7 @@ from crashsev.io.headers import select
 from crashsev.io.keys import distinct_keys, find, first_by, key_of
 from crashsev.io.numbers import parse_numbers
 from crashsev.io.text import Table
-from crashsev.schema.declaration import ColumnName, Link
+from crashsev.schema.column_names import ColumnName, Link
 from crashsev.support.errors import InputError, counted, quoted
 
 

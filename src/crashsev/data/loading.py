@@ -1,33 +1,34 @@
 """The one loader: a built-in data set's name, a declaration, files or data frames become rows."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
-
-import numpy as np
+from typing import TYPE_CHECKING, TypeAlias
 
 from crashsev.data import cleaning
 from crashsev.data.assembling import Assembler
 from crashsev.data.cleaning import Records
-from crashsev.data.dataset import Dataset
-from crashsev.data.deriving import encode, source_column
+from crashsev.data.deriving import encode
+from crashsev.data.loaded import LoadedData
 from crashsev.data.sources import checksums, download_folder, fetch, mirror_folder
 from crashsev.io import text
-from crashsev.io.archives import exists
-from crashsev.io.files import read_yaml
 from crashsev.io.folders import in_parts, tables_in
 from crashsev.io.frames import from_frame
-from crashsev.io.headers import everything, headers_of
+from crashsev.io.headers import everything
 from crashsev.io.reader import Reader
-from crashsev.io.text import Table, Tables, header_key, spell
-from crashsev.schema import drafting, names, national, scales
-from crashsev.schema.declaration import Declaration, File, Paths, builtin, builtin_names
-from crashsev.schema.drafting import EXCLUDED
+from crashsev.io.text import Table, Tables
+from crashsev.schema import drafting, national
+from crashsev.schema.declaration import (
+    Declaration,
+    File,
+    Paths,
+    builtin,
+    builtin_names,
+    read_declaration,
+)
 from crashsev.schema.links import group_files
 from crashsev.schema.options import DataOptions
-from crashsev.schema.targets import entry_with
+from crashsev.schema.overrides import with_borrowing, with_options, with_order_of
 from crashsev.support.errors import InputError, Question, quoted
 from crashsev.support.progress import doing
 
@@ -38,94 +39,6 @@ _One: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
 DataSource: TypeAlias = "_One | Sequence[str | os.PathLike[str]] | Mapping[str, pd.DataFrame]"
 
 
-@dataclass(frozen=True)
-class LoadedData:
-    """The typed rows, and the same rows as text. `drafted`: nobody declared them."""
-
-    data: Dataset
-    records: Records
-    drafted: bool = False
-
-    def __getitem__(self, rows: np.ndarray) -> Self:
-        if len(rows) == len(self.data):
-            return self
-        return replace(self, data=self.data[rows], records=self.records[rows])
-
-    def decoded(self) -> Table:
-        """The data's rows, with all the columns of the target's table."""
-        raw = national.named(self.data.declaration.format).decode(self.records.raw, {})
-        return text.take(raw, self.records.source_rows)
-
-    def every_column(self) -> Table:
-        """Those, and the declared ones of other tables."""
-        return self.records.table | self.decoded()
-
-    def decisions(self) -> Iterator[str]:
-        """What was decided about the data."""
-        data, d = self.data, self.data.declaration
-        yield from self.records.counts.lines()
-        keys = " or ".join(quoted(key, 5) for key in (d.group, d.moment) if key)
-        together = f"Rows that share {keys} stay together" if keys else "Nothing ties rows together"
-        yield f"A row is one {d.row}. {together}: {data.groups.max() + 1:,} groups."
-        counts = (f"{name!r} ({(data.y == label).sum():,})" for label, name in enumerate(d.classes))
-        yield f"Target {d.target!r}: {' < '.join(counts)}"
-        weighted = f", weighted by {d.weight!r}" if d.weight else ""
-        yield f"KSI: {quoted(d.classes[d.first_ksi :])} ({data.ksi_share:.1%} of rows{weighted})"
-        for link in d.links:
-            yield f"{'Summarised' if link.many else 'Joined'} {link.table!r}, by {quoted(link.on)}"
-        if d.date:
-            yield f"The crash's date is {d.date!r}"
-        if data.latitude is not None and data.longitude is not None:
-            north, east = np.nanmedian(data.latitude), np.nanmedian(data.longitude)
-            placed_by = quoted(dict.fromkeys(d.coordinates or ()))
-            sides = "south" if north < 0 else "north", "west" if east < 0 else "east"
-            middle = (f"{abs(value):.7g} {side}" for value, side in zip((north, east), sides))
-            yield f"The crashes lie around {', '.join(middle)}, by {placed_by}"
-        yield from (f"Unknown in {name!r}: {quoted(codes)}" for name, codes in d.unknown.items())
-        for kind in dict.fromkeys(d.inputs.values()):
-            columns = [name for name in d.inputs if d.inputs[name] == kind]
-            yield f"Inputs ({kind}): {quoted(columns, 60)}"
-        yield from (f"Left out {quoted(names)}: {reason}" for reason, names in d.reasons().items())
-
-    def reference_columns(self) -> list[str]:
-        """Those of a row's key that are reference numbers. A plate may identify a row too."""
-        d, format = self.data.declaration, national.named(self.data.declaration.format)
-        official = {name for table in format.tables.values() for name in table.key}
-        present = self.records.table.keys() | self.records.raw.keys()
-        key = (name for name in dict.fromkeys([*d.group, *d.key]) if name in present)
-        return [n for n in key if n in official or names.crash_id(n) or names.row_number(n)]
-
-    def without(self, reasons: dict[str, str]) -> Self:
-        """Leave these columns out of the inputs, with every other summary of the same column."""
-        d = self.data.declaration
-        reasons = _with_siblings(reasons, d)
-        kept = {name: kind for name, kind in d.inputs.items() if name not in reasons}
-        if not kept:
-            raise InputError(f"no input is left once {quoted(reasons)} are left out")
-        declaration = d.model_copy(update={"inputs": kept, "left_out": d.left_out | reasons})
-
-        def narrowed(data: Dataset, declared: Any) -> Dataset:
-            inputs = {name: v for name, v in data.inputs.items() if source_column(name, d) in kept}
-            borrowed = data.borrowed and narrowed(data.borrowed, declared.borrowed)
-            return replace(data, declaration=declared, inputs=inputs, borrowed=borrowed)
-
-        return replace(self, data=narrowed(self.data, declaration))
-
-
-def _with_siblings(reasons: dict[str, str], d: Declaration) -> dict[str, str]:
-    """If a table's very rows give the target away, as those of the injured do, all of it goes."""
-    leaking = {(c.table, c.column): name for name in reasons if (c := d.column(name)).summary}
-    siblings = {}
-    for name in d.inputs:
-        if not (made := d.column(name)).summary:
-            continue
-        if (made.table, "") in leaking:
-            siblings[name] = f"whether a row has any {made.table} at all gives the target away"
-        elif leak := leaking.get((made.table, made.column)):
-            siblings[name] = reasons[leak]
-    return reasons | siblings
-
-
 def load(source: DataSource, options: DataOptions, asking: bool = True) -> LoadedData:
     """Without `asking`, a likely order of classes will do, which is enough for an audit."""
     doing("Reading the records")
@@ -134,7 +47,7 @@ def load(source: DataSource, options: DataOptions, asking: bool = True) -> Loade
     if not isinstance(source, Sequence):
         frames = source if isinstance(source, Mapping) else {"crashes": source}
         for frame in frames.values():
-            options = _with_order_of(frame, options)
+            options = with_order_of(frame, options)
         named = {Path(name): from_frame(frame, everything) for name, frame in frames.items()}
         return _drafted("The data frame", named, options, asking, notes=[], on_disk=False)
     paths = list(map(Path, source))
@@ -176,7 +89,7 @@ def read_records(
         raise InputError(f"the declaration has no file of the table {declaration.table!r}")
     files = [reader.table(path) for path in paths[declaration.table]]
     raw = _stacked(declaration, files)
-    declaration = _with_options(declaration, raw, options) if options else declaration
+    declaration = with_options(declaration, raw, options) if options else declaration
     others = {name: own for name, own in paths.items() if name != declaration.table}
     tables = cleaning.read_tables(cleaning.assembler_for(declaration), others, reader)
     lent = _read_borrowed(declaration, borrowed)
@@ -250,77 +163,9 @@ def _drafted(
         raise Question.together(questions)
     declaration, cautions = drafting.complete(outline, table, assembler.forms)
     declaration = declaration.model_copy(update={"title": title, "files": listed})
-    declaration = _borrowing(declaration, options.borrow)
+    declaration = with_borrowing(declaration, options.borrow)
     notes = [*notes, *assembler.notes(), *cautions]
     lent = _read_borrowed(declaration, mirror_folder())
     records = cleaning.clean_assembled(declaration, table, notes, lent)
     records.raw, records.sha256 = _stacked(declaration, tables[declaration.table]), sums
     return LoadedData(encode(records, declaration), records, drafted=True)
-
-
-def _borrowing(declaration: Declaration, name: str | None) -> Declaration:
-    if name is None:
-        return declaration
-    if (other := builtin(name).format) != declaration.format:
-        raise InputError(f"--borrow {name} needs data in its format, {other}")
-    return Declaration.parse(declaration.model_dump() | {"borrow": name}, "--borrow")
-
-
-def _with_order_of(frame: Any, options: DataOptions) -> DataOptions:
-    """A target that is an ordered categorical gives its own order."""
-    column = frame.get(options.target) if options.target else None
-    if options.order or not getattr(getattr(column, "dtype", None), "ordered", False):
-        return options
-    present = column.cat.remove_unused_categories().cat.categories  # type: ignore[union-attr]
-    return replace(options, order=[spell(label) for label in present])
-
-
-def read_declaration(path: Path) -> Declaration:
-    """A relative path names a file beside the declaration, if there is one."""
-    declaration = Declaration.parse(read_yaml(path), str(path))
-    files = [
-        file.model_copy(update={"path": str(beside)}) if exists(beside) else file
-        for file in declaration.files
-        for beside in [(path.parent / file.path).resolve()]
-    ]
-    return declaration.model_copy(update={"files": files})
-
-
-def _with_options(declaration: Declaration, raw: Table, options: DataOptions) -> Declaration:
-    d = declaration
-    if options.target and header_key(options.target) != header_key(d.target):
-        raise InputError(
-            f"this data set's target is {d.target!r}. For another, edit its declaration."
-        )
-    if options.count:
-        raise InputError("this data set has its target. For one from counts, edit its declaration.")
-    format = national.named(d.format)
-    known = list(dict.fromkeys([*raw, *d.inputs, *d.left_out]))
-
-    def headers(asked: Iterable[str], among: list[str] = known) -> list[str]:
-        return headers_of(among, map(format.field, asked))
-
-    changes: dict[str, Any] = options.spelling.model_dump(exclude_none=True)
-    changes |= {"encoding": options.encoding or d.encoding, "crs": options.crs or d.crs}
-    order = changes["order"] = list(options.order) or d.order
-    if options.ksi:
-        changes["ksi"] = entry_with(options.ksi, order, d.target, format)
-    elif d.ksi not in order[1:]:
-        if not (ksi := scales.recognised_ksi(order)):
-            raise Question("With this --order, give --ksi too.", ["--ksi", order[-1]])
-        changes["ksi"] = ksi
-    if options.group:
-        changes["group"] = headers(options.group)
-    only = zip(headers(options.only), options.only.values())
-    changes["only"] = d.only | {
-        n: [format.label(n, label) for label in labels] for n, labels in only
-    }
-    left_out = dict.fromkeys(headers(options.exclude, [*d.inputs, *d.left_out]), EXCLUDED)
-    if options.weight:
-        (changes["weight"],) = headers([options.weight])
-        left_out[changes["weight"]] = "it is the sampling weight"
-    changes["inputs"] = {name: kind for name, kind in d.inputs.items() if name not in left_out}
-    changes["left_out"] = d.left_out | left_out
-    return _borrowing(
-        Declaration.parse(d.model_dump() | changes, "with these options"), options.borrow
-    )

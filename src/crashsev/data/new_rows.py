@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 NewSource: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]"
+# A file is one of the model's tables if it has half of that table's columns, and surely if more.
+_SOME_COLUMNS, _MOST_COLUMNS = 0.5, 0.75
 
 
 @dataclass
@@ -152,12 +154,16 @@ class NewRows:
 
         def merit(name: str) -> tuple[bool, float, float]:
             """Every file has all that is needed of a table which gives only its key."""
-            return share(name) > 0.75, share(name) * len(set(assembler.needs(name))), share(name)
+            return (
+                share(name) > _MOST_COLUMNS,
+                share(name) * len(set(assembler.needs(name))),
+                share(name),
+            )
 
         name = max(assembler.tables, key=merit)
         if format.main_fields_only and share(name) < 1:
             return None
-        if share(name) < 0.5:
+        if share(name) < _SOME_COLUMNS:
             raise InputError(f"{path} is none of the model's tables: {quoted(assembler.tables)}")
         return name
 

@@ -20,6 +20,7 @@ MOST_ROWS = 1_000_000
 _TABLES = "odds_ratios proportional_odds coefficients cut_points marginal_effects fit_statistics"
 _AVERAGED_ROWS = 10_000
 _Z = NormalDist().inv_cdf(1 - LEVEL / 2)
+_ROWS_PER_CLASS = 5  # For a term to get a slope of its own at each cut.
 
 
 def effects(rows: Dataset) -> dict[str, pd.DataFrame]:
@@ -92,7 +93,9 @@ def ranked(odds_ratios: pd.DataFrame) -> pd.DataFrame:
 def _has_every_class(term: Term, rows: Dataset) -> bool:
     """Or else its own cuts could cross without end."""
     own = rows.y[term.column] if term.reference else rows.y
-    return bool((np.bincount(own, minlength=rows.n_classes)[np.unique(rows.y)] >= 5).all())
+    return bool(
+        (np.bincount(own, minlength=rows.n_classes)[np.unique(rows.y)] >= _ROWS_PER_CLASS).all()
+    )
 
 
 def _changes(

@@ -22,6 +22,10 @@ MOST_LEVELS = 100
 _SAME = 0.7
 _BENDS = 0.01
 _SAMPLE_ROWS = 50_000
+_SIZEABLE_SHARE = 0.005  # A rarer level would make two fields look alike by chance.
+# Of two fields that tell the same, a reader prefers one with few blanks and few levels.
+_FEW_BLANKS, _FEW_TERMS = 0.1, 30
+_LEAST_TOLERANCE = 0.02  # A variance inflation factor of 50.
 
 
 @dataclass
@@ -59,7 +63,7 @@ def choose(rows: Dataset) -> tuple[list[Term], dict[str, str]]:
     X = np.column_stack([term.column[:: len(rows) // _SAMPLE_ROWS + 1] for term in terms])
     X = (X - X.mean(0)) / (X.std(0) + 1e-9)
     correlation, names = X.T @ X / len(X), np.array([term.field for term in terms])
-    sizeable = np.array([not t.reference or t.column.mean() > 0.005 for t in terms])
+    sizeable = np.array([not t.reference or t.column.mean() > _SIZEABLE_SHARE for t in terms])
     known, kept = sizeable & np.array([not is_blank(t) for t in terms]), np.zeros(len(terms), bool)
 
     def overlap(own: np.ndarray, others: np.ndarray) -> float:
@@ -159,7 +163,7 @@ def _merit(terms: list[Term], rows: Dataset) -> tuple[bool, bool, float]:
     X, y = X - X.mean(0), y - y.mean()
     explained = y @ X @ np.linalg.lstsq(X.T @ X, X.T @ y)[0] / y.var()
     blank = sum(term.column.mean() for term in terms if is_blank(term))
-    return blank < 0.1, len(terms) <= 30, explained - len(terms)
+    return blank < _FEW_BLANKS, len(terms) <= _FEW_TERMS, explained - len(terms)
 
 
 def _canonical(correlation: np.ndarray, a: np.ndarray, b: np.ndarray) -> float:
@@ -177,7 +181,7 @@ def _estimable(terms: list[Term], correlation: np.ndarray) -> list[Term]:
     """Leave out each term that earlier ones all but determine: they then stand for its rows."""
     kept, rest = [], correlation
     for index, term in enumerate(terms):
-        if rest[index, index] > 0.02 or not correlation[index, index]:
+        if rest[index, index] > _LEAST_TOLERANCE or not correlation[index, index]:
             kept.append(term)
             rest = rest - np.outer(rest[index], rest[index]) / (rest[index, index] or 1)
     return kept

@@ -21,6 +21,7 @@ _CYCLES = {
 _AGES = ([16, 25, 45, 65], ["Under 16", "16–24", "25–44", "45–64", "65 and over"])
 _MOST_VALUES, _LEAST_ROWS = 10, 100
 _MONTHS = [name.lower() for name in calendar.month_abbr[1:]]
+_MOST_ORDERED = 100  # More levels are names of places, which have no order.
 
 
 def is_cyclic(name: str) -> bool:
@@ -110,7 +111,7 @@ def _cut(
 def _in_order(values: Categories) -> Categories:
     """Weekdays and months in their turn, numbers by size, and what is unknown last."""
     known = [label for label in values.labels if label != UNKNOWN]
-    if len(known) > 100:
+    if len(known) > _MOST_ORDERED:
         return values
 
     def turn(label: str, names: Sequence[str]) -> int | None:

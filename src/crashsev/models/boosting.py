@@ -20,6 +20,8 @@ _FEW_TO_SCORE = 500
 _ONE_THREAD, _ALL_THREADS = 1, 0
 # Or else LightGBM writes the trees out and reads them back, as `fit` does anyway.
 _train = partial(lightgbm.train, keep_training_booster=True)
+# From this many columns, in small data and in large, each tree draws a smaller share of them.
+_WIDE_SMALL, _WIDE_LARGE = 40, 100
 
 
 class Boosting(ClassifierMixin, BaseEstimator):
@@ -165,7 +167,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
             return params | {
                 "num_leaves": 4 if self.shallow else 16 if self.ksi_only else 8,
                 "min_data_in_leaf": int(np.clip(n // 200, 3, 20)),
-                "feature_fraction": 0.8 if X.shape[1] < 40 else 0.5,
+                "feature_fraction": 0.8 if X.shape[1] < _WIDE_SMALL else 0.5,
                 "bagging_fraction": 0.6,
                 "bagging_freq": 1,
                 "num_threads": _ONE_THREAD,  # More would cost time.
@@ -174,7 +176,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
             "num_leaves": 8 if self.shallow else 31,
             "learning_rate": 0.2 if self.shallow else 0.1,
             "min_data_in_leaf": 80,
-            "feature_fraction": 0.8 if X.shape[1] < 100 else 0.3,
+            "feature_fraction": 0.8 if X.shape[1] < _WIDE_LARGE else 0.3,
             "num_threads": _ALL_THREADS,
         }
 

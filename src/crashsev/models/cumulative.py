@@ -13,6 +13,8 @@ from crashsev.support.parallel import in_threads
 
 _CHUNK_CELLS = 2**19
 _MAX_STEPS = 50
+_CONVERGED = 1e-4  # Twice the log-likelihood that Newton's next step would gain.
+_LEAST_STEP = 1e-9
 
 
 class Design(NamedTuple):
@@ -55,9 +57,12 @@ def maximise(params: np.ndarray, rows: Design, penalty: float) -> np.ndarray:
         gradient, information = _derivatives(params, rows, rough=True)
         gradient -= ridge * params
         step = np.linalg.solve(information + np.diag(ridge), gradient)
-        if gradient @ step < 1e-4:
+        if gradient @ step < _CONVERGED:
             return params + step
-        while not (reached := objective(params + step)) >= current and np.abs(step).max() > 1e-9:
+        while (
+            not (reached := objective(params + step)) >= current
+            and np.abs(step).max() > _LEAST_STEP
+        ):
             step /= 2
         params, current = params + step, reached
     warn_unconverged(f"the ordered logit did not converge in {_MAX_STEPS} steps")

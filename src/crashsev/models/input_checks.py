@@ -18,6 +18,10 @@ from crashsev.support.errors import InputError, counted, quoted
 # Fewer rows may all lack a value by chance. They get a warning.
 _ENOUGH_ROWS = 10
 _SAME_UNITS = {"kph": "km/h", "kmh": "km/h", "kmph": "km/h", "yrs": "years", "y": "years"}
+_EXAMPLES = 5  # Of each column's new values, for the message.
+# A column is refused if it is mostly unknown, and by this much more than in training.
+_MOSTLY, _MORE_THAN_USUAL = 0.5, 0.25
+_LARGE_UNIT = 100  # Values that all passed this may come in another unit, as litres do for cc.
 
 
 def unknown_shares(inputs: Inputs) -> dict[str, float]:
@@ -78,7 +82,7 @@ class InputChecks:
                     self.far[name] += int(_is_far(values, beyond, field).sum())
             for value, count in strange.get(name, {}).items():
                 seen = self.strange[name]
-                seen[value if value in seen or len(seen) < 5 else "…"] += count
+                seen[value if value in seen or len(seen) < _EXAMPLES else "…"] += count
 
     def conclude(self, forms: Mapping[str, Notation]) -> list[str]:
         """Refuse the columns that are unlike the training ones, or else give the warnings."""
@@ -122,7 +126,7 @@ class InputChecks:
             self.unknown[name] / self.rows,
             self.usual.get(name, _usual_at_most(self.fields[name])),
         )
-        if share > max(0.5, usual + 0.25) and usual <= 0.5:
+        if share > max(_MOSTLY, usual + _MORE_THAN_USUAL) and usual <= _MOSTLY:
             examples = f" ({quoted(self.strange[name], 3)})" if self.strange.get(name) else ""
             return (
                 f"is blank, new or unreadable in {share:.0%} of rows{examples}, "
@@ -145,7 +149,7 @@ def _is_far(values: np.ndarray, beyond: np.ndarray, field: Standardised) -> np.n
     """By a quarter of the range, by more than 2 for a count, or in a larger unit."""
     is_count = field.low == 0 and field.high % 1 == 0
     reach = max((field.high - field.low) / 4, 2 * is_count)
-    return (beyond > reach) | ((values < field.low / 4) & (field.low >= 100))
+    return (beyond > reach) | ((values < field.low / 4) & (field.low >= _LARGE_UNIT))
 
 
 def _is_unknown(values: Categories) -> np.ndarray:

@@ -9,6 +9,7 @@ from crashsev.io.columns import Categories
 from crashsev.io.text import label_key
 
 _SKETCHED, _ENOUGH = 100, 20
+_FOUND = 0.9  # Of a sketch. A few rows may have been corrected since.
 
 
 def sketch(rows: Dataset) -> list[int]:
@@ -20,7 +21,7 @@ def sketch(rows: Dataset) -> list[int]:
 def includes(rows: Dataset, sketches: list[list[int]]) -> bool:
     hashes = _hashes(rows)
     found = (np.isin(np.array(one, np.uint64), hashes) for one in sketches)
-    return any(len(one) >= _ENOUGH and one.mean() > 0.9 for one in found)
+    return any(len(one) >= _ENOUGH and one.mean() > _FOUND for one in found)
 
 
 def _hashes(rows: Dataset) -> np.ndarray:

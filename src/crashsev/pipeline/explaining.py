@@ -7,7 +7,7 @@ import pandas as pd
 
 from crashsev.auditing import findings
 from crashsev.auditing.leaks import screen
-from crashsev.data.loading import LoadedData
+from crashsev.data.loaded import LoadedData
 from crashsev.effects.odds_ratios import effects
 from crashsev.evaluation import explanation
 from crashsev.io.files import write_json

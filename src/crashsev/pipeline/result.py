@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 
-from crashsev.data.loading import read_declaration
 from crashsev.evaluation.summary import headline
 from crashsev.io.files import write_json, write_yaml
 from crashsev.models.saved_model import Model
@@ -19,7 +18,7 @@ from crashsev.reporting import wording
 from crashsev.reporting.content import Report
 from crashsev.reporting.page import answer, draw_figures, write_report
 from crashsev.reporting.tables import write_tables
-from crashsev.schema.declaration import Declaration
+from crashsev.schema.declaration import Declaration, read_declaration
 from crashsev.support.errors import InputError, quoted
 from crashsev.support.progress import doing
 

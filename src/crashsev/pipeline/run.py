@@ -2,7 +2,7 @@
 
 from crashsev.auditing.findings import Finding, audit
 from crashsev.auditing.leaks import screen
-from crashsev.data.loading import LoadedData
+from crashsev.data.loaded import LoadedData
 from crashsev.evaluation.summary import summarise
 from crashsev.models.saved_model import Model
 from crashsev.pipeline.explaining import explanations

@@ -15,7 +15,7 @@ import numpy as np
 
 from crashsev.data.cleaning import Records
 from crashsev.data.dataset import Dataset
-from crashsev.data.loading import LoadedData
+from crashsev.data.loaded import LoadedData
 from crashsev.io.files import read_yaml
 from crashsev.schema.declaration import Paths
 from crashsev.settings.params import read_params

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from crashsev.auditing.leaks import screen
-from crashsev.data.loading import LoadedData
+from crashsev.data.loaded import LoadedData
 from crashsev.models.best import borrowable, fit_best, fit_borrowed
 from crashsev.models.ensemble import Ensemble, Trial
 from crashsev.models.predictions import Predictions, Run

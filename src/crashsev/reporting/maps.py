@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from crashsev.data.dataset import Dataset
 from crashsev.reporting.style import BLUE, VERMILION, as_png
+from crashsev.schema.coordinates import MAX_LATITUDE
 
 MIN_CELL_ROWS = 10
 _EXCESS = LinearSegmentedColormap.from_list("excess", [BLUE, "#f0f0f0", VERMILION])
@@ -37,7 +38,7 @@ class Area:
         if not (high > low).all():
             return None
         near = points[(np.abs(points - (low + high) / 2) <= 0.8 * (high - low)).all(1)]
-        in_degrees = bool(np.abs(near[:, 1]).max() < 90)
+        in_degrees = bool(np.abs(near[:, 1]).max() < MAX_LATITUDE)
         aspect = 1 / np.cos(np.radians(np.median(near[:, 1]))) if in_degrees else 1.0
         return cls(np.column_stack([near.min(0), near.max(0)]), aspect, in_degrees)
 

@@ -9,11 +9,16 @@ from crashsev.data.dataset import Dataset
 from crashsev.io import text
 from crashsev.io.text import Table
 from crashsev.schema import names
+from crashsev.schema.coordinates import MAX_LATITUDE
 from crashsev.schema.kinds import distinct
 from crashsev.schema.spelling import as_numbers
 
 EARTH_METRES = 6_371_000
 _SHARED_BY = 5
+# Rows at a true point agree on their road, and on their post to half a kilometre, this often.
+_AGREEING, _SAME_POST_KM = 0.6, 0.5
+# A column holds years if this share of its values lie in this range.
+_MOSTLY, _FIRST_YEAR, _LAST_YEAR = 0.9, 1900, 2100
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,8 @@ class Crashes:
         if data.latitude is None or data.longitude is None or np.isnan(data.latitude).all():
             return None
         north, east = data.latitude, data.longitude
-        in_degrees = np.mean(np.abs(north) <= 90) > np.mean(np.abs(north) > 90)
-        has_place = np.abs(north) <= 90 if in_degrees else np.abs(north) > 90
+        in_degrees = np.mean(np.abs(north) <= MAX_LATITUDE) > np.mean(np.abs(north) > MAX_LATITUDE)
+        has_place = np.abs(north) <= MAX_LATITUDE if in_degrees else np.abs(north) > MAX_LATITUDE
         is_default = _at_default_points(north + 1j * east, table) & has_place
         if not len(placed := np.flatnonzero(has_place & ~is_default)):
             return None
@@ -80,7 +85,11 @@ class Crashes:
 def _at_default_points(points: np.ndarray, table: Table) -> np.ndarray:
     """Rows given one point, such as a town's centre, though their roads or posts differ."""
     posts = [as_numbers(c)[text.codes(c)] for n, c in table.items() if names.post(n)]
-    roads = [text.identities(c) for n, c in table.items() if names.road(n) and distinct(c) > 15]
+    roads = [
+        text.identities(c)
+        for n, c in table.items()
+        if names.road(n) and distinct(c) > names.KINDS_OF_ROAD
+    ]
     found = np.zeros(len(points), bool)
     if not (posts or roads):
         return found
@@ -91,11 +100,13 @@ def _at_default_points(points: np.ndarray, table: Table) -> np.ndarray:
     for start, size in zip(starts[sizes >= _SHARED_BY], sizes[sizes >= _SHARED_BY]):
         rows = order[start : start + size]
         known = [post[rows][~np.isnan(post[rows])] for post in posts]
-        agreeing = [np.mean(np.abs(own - np.median(own)) <= 0.5) for own in known if len(own)]
+        agreeing = [
+            np.mean(np.abs(own - np.median(own)) <= _SAME_POST_KM) for own in known if len(own)
+        ]
         # At a junction, either of its two roads may be named.
         for own in (road[rows][road[rows] >= 0] for road in roads[:1] if not posts):
             agreeing += [np.sort(np.bincount(own))[-2:].sum() / len(own)] if len(own) else []
-        found[rows] = min(agreeing, default=1) < 0.6
+        found[rows] = min(agreeing, default=1) < _AGREEING
     return found
 
 
@@ -105,8 +116,8 @@ def months(data: Dataset, table: Table) -> np.ndarray:
         return np.where(np.isnat(data.date), np.nan, data.date.astype("datetime64[M]").astype(int))
     for name, column in table.items():
         years = as_numbers(column)[text.codes(column)] if names.year(name) else np.zeros(1)
-        if np.mean((years >= 1900) & (years <= 2100)) > 0.9:
-            return np.where(years >= 1900, 12 * (years - 1970) + 6, np.nan)
+        if np.mean((years >= _FIRST_YEAR) & (years <= _LAST_YEAR)) > _MOSTLY:
+            return np.where(years >= _FIRST_YEAR, 12 * (years - 1970) + 6, np.nan)
     return np.full(len(data), np.nan)
 
 

@@ -19,6 +19,7 @@ from crashsev.schema.national import Format
 
 UNNAMED = "Unnamed road"
 _CHANCE, _RATIO = 0.01, 1.5
+_MOST_LEVELS = 40  # A field with more names things, and not conditions.
 
 
 class PlaceNames:
@@ -67,7 +68,10 @@ class PlaceNames:
 
 def _names_roads(column: Text) -> bool:
     """A field of few levels holds kinds of road, unless they are numbers such as B 101."""
-    return distinct(column) > 15 or text.matching(column, r"^\pL{1,3}[ -]?\d+\pL?$").mean() > 0.5
+    return (
+        distinct(column) > names.KINDS_OF_ROAD
+        or text.matching(column, r"^\pL{1,3}[ -]?\d+\pL?$").mean() > 0.5
+    )
 
 
 class Overrepresentation:
@@ -80,7 +84,7 @@ class Overrepresentation:
             values, counted = data.inputs[name], data.declaration.column(name).level
             if counted and not isinstance(values, Categories):
                 levels = Categories((values > 0).astype(int), (UNKNOWN, counted))
-            elif len((levels := banded(name, values, data.declaration)).labels) > 40:
+            elif len((levels := banded(name, values, data.declaration)).labels) > _MOST_LEVELS:
                 continue
             for code, label in enumerate(levels.labels):
                 if not (ORDINARY_LABEL.search(label) or label in self.marks):

@@ -18,6 +18,7 @@ _WKT = rf"(?i)^point ?\( ?{_NUMBER} {_NUMBER} ?\)$"
 _PAIR = r"^\(? ?([-+]?\d+\.\d+), ?([-+]?\d+\.\d+) ?\)?$"
 POINT = f"{_WKT}|{_PAIR}"
 _FARTHEST_METRES = 2.1e7
+MAX_LATITUDE = 90  # A larger value is a northing, in metres.
 
 
 def locate(
@@ -30,7 +31,7 @@ def locate(
     columns = _halves(table[names[0]]) if names[0] == names[1] else [table[name] for name in names]
     north, east = (parse_numbers(column)[text.codes(column)] for column in columns)
     # Which of the two it is rests on each row alone: no projection puts a crash this near (0, 0).
-    degrees = (np.abs(north) <= 90) & (np.abs(east) <= 180)
+    degrees = (np.abs(north) <= MAX_LATITUDE) & (np.abs(east) <= 180)
     metres = (np.minimum(np.abs(north), np.abs(east)) > 1000) & (
         np.hypot(north, east) < _FARTHEST_METRES
     )

@@ -9,8 +9,8 @@ from crashsev.io.dates import parse_dates
 from crashsev.io.keys import crash_groups, first_equal_row, mangled
 from crashsev.io.text import Table, Text, header_key
 from crashsev.schema import names
+from crashsev.schema.column_names import Link
 from crashsev.schema.coordinates import is_coordinate
-from crashsev.schema.declaration import Link
 from crashsev.schema.kinds import distinct
 from crashsev.schema.names import WEEKDAY_HEADER
 from crashsev.schema.national import Format

@@ -1,16 +1,15 @@
 """A data set's declaration: where its files are and what its columns mean."""
 
 import codecs
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
+from crashsev.io.archives import exists
 from crashsev.io.files import read_yaml
+from crashsev.schema.column_names import ColumnName, Link, TableName
 from crashsev.support.errors import InputError, nearest
 from crashsev.support.validation import Share, SplitBy, StrictModel
 
@@ -22,8 +21,6 @@ Kind = Literal["category", "number", "date", "time", "datetime"]
 # A data set's files, by table.
 Paths = dict[str, list[Path]]
 
-# It names a folder between stages.
-TableName = Annotated[str, Field(pattern=r"^\w[\w -]*$")]
 
 _ORIGINS = {"files", "dft", "simulate"}
 _BUILTIN_FOLDER = Path(__file__).with_name("builtin")
@@ -57,19 +54,6 @@ class DfT(StrictModel):
 class Simulation(StrictModel):
     rows: Annotated[int, Field(ge=100, le=20_000_000)] = 8000
     seed: Annotated[int, Field(ge=0)] = 0
-
-
-class Link(StrictModel):
-    """How another table's rows belong to the target's. `on` maps our key columns to its own.
-
-    Its one matching row is joined. If it has `many`, they are summarised. A table that lacks
-    those columns gets them `through` a link of its own.
-    """
-
-    table: TableName
-    on: dict[str, str] = Field(min_length=1)
-    many: bool = False
-    through: "Link | None" = None
 
 
 class Notation(StrictModel):
@@ -291,37 +275,12 @@ def _builtin(name: str) -> dict[str, Any]:
     return read_yaml(_BUILTIN_FOLDER / f"{name}.yaml")
 
 
-@dataclass(frozen=True)
-class ColumnName:
-    """A column of the target's own `table` (None), a joined one, or a summary of linked rows.
-
-    It prints as a declaration spells it: `Crash: Speed` is joined, and `Units: (rows)`,
-    `Units: Age (max)` and `Units: Type = Bus` summarise several rows, whatever their order.
-    """
-
-    table: str | None
-    column: str = ""
-    summary: Literal["rows", "min", "max", "count"] | None = None
-    level: str = ""  # The one whose rows are counted.
-
-    @classmethod
-    def parse(cls, name: str, links: Sequence[Link]) -> Self:
-        for link in links:
-            if (rest := name.removeprefix(f"{link.table}: ")) == name:
-                continue
-            found = re.fullmatch(r"(.*?) ?(?:\((rows|min|max)\)|= (.*))", rest, re.S)
-            if not (found and link.many):
-                return cls(link.table, rest)
-            summary: Any = found[2] or "count"
-            return cls(link.table, found[1], summary, found[3] or "")
-        return cls(None, name)
-
-    @property
-    def source(self) -> str:
-        """The column that it is made from, as in `Units: Age`."""
-        return f"{self.table}: {self.column}" if self.table else self.column
-
-    def __str__(self) -> str:
-        if self.summary == "count":
-            return f"{self.source} = {self.level}"
-        return f"{self.source.rstrip()} ({self.summary})" if self.summary else self.source
+def read_declaration(path: Path) -> Declaration:
+    """A relative path names a file beside the declaration, if there is one."""
+    declaration = Declaration.parse(read_yaml(path), str(path))
+    files = [
+        file.model_copy(update={"path": str(beside)}) if exists(beside) else file
+        for file in declaration.files
+        for beside in [(path.parent / file.path).resolve()]
+    ]
+    return declaration.model_copy(update={"files": files})

@@ -10,7 +10,8 @@ from crashsev.io import text
 from crashsev.io.headers import find_header, headers_of
 from crashsev.io.text import Table, Tables, Text
 from crashsev.schema import codes, coordinates, crash_keys, exposure, names, parties, scales
-from crashsev.schema.declaration import ColumnName, Declaration, Kind, Link, Notation
+from crashsev.schema.column_names import ColumnName, Link
+from crashsev.schema.declaration import Declaration, Kind, Notation
 from crashsev.schema.kinds import distinct, kind_of
 from crashsev.schema.links import find_links
 from crashsev.schema.national import Format

@@ -13,8 +13,8 @@ from crashsev.io import text
 from crashsev.io.keys import distinct_keys, find, key_of
 from crashsev.io.text import Table, header_key
 from crashsev.schema import names
+from crashsev.schema.column_names import Link
 from crashsev.schema.coordinates import is_coordinate
-from crashsev.schema.declaration import Link
 from crashsev.schema.kinds import distinct
 from crashsev.schema.national import Format
 from crashsev.support.errors import InputError

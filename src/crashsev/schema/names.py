@@ -146,3 +146,6 @@ ASPECTS = {
 
 VAGUE_LABEL = re.compile(r"(?i)^(others?|outr[oa]s|otros?)$|unspecified")
 road_class = Hint(r"road class$")
+
+
+KINDS_OF_ROAD = 15  # A road column with no more levels holds kinds of road, and not their names.

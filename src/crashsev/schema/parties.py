@@ -9,7 +9,7 @@ from crashsev.io import text
 from crashsev.io.columns import categories
 from crashsev.io.text import Table, Text
 from crashsev.schema import names, scales
-from crashsev.schema.declaration import ColumnName, Link
+from crashsev.schema.column_names import ColumnName, Link
 from crashsev.schema.kinds import distinct
 
 INJURY = "injury of a party"

@@ -17,7 +17,7 @@ from crashsev.models.decisions import decide
 from crashsev.models.predictions import Predictions, Run
 from crashsev.preprocessing.splitting import split, stratified
 from crashsev.studies import differences, real
-from crashsev.studies.fits import catboost, ranking
+from crashsev.studies.fits import peers
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.variant import Variant
 from crashsev.studies.plans import StudyPlan
@@ -28,7 +28,7 @@ from crashsev.support.errors import InputError
 METHOD = (
     "All three models get the same columns: those that pass the leak screen on each split's "
     "training rows. None borrows. The two peers learn KSI alone, are tuned on 15% of the training "
-    f"rows, and are then refitted on all of them. CatBoost is release {catboost.VERSION}."
+    f"rows, and are then refitted on all of them. CatBoost is release {peers.CATBOOST_VERSION}."
 )
 _PEERS = ("catboost", "logistic")
 _LABELS = {"best": "Calibrated blend", "catboost": "CatBoost", "logistic": "Logistic regression"}
@@ -45,7 +45,9 @@ class Plan(StudyPlan):
 
 
 def run(study: Study, plan: Plan) -> None:
-    if not any(one.version == catboost.VERSION for one in metadata.distributions(name="catboost")):
+    if not any(
+        one.version == peers.CATBOOST_VERSION for one in metadata.distributions(name="catboost")
+    ):
         raise InputError("this study needs CatBoost: install crashsev's `peers` extra")
     jobs: dict[differences.Case, partial] = {}
     sides = {}
@@ -53,9 +55,9 @@ def run(study: Study, plan: Plan) -> None:
         settings, sides[name, i] = Variant(model="best").seeded(i), (train, test)
         held = stratified(train.y, train.groups, settings.split.validation_size, 0)[1]
         rows = _frame(train), train.is_ksi.astype(int), train.weight, held, _frame(test)
-        jobs[name, "best", i] = partial(ranking.by_best, train, test, settings)
-        jobs[name, "catboost", i] = partial(catboost.fit_catboost, *rows)
-        jobs[name, "logistic", i] = partial(ranking.by_logistic, train, test, settings)
+        jobs[name, "best", i] = partial(peers.by_best, train, test, settings)
+        jobs[name, "catboost", i] = partial(peers.fit_catboost, *rows)
+        jobs[name, "logistic", i] = partial(peers.by_logistic, train, test, settings)
     # The largest first, so that no long fit is left to run alone.
     risks = study.runner.run(
         "Countries", dict(sorted(jobs.items(), key=lambda j: -len(j[1].args[0])))

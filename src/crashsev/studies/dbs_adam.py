@@ -12,12 +12,12 @@ from crashsev.data.loading import load_declared
 from crashsev.evaluation.metrics import per_class
 from crashsev.evaluation.significance import holm, paired
 from crashsev.settings.params import Params
-from crashsev.studies import optimizers, premise
+from crashsev.studies import matched_rates, premise
 from crashsev.studies.aggregates import long, nested_means
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.protocols import Protocol, screen
 from crashsev.studies.fits.variant import Variant
-from crashsev.studies.optimizers import Case
+from crashsev.studies.matched_rates import Case
 from crashsev.studies.plans import (
     SEEDS,
     TEST_ROWS,
@@ -113,7 +113,9 @@ def run(study: Study, plan: Plan) -> None:
     experiments = _fit(study, "Experiments and baselines", _cases(variants, plan.seeds))
     cases = _cases(plan.compared(study.params), plan.seeds)
     compared = _fit(study, "Optimisers", cases)
-    compared |= _fit(study, "Adam at matched rates", optimizers.matched_controls(cases, compared))
+    compared |= _fit(
+        study, "Adam at matched rates", matched_rates.matched_controls(cases, compared)
+    )
     sweeps = _fit(study, "Sweeps", _cases(plan.swept(study.params), plan.seeds[: plan.sweep_seeds]))
     write = partial(study.beside_published, "dbs_adam")
     four = study.data(variants.get("experiment_1", proposed).dataset)
@@ -194,7 +196,7 @@ def _t_tests(outcomes: Outcomes, seeds: list[int]) -> pd.DataFrame:
     tests = pd.DataFrame(
         {"row": f"{ours} vs {other}, {metric}", "protocol": protocol}
         | paired(values(protocol, ours, metric), values(protocol, other, metric))
-        for protocol, ours, other in optimizers.pairs(outcomes)
+        for protocol, ours, other in matched_rates.pairs(outcomes)
         for metric in _WEIGHTED[:2]
     )
     tests["p_holm"] = tests.groupby("protocol")["p"].transform(lambda p: holm(p.to_numpy()))

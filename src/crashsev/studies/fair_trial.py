@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from crashsev.settings.params import Params
-from crashsev.studies import comparison, differences, optimizers
+from crashsev.studies import comparison, differences, matched_rates
 from crashsev.studies.aggregates import long, nested_means
 from crashsev.studies.plans import (
     PROTOCOL,
@@ -79,10 +79,10 @@ def run(study: Study, plan: Plan) -> None:
         for (dataset, name), variant in variants.items()
     }
     outcomes = comparison.fit(study, "Optimisers", cases)
-    controls = optimizers.matched_controls(cases, outcomes)
+    controls = matched_rates.matched_controls(cases, outcomes)
     outcomes |= comparison.fit(study, "Adam at matched rates", controls)
     outcomes = dict(sorted(outcomes.items(), key=lambda item: item[0][0]))
-    tests = differences.test(outcomes, optimizers.pairs(outcomes), _TESTED)
+    tests = differences.test(outcomes, matched_rates.pairs(outcomes), _TESTED)
     shown, labels = (
         [*_TESTED, "log_loss", "best_epoch"],
         differences.labels(study, cases | controls),

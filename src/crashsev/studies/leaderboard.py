@@ -16,8 +16,8 @@ from crashsev.schema.declaration import Declaration, builtin
 from crashsev.settings.params import Params
 from crashsev.studies import comparison, differences, sequences
 from crashsev.studies.aggregates import long
-from crashsev.studies.fits.coverage import covered_effects
 from crashsev.studies.fits.outcome import Outcome
+from crashsev.studies.fits.simulations import covered_effects
 from crashsev.studies.fits.variant import Variant
 from crashsev.studies.plans import (
     PROTOCOL,

@@ -11,7 +11,7 @@ from crashsev.reporting.style import GREY
 from crashsev.studies.aggregates import long, side_by_side, spread
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.variant import Variant
-from crashsev.studies.optimizers import Case, mean_difficulty, uses_dbs_adam
+from crashsev.studies.matched_rates import Case, mean_difficulty, uses_dbs_adam
 from crashsev.studies.study import LABELS, Study
 
 _UNRESAMPLED = "leak_free, without resampling"

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from crashsev.data.loading import LoadedData, load
+from crashsev.data.loaded import LoadedData
+from crashsev.data.loading import load
 from crashsev.io.files import read_yaml
 from crashsev.schema.declaration import builtin
 from crashsev.schema.options import DataOptions

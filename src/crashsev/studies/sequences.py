@@ -15,8 +15,8 @@ from crashsev.io.keys import distinct_keys, find, first_by, key_of
 from crashsev.io.reader import Reader
 from crashsev.schema import exposure, national
 from crashsev.studies import differences
-from crashsev.studies.fits.sequences import fit_network
 from crashsev.studies.fits.variant import Variant
+from crashsev.studies.fits.vehicles import fit_network
 from crashsev.studies.study import Study
 
 

@@ -1,12 +1,14 @@
-"""What `crashsev fit` makes of simulated crashes, against what its model does on many new ones."""
+"""What `crashsev fit` makes of simulated crashes, against the truth that generated them."""
 
 import numpy as np
 
 from crashsev.auditing.leaks import screen
 from crashsev.data import simulated
 from crashsev.data.cleaning import clean
+from crashsev.data.dataset import Dataset
 from crashsev.data.deriving import encode
-from crashsev.data.loading import LoadedData
+from crashsev.data.loaded import LoadedData
+from crashsev.effects.odds_ratios import effects
 from crashsev.evaluation import intervals, metrics
 from crashsev.io import text
 from crashsev.models.predictions import Predictions, Run
@@ -55,3 +57,18 @@ def _source(simulation: Simulation) -> LoadedData:
     records = clean(declaration, {"crashes": [table]})
     records.raw = table
     return LoadedData(encode(records, declaration), records, drafted=True)
+
+
+def covered_effects(data: Dataset) -> dict[str, bool]:
+    """For each planted effect, whether the ordered logit's 95% interval holds it."""
+    found = effects(data)["odds_ratios"]
+    planted = {("speed_limit", "per 10 more"): 10 * simulated.EFFECT_PER_MPH}
+    for field, levels in simulated.CIRCUMSTANCES.items():
+        planted |= {(field, level): effect for level, (_, effect) in levels.items()}
+    return {
+        f"{term.field}: {term.level}": term.low
+        <= np.exp(planted[term.field, term.level])
+        <= term.high
+        for term in found.itertuples()
+        if (term.field, term.level) in planted
+    }
