@@ -272,7 +272,7 @@ stages:
     foreach: ${run}
     do:
       cmd: python src/stage.py report ${item}
-      params: [split, bilstm.network, custom]
+      params: [split, custom]
       deps:
         - data/${item}/evaluation
         - data/${item}/explanation

@@ -46,7 +46,7 @@ bilstm:
   batch_size: 32
   max_epochs: 30
   patience: 6
-  monitor: auto # macro_f1 or loss; auto is macro_f1 after oversampling
+  monitor: auto # macro_f1 or loss; auto is macro_f1 after oversampling, and else the training loss
 
 dbs_adam:
   form: equations # equations or algorithm

@@ -34,6 +34,7 @@ def test_all_five_kinds_come_from_one_file_and_end_in_a_significance_table(tmp_p
         assert re.search(row, table)
 
     project.run(code_blocks(PAGE, "sh")[1])
+    assert "`bilstm` is your network mlp" in project.run("crashsev compare --against mlp")
     assert "Small MLP: trained by DBS-Adam" in report.read_text()
     assert "bilstm,none,train,2," in (tmp_path / "reports/york/plots/training.csv").read_text()
 

@@ -96,7 +96,13 @@ def rows():
 
 
 train = partial(
-    training.train, batch_size=32, max_epochs=30, patience=6, monitor="loss", device="cpu"
+    training.train,
+    batch_size=32,
+    max_epochs=30,
+    patience=6,
+    monitor="loss",
+    shares=np.ones(2),
+    device="cpu",
 )
 RECIPES = [
     Recipe(method, seed, 0.1 if name == "sgd" else 0.01, 0.1 * (seed % 3))

@@ -9,12 +9,15 @@ from sklearn.naive_bayes import GaussianNB
 from torch import nn
 
 from crashsev import BiLSTMClassifier, DBSAdam
+from crashsev.io.files import read_yaml
 from crashsev.models.side_by_side import run_models
 from crashsev.pipeline.checking import check_run
 from crashsev.preprocessing.prepared import prepare_run
 from crashsev.settings.methods import built_in
 from crashsev.settings.sections import Settings
 from crashsev.support.errors import InputError
+from crashsev.support.validation import overlay
+from helpers import ROOT, Project, run_stages
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(321, 6)).astype(np.float32)  # The last batch would have one row.
@@ -35,6 +38,17 @@ class Net(nn.Module):
 class OneLogit(nn.Linear):
     def __init__(self, n_inputs, n_classes):
         super().__init__(n_inputs, 1)
+
+
+class Probabilities(nn.Linear):
+    def forward(self, x):
+        return super().forward(x).softmax(1)
+
+
+class Convolution(nn.Sequential):
+    def __init__(self, n_inputs, n_classes):
+        layers = nn.Unflatten(1, (1, -1)), nn.Conv1d(1, 2, 11), nn.Flatten()
+        super().__init__(*layers, nn.Linear(2 * (n_inputs - 10), n_classes))
 
 
 def fitted(**changes):
@@ -69,6 +83,45 @@ def test_early_stopping_restores_the_best_epoch_s_weights_and_buffers():
     np.testing.assert_array_equal(stopped.predict_proba(X), short.predict_proba(X))
 
 
+@pytest.mark.parametrize("changes", [{}, {"loss": nn.CrossEntropyLoss()}, {"network": None}])
+def test_on_imbalanced_rows_early_stopping_watches_the_loss_that_is_trained(changes):
+    rows = np.random.default_rng(1).normal(size=(1500, 6)).astype(np.float32)
+    y = (rows[:, 0] + 2 * np.random.default_rng(2).normal(size=1500) > 2.8).astype(int)
+    settings = {"network": Net, "units": [8], "max_epochs": 8, "lr": 0.01, "random_state": 0}
+    settings |= changes
+    usual, equal = (BiLSTMClassifier(**settings, monitor=m).fit(rows, y) for m in ("auto", "loss"))
+    assert usual.validation_loss_[-1] == pytest.approx(usual.train_loss_[-1], rel=0.3)
+    assert equal.validation_loss_[-1] > 1.3 * usual.validation_loss_[-1]
+
+
+def test_where_training_balances_the_classes_so_does_early_stopping():
+    keep = (Y == 0) | (np.arange(len(Y)) % 3 == 0)
+    settings = {"network": Net, "class_weight": "balanced", "max_epochs": 3, "random_state": 0}
+    usual, equal = (
+        BiLSTMClassifier(**settings, monitor=m).fit(X[keep], Y[keep]) for m in ("auto", "loss")
+    )
+    assert usual.validation_loss_ == pytest.approx(equal.validation_loss_)
+
+
+def test_the_report_names_the_network_that_was_trained_whatever_the_params_now_say(tmp_path):
+    own = {"custom": {"net": {"class": "torch.nn.Linear", "label": "One layer"}}}
+    stages = [name for name in read_yaml(ROOT / "dvc.yaml")["stages"] if name != "check"]
+    trained = overlay(Project.QUICK | own, {"bilstm": {"network": "net"}})
+    run_stages(tmp_path, trained, stages[:-1])
+    run_stages(tmp_path, Project.QUICK | own, ["report"])
+    page = (tmp_path / "reports/simulated/README.md").read_text()
+    assert "One layer: trained by Adam" in page and "BiLSTM" not in page
+
+
+def test_a_network_that_needs_many_columns_is_not_refused_on_the_few_made_up_ones():
+    settings = Settings(
+        custom={"x": {"class": Convolution}}, bilstm={"network": "x", "max_epochs": 1}
+    )
+    check_run(settings, ["none"])
+    wide = np.tile(X, 3)
+    assert settings.method("bilstm", "model").build().fit(wide, Y).predict(wide).shape == Y.shape
+
+
 def test_dbs_adam_rates_its_batches_and_at_a_difficulty_of_one_is_adam():
     assert fitted(optimizer="dbs_adam").difficulty_.std() > 0.02
     flat = fitted(optimizer="dbs_adam", dbs={"d_min": 1.0})
@@ -98,7 +151,7 @@ def test_it_is_chosen_by_name_with_its_params_and_labels_the_run(crashes):
     check_run(settings, ["none"])
     model = settings.method("bilstm", "model").build().fit(X, Y)
     assert model.module_.layers[0].out_features == 4
-    assert settings.labels()["bilstm"] == "My network"
+    assert settings.candidate("bilstm").label == "My network"
     with pytest.raises(InputError, match="cannot be saved safely"):
         check_run(settings.changed({"best": {"candidates": ["bilstm"]}}), ["none"])
 
@@ -107,6 +160,7 @@ def test_it_is_chosen_by_name_with_its_params_and_labels_the_run(crashes):
     ("entry", "key", "message"),
     [
         (OneLogit, "network", r"logits, \(rows, classes\)"),
+        (Probabilities, "network", "leave out its last softmax"),
         (nn.CrossEntropyLoss, "network", "is a torch loss, but stands where a torch network"),
         (Net, "loss", "is a torch network, but stands where a torch loss"),
     ],

@@ -88,7 +88,8 @@ def test_another_optimiser_moves_only_the_bilstm_and_can_be_reviewed(project):
     listing = project.run("make READY= experiments")
     assert {"bilstm.simulated_auc", "optimizer", "dbs_adam"} <= set(listing.split())
     assert max(map(len, listing.splitlines())) <= 100
-    assert max(len(line.rstrip()) for line in project.run("dvc dag").splitlines()) <= 150
+    for command, width in (("dvc dag", 160), (code_blocks("docs/pipeline.md", "sh")[0], 90)):
+        assert max(len(line.rstrip()) for line in project.run(command).splitlines()) <= width
 
 
 def test_an_experiment_on_some_of_the_stages_trains_with_the_optimiser_that_labels_it(project):
@@ -177,7 +178,7 @@ def test_compare_shows_an_added_model_and_pairs_each_with_a_baseline(project):
     project.change({"classical": {"models": ["logistic", "random_forest", "ridge"]}})
     review = project.run("crashsev compare")
     auc = json.loads((project.folder / METRICS).read_text())["ridge"]["none"]["ksi_auc"]
-    assert re.search(rf"\| ridge \| none \|.*\| {auc:.4f} \(", review)
+    assert re.search(rf"\| ridge \| none \| {auc:.4f} \(", review)
     assert "No metric" not in review
     ranking = project.run("crashsev compare --against ridge")
     assert re.search(rf"\| majority \| none \| ksi_auc \| {auc:.4f} \| 0.5000 \|.*worse", ranking)

@@ -45,7 +45,7 @@ def compare(old: str, new: str, gate: str | None, model: str | None) -> bool:
         f"## {plain(old)} → {plain(new)}",
         review.what_changed(params, code),
         review.verdict(found, added, reseeded),
-        *_validating(b),
+        *_cautions(a, b),
         *review.gate(gate, found),
     ]
     for name in shared:
@@ -65,7 +65,9 @@ def compare_against(revision: str, baseline: str, gate: str | None, model: str |
     run = Revision(revision)
     predictions = run.predictions(run.datasets)
     _check_model(model, predictions, revision)
-    baselines = {name: _find(baseline, one) for name, one in predictions.items()}
+    first, dot, rest = baseline.partition(".")  # A user's network runs under the key `bilstm`.
+    key = f"bilstm{dot}{rest}" if first == run.params.get("bilstm.network") else baseline
+    baselines = {name: _find(key, one) for name, one in predictions.items()}
     if not any(baselines.values()):
         known = [".".join(name) for one in predictions.values() for name in one.runs]
         raise InputError(f"{baseline!r} was not run in {revision}. {nearest(baseline, known)}")
@@ -82,7 +84,7 @@ def compare_against(revision: str, baseline: str, gate: str | None, model: str |
     parts = [
         f"## {plain(revision)}, against {plain(baseline)}",
         review.ranking_verdict(found, baseline),
-        *_validating(run),
+        *_cautions(run),
         *review.gate(gate, found),
     ]
     for name, chosen in baselines.items():
@@ -114,9 +116,13 @@ def _find(baseline: str, predictions: Predictions) -> RunName | None:
     return min(runs, key=lambda run: run[1] != "none", default=None)
 
 
-def _validating(revision: Revision) -> Iterator[str]:
-    if revision.scored_on == "validation":
-        yield f"**{plain(revision.name)} is scored on validation rows**, not on its test rows."
+def _cautions(*revisions: Revision) -> Iterator[str]:
+    """What the tables' own labels do not show."""
+    if (last := revisions[-1]).scored_on == "validation":
+        yield f"**{plain(last.name)} is scored on validation rows**, not on its test rows."
+    for one in revisions:
+        if (network := one.params.get("bilstm.network", "paper")) != "paper":
+            yield f"In {plain(one.name)}, the model `bilstm` is your network {plain(network)}."
 
 
 def _check_gate(gate: str | None) -> None:

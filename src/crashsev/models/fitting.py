@@ -33,9 +33,9 @@ def build(model: Method, prepared: Prepared, resampler: Method, seed: int) -> An
     """An unfitted estimator for these rows."""
     if resampler.can("weights_classes") and weighting(model) == "class_weight":
         model = model.with_params({"class_weight": "balanced"})
-    if model.can("network") and model.params["monitor"] == "auto":
+    if model.can("network") and model.params["monitor"] == "auto" and prepared.balance.grew:
         # After oversampling, the loss on real rows is lowest before the network has learned.
-        model = model.with_params({"monitor": "macro_f1" if prepared.balance.grew else "loss"})
+        model = model.with_params({"monitor": "macro_f1"})
     encoding = prepared.encoding
     offered = {"encoding": encoding, "one_hot": encoding.one_hot, "first_ksi": prepared.first_ksi}
     if model.can("users_own"):

@@ -70,6 +70,7 @@ def predict(
     }
     if model.can("network"):
         about["losses"] = {"train": estimator.train_loss_, "validation": estimator.validation_loss_}
+        about["label"] = model.label
         about["trained_with"] = [model.params[part].name for part in ("optimizer", "loss")]
     p = np.concatenate(found)
     return Run(p, predicted.astype(int), about=about, balanced=decide(p, moved_thresholds(usual)))

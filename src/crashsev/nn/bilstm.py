@@ -69,10 +69,11 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         The rows in a step, and the most passes over all the rows.
     patience : int or None, default=6
         Keep the best epoch, and stop when it is this old. None runs every epoch and keeps the last.
-    monitor : {"loss", "macro_f1"}, default="loss"
-        What makes an epoch the best on the validation rows. The loss counts the classes equally,
-        and also settles a tie in macro-F1. After oversampling, prefer macro-F1: the loss on real
-        rows then rises from the first epoch.
+    monitor : {"auto", "loss", "macro_f1"}, default="auto"
+        What makes an epoch the best on the validation rows. "auto" is the loss with the classes
+        weighted as in training. "loss" counts the classes equally, and also settles a tie in
+        macro-F1. After oversampling, prefer macro-F1: the loss on real rows then rises from the
+        first epoch.
     validation_size : float, default=0.15
         The share of rows to set aside, if `fit` is given no validation rows.
     device : str, default="auto"
@@ -158,7 +159,7 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         batch_size: int = _DEFAULT.batch_size,
         max_epochs: int = _DEFAULT.max_epochs,
         patience: int | None = _DEFAULT.patience,
-        monitor: str = "loss",
+        monitor: str = _DEFAULT.monitor,
         validation_size: float = _VALIDATION_SIZE,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
@@ -300,6 +301,7 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
                 )
 
         shape, own = self._architecture(rows[0]), None
+        shares = np.bincount(rows[1], minlength=shape.n_classes) * self._class_weights(rows[1])
         # A user's network or optimiser draws from torch's own generator.
         with torch.random.fork_rng(devices=[]), training.one_thread():
             torch.manual_seed(recipes[0].seed)
@@ -317,6 +319,7 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
                 max_epochs=self.max_epochs,
                 patience=self.patience,
                 monitor=self.monitor,
+                shares=shares if self.monitor == "auto" else np.ones_like(shares),
                 device=self.device,
                 own=own,
                 on_epoch=show,
@@ -364,22 +367,24 @@ class BiLSTMClassifier(ClassifierMixin, BaseEstimator):
         return training.Recipe(optimizer, seed, self.lr, self.dropout)
 
     def _loss(self, y: np.ndarray) -> training.Loss:
-        loss = self.loss
-        if isinstance(loss, str):
-            loss = choose(loss, built_in("loss"), "loss")
-        elif isinstance(loss, type):
-            loss = Method(builder=loss)
-        weighted = isinstance(loss, Method) and loss.can("weights_classes")
-        weights = compute_class_weight(
-            self.class_weight or ("balanced" if weighted else None),
-            classes=self.classes_,
-            y=self.classes_[y],
-        )
+        loss, weights = self._loss_record(), self._class_weights(y)
         if not isinstance(loss, Method):
             return AutogradLoss(loss, weights)
         if not loss.can("in_step"):
             return AutogradLoss(build_loss(loss), weights)
         focal = loss.build(gamma=self.focal_gamma, alpha=self.focal_alpha)
-        if self.class_weight or weighted:
+        if self.class_weight or loss.can("weights_classes"):
             return FocalLoss(focal.gamma, (focal.alpha.numpy() * weights).tolist())
         return focal
+
+    def _loss_record(self) -> Method | Callable[..., Any]:
+        """Or the loss itself, if it was given ready built."""
+        if isinstance(self.loss, str):
+            return choose(self.loss, built_in("loss"), "loss")
+        return Method(builder=self.loss) if isinstance(self.loss, type) else self.loss
+
+    def _class_weights(self, y: np.ndarray) -> np.ndarray:
+        loss = self._loss_record()
+        weighted = isinstance(loss, Method) and loss.can("weights_classes")
+        asked = self.class_weight or ("balanced" if weighted else None)
+        return compute_class_weight(asked, classes=self.classes_, y=self.classes_[y])

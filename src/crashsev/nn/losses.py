@@ -75,10 +75,10 @@ class FocalLoss(nn.Module):
         gradient = log_all.exp_().mul_(-slope).scatter_add_(-1, target, slope.expand_as(log_p))
         return (weight * log_p).sum((1, 2)), gradient
 
-    def balanced(self, logits: Tensor, target: Tensor) -> Tensor:
-        """Each member's loss on the same rows, with every class counting equally."""
+    def by_class(self, logits: Tensor, target: Tensor, shares: Tensor) -> Tensor:
+        """Each member's loss on the same rows, in which each class counts by its share."""
         losses = FocalLoss(self.gamma, reduction="none")(logits, target.expand(len(logits), -1))
-        weights = 1 / target.bincount()[target]
+        weights = shares[target] / target.bincount()[target]
         scale = 1 if self.alpha.ndim else self.alpha  # As the training loss is scaled.
         return scale * (losses @ weights / weights.sum())
 
@@ -108,11 +108,12 @@ class AutogradLoss(nn.Module):
             losses = torch.stack([self._weighted(z, y) for z, y in zip(logits, target.squeeze(-1))])
             return losses.detach(), torch.autograd.grad(losses.sum(), logits)[0]
 
-    def balanced(self, logits: Tensor, target: Tensor) -> Tensor:
-        """As `FocalLoss.balanced`."""
+    def by_class(self, logits: Tensor, target: Tensor, shares: Tensor) -> Tensor:
+        """As `FocalLoss.by_class`."""
         classes = [target == label for label in target.unique()]
         by_class = [[self._mean(z[rows], target[rows]) for rows in classes] for z in logits]
-        return torch.tensor(by_class).mean(1)
+        present = shares[target.unique()].cpu()
+        return torch.tensor(by_class) @ present / present.sum()
 
     def _weighted(self, logits: Tensor, target: Tensor) -> Tensor:
         if (self.weights == 1).all():

@@ -29,10 +29,21 @@ class OwnNetwork:
         is_training = masks is not None
         with torch.set_grad_enabled(is_training):
             self._logits = self.module.train(is_training)(x[0].clone())
-        if getattr(self._logits, "shape", None) != (x.shape[1], self.n_classes):
-            raise ValueError("the network should return one tensor of logits, (rows, classes)")
+        wanted, found = (x.shape[1], self.n_classes), getattr(self._logits, "shape", ())
+        if found != wanted:
+            raise ValueError(
+                f"the network should return one tensor of logits, (rows, classes), here {wanted}, "
+                f"but gave {tuple(found) or type(self._logits).__name__}"
+            )
+        if not is_training and _are_probabilities(self._logits):
+            raise ValueError("the network should return logits, so leave out its last softmax")
         return self._logits.detach()[None]
 
     def backward(self, gradient: Tensor) -> None:
         self.module.zero_grad()
         self._logits.backward(gradient[0])
+
+
+def _are_probabilities(outputs: Tensor) -> bool:
+    sums = outputs.sum(1)
+    return len(sums) > 1 and bool((outputs >= 0).all()) and torch.allclose(sums, sums.new_ones(()))

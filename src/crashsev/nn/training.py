@@ -87,6 +87,7 @@ def train(
     max_epochs: int,
     patience: int | None,
     monitor: str,
+    shares: np.ndarray,
     device: str,
     own: OwnNetwork | None = None,
     on_epoch: Callable[[int], object] = lambda epoch: None,
@@ -95,7 +96,7 @@ def train(
 
     With `validation` and `patience`, a network keeps the weights of its best epoch, and stops when
     that is `patience` epochs old. The best has the highest macro-F1, if that is the `monitor`, and
-    then the lowest loss, in which every class counts equally.
+    then the lowest loss, in which each class counts by its `shares`.
 
     A user's `own` network takes the place of the `architecture`, with one recipe.
     """
@@ -113,7 +114,7 @@ def train(
     for epoch in range(1, max_epochs + 1):
         with without_autograd():
             losses, difficulty, counts = trainer.run_epoch()
-            scores = trainer.validate(validation) if validation else None
+            scores = trainer.validate(validation, shares) if validation else None
         for member, result in list(training.items()):
             if not np.isfinite(losses[member]):
                 raise FloatingPointError(f"training diverged in epoch {epoch}: lower the lr")
@@ -201,13 +202,14 @@ class _Trainer:
         )
         return trace[:, :members].mean(0).tolist(), trace[:, members:].T, counts.cpu().numpy()
 
-    def validate(self, rows: Rows) -> list[tuple[float, float]]:
-        """Per member: the macro-F1, and the loss with every class counting equally."""
+    def validate(self, rows: Rows, shares: np.ndarray) -> list[tuple[float, float]]:
+        """Per member: the macro-F1, and the loss."""
         x, y = self._tensors(rows)
         logits, y = logits_of(self.network, x), y.squeeze(-1)
         called = logits.argmax(-1).cpu().numpy()
         scores = [float(f1_score(rows[1], one, average="macro")) for one in called]
-        return list(zip(scores, self.loss.balanced(logits, y).tolist()))
+        losses = self.loss.by_class(logits, y, logits.new_tensor(shares / shares.max()))
+        return list(zip(scores, losses.tolist()))
 
     def _optimizer(self, member: int) -> Any:
         """One flat tensor is quickest, unless the optimiser may treat each tensor as a whole."""

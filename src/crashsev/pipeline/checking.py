@@ -122,6 +122,7 @@ def _try(method: Method) -> Any:
     """Build it, and fit it on made-up rows. Returns a model as far as it could be fitted."""
     if method.builder is None:
         return None
+    is_network = method.kind == "network"
     if method.kind in ("network", "optimizer", "loss"):
         small = {"units": [2], "dense": 0, "max_epochs": 1, "batch_size": _TRIAL_ROWS}
         method = built_in()["bilstm"].with_params(
@@ -129,8 +130,6 @@ def _try(method: Method) -> Any:
         )
     elif method.can("network"):
         method = method.with_params({"max_epochs": 1, "device": "cpu"})
-        if method.params["monitor"] == "auto":
-            method = method.with_params({"monitor": "loss"})
     encoding, _, _ = _trial_rows()
     names = encoding.feature_names
     built = method.build(
@@ -149,6 +148,8 @@ def _try(method: Method) -> Any:
             failures.append(error)
     if method.can("users_own") and _ABOUT_THE_ROWS.search(repr(failures[0])):
         return built  # It may need the real ones.
+    if is_network and isinstance(failures[0], RuntimeError):
+        return built  # torch's error for a shape, and convolutions need more columns than these.
     raise failures[0]
 
 

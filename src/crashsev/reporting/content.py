@@ -46,7 +46,10 @@ class Report:
         return self.split.score
 
     def label(self, model: str, resampler: str = "none") -> str:
-        return wording.run(wording.MODELS | self.labels, model, resampler)
+        """A network's is that of the one that was trained, whatever the params say now."""
+        runs = self.predictions.runs.items()
+        trained = {name[0]: run.about["label"] for name, run in runs if "label" in run.about}
+        return wording.run(wording.MODELS | self.labels | trained, model, resampler)
 
 
 def content(report: Report) -> dict[str, Any]:

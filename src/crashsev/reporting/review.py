@@ -139,8 +139,9 @@ def unexplained(
 def notes(found: Sequence[Change]) -> Iterator[str]:
     if found:
         yield (
-            "A change is clear if its p-value is under 0.05 after Holm's correction for all the "
-            "comparisons made here. Each interval is for its own row, and is not corrected."
+            "A change is clear if its p-value is under 0.05 after Holm's correction. KSI ROC-AUC "
+            "has half of that 5%, and the other metrics share the rest. The intervals are "
+            "not corrected."
         )
     if any(change.rule == "same rule" for change in found):
         yield SAME_RULE

@@ -94,10 +94,10 @@ def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
                 as_csv(table, exact=name in ("odds_ratios", "sites", "shap", *_TYPESET)),
             )
             if name in _TYPESET:
-                labelled = (
-                    table.assign(field=table["field"].map(wording.field))
-                    if "field" in table
-                    else table
-                )
-                typeset = latex(labelled.rename(columns=wording.heading), decimals=4)
-                write_text(home / f"{name}.tex", typeset)
+                write_text(home / f"{name}.tex", latex(_for_a_paper(table), decimals=4))
+
+
+def _for_a_paper(table: pd.DataFrame) -> pd.DataFrame:
+    shown: dict[str, Callable] = {"field": wording.field, "p": p_value}
+    labelled = table.assign(**{n: table[n].map(show) for n, show in shown.items() if n in table})
+    return labelled.rename(columns=wording.heading)

@@ -181,6 +181,8 @@ class Settings(StrictModel):
                 params[part] = self.method(params[part], part, where)
             if params["network"].builder:
                 keys = {arg: at for arg, at in keys.items() if arg not in _OF_THE_PAPERS_NETWORK}
+                label = record.label if name in self.custom else params["network"].label
+                record = record.model_copy(update={"label": label})
         return record.model_copy(update={"kind": kind, "params": params, "settings": keys})
 
     def candidate(self, name: str) -> Method:
@@ -203,8 +205,7 @@ class Settings(StrictModel):
     def labels(self) -> dict[str, str]:
         """Each method's name in a report."""
         own = {name: custom.record(name) for name, custom in self.custom.items()}
-        labels = {name: method.label for name, method in (built_in() | own).items()}
-        return labels | {"bilstm": labels[self.bilstm.network]}
+        return {name: method.label for name, method in (built_in() | own).items()}
 
     def named(self) -> Iterator[Method]:
         """Every method that a key names."""

@@ -11,6 +11,7 @@ from typing import Any
 
 from crashsev.io.files import read_json, read_yaml, write_json
 from crashsev.pipeline.checking import check_custom
+from crashsev.pipeline.stage import check_imports
 from crashsev.settings.params import Params
 from crashsev.studies.plans import StudyPlan
 from crashsev.studies.runner import Runner
@@ -27,6 +28,7 @@ def study(params: Params, name: str) -> None:
     whole = made(name, own, plan, Runner(cluster=cluster))
     # The sample's fits are among those just made.
     sample = _checksums(made(name, own, plan.sample(), Runner(cluster=cluster)), plan)
+    check_imports()
     shutil.rmtree(whole.folder, ignore_errors=True)
     write_json(whole.folder / _SAMPLE, sample)
     for filename, content in whole.files.items():

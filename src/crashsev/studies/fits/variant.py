@@ -50,7 +50,7 @@ class Variant(Settings):
             ]
         else:
             model, resampler = self.estimator, self.resampler
-            names = [self.labels()[self.model]]
+            names = [model.label]
             if model.can("network"):
                 loss = model.params["loss"]
                 names += [model.params["optimizer"].label, *[loss.label] * (loss.name != "focal")]
