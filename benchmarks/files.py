@@ -15,7 +15,7 @@ from crashsev.schema.declaration import Source, builtin
 
 
 def read_and_clean(path):
-    """The columns that `york` declares, with labels for codes."""
+    """Every column, with labels for the codes of those that `york` declares."""
     declaration = builtin("york")
     return _median(lambda: read_records(declaration, {"crashes": [Path(path)]}, {}), path)
 
@@ -27,8 +27,8 @@ def read_with_pandas(path):
     wanted = stats19.among([*cleaning.columns(builtin("york")), stats19.crash_id, *stats19.areas])
 
     def read():
-        frame = pd.read_csv(path, usecols=wanted, dtype={"Accident_Index": str})
-        frame = frame.rename(columns=stats19.field)
+        frame = pd.read_csv(path, dtype={"Accident_Index": str}, low_memory=False)
+        frame = frame[list(filter(wanted, frame))].rename(columns=stats19.field)
         for name in frame.columns.intersection(list(stats19.book)):
             book = stats19.book[name]
             labels = {int(code): book[code] for code in book if code.lstrip("-").isdigit()}

@@ -149,8 +149,10 @@ def reading():
         case("inputs", "repeated_csv", WORK / f"national_{copies}.csv", GB["2015"], copies)
     for name, path in files.items():
         work = f"Reading and cleaning STATS19, {name}"
-        ours, _ = beside_the_release(work, partial(case, "files", "read_and_clean", path))
-        row(f"{work}, beside pandas", ours, case("files", "read_with_pandas", path))
+        sides = (
+            partial(case, "files", side, path) for side in ("read_and_clean", "read_with_pandas")
+        )
+        row(f"{work}, beside pandas", *in_turn(3, *sides))
 
 
 def dft():
