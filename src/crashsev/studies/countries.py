@@ -22,8 +22,7 @@ from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.variant import Variant
 from crashsev.studies.plans import StudyPlan
 from crashsev.studies.real import BUILT_IN
-from crashsev.studies.study import Study
-from crashsev.support.errors import InputError
+from crashsev.studies.study import MissingExtraError, Study
 
 METHOD = (
     "All three models get the same columns: those that pass the leak screen on each split's "
@@ -48,7 +47,7 @@ def run(study: Study, plan: Plan) -> None:
     if not any(
         one.version == peers.CATBOOST_VERSION for one in metadata.distributions(name="catboost")
     ):
-        raise InputError("this study needs CatBoost: install crashsev's `peers` extra")
+        raise MissingExtraError("this study needs CatBoost: install crashsev's `peers` extra")
     jobs: dict[differences.Case, partial] = {}
     sides = {}
     for name, i, train, test in _splits(study, plan):

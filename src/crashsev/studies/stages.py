@@ -15,7 +15,7 @@ from crashsev.pipeline.stage import check_imports
 from crashsev.settings.params import Params
 from crashsev.studies.plans import StudyPlan
 from crashsev.studies.runner import Runner
-from crashsev.studies.study import Study
+from crashsev.studies.study import MissingExtraError, Study
 from crashsev.support.errors import InputError
 
 _STAGES = Path("studies", "dvc.yaml")
@@ -41,11 +41,18 @@ def spot_check(params: Params, *names: str) -> None:
     """Refit each study's sample afresh, and compare it with the one that the study last saved."""
     same, others = list[str](), list[str]()
     for name in names or _definitions():
+        own, plan = planned(params, name)
+        if not Path("reports", "studies", name, _SAMPLE).is_file():
+            print(
+                f"{name}: not checked, as it has saved no sample. It saves one when it next runs."
+            )
+            continue
         try:
-            moved = _moved(params, name)
-            said = f"CHANGED: {', '.join(moved)}" if moved else "no figure moved"
-        except InputError as error:
-            moved, said = [name], f"NOT CHECKED: {error}"
+            moved = _moved(name, own, plan)
+        except MissingExtraError as error:
+            print(f"{name}: not checked, as {error}")
+            continue
+        said = f"CHANGED: {', '.join(moved)}" if moved else "no figure moved"
         print(f"{name}: {said}", flush=True)
         (others if moved else same).append(f"{_STAGES}:{name}")
     if same:
@@ -83,12 +90,10 @@ def made(name: str, params: Params, plan: StudyPlan, runner: Runner) -> Study:
     return result
 
 
-def _moved(params: Params, name: str) -> list[str]:
-    own, plan = planned(params, name)
+def _moved(name: str, params: Params, plan: StudyPlan) -> list[str]:
     with tempfile.TemporaryDirectory() as empty:
-        sample = made(name, own, plan.sample(), Runner(Path(empty)))
-    saved = sample.folder / _SAMPLE
-    before, now = read_json(saved) if saved.is_file() else {}, _checksums(sample, plan)
+        sample = made(name, params, plan.sample(), Runner(Path(empty)))
+    before, now = read_json(sample.folder / _SAMPLE), _checksums(sample, plan)
     return [part for part in before | now if before.get(part) != now.get(part)]
 
 

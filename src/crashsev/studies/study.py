@@ -24,6 +24,7 @@ from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.protocols import Protocol, fit_variants
 from crashsev.studies.fits.variant import Variant
 from crashsev.studies.runner import Runner
+from crashsev.support.errors import InputError
 
 Name = TypeVar("Name")
 
@@ -36,6 +37,10 @@ LABELS: dict[str, str] = {
 _PUBLISHED = Path(__file__).with_name("published.csv")
 # Networks that differ in nothing else can train in step.
 _MAY_DIFFER = ("seed", "optimizer", "dbs_adam", "bilstm.lr", "bilstm.dropout")
+
+
+class MissingExtraError(InputError):
+    """A study needs a library that is not installed."""
 
 
 class Study:
