@@ -1,0 +1,185 @@
+"""The words of police files, from one TOML file per language. `en.toml` explains the format.
+
+A file may mix languages, so all are searched together. The values then weed out false friends.
+"""
+
+import re
+import tomllib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from crashsev.io import text
+from crashsev.schema.meanings import ADDRESS, COORDINATES, INJURY_COUNTS, WHEN, Meaning
+
+FOLDER = Path(__file__).parent
+# A count, a place or a target rests on these, so no word of their headers may go unexplained.
+_WHOLE_HEADER = {Meaning.CRASH_ID, Meaning.ROW_ID, Meaning.PARTY_ID, Meaning.WEIGHT, Meaning.PSU}
+_WHOLE_HEADER |= {Meaning.STRATUM, Meaning.INVOLVES, *WHEN, *COORDINATES, *ADDRESS}
+# Among terms for different words of a header, the lowest wins. Any other meaning has 0.
+_PRECEDENCE = {Meaning.PERSONAL: -5, Meaning.SURROUNDINGS: -4, Meaning.AFTER_CRASH: -1}
+_PRECEDENCE |= dict.fromkeys([Meaning.SEVERITY, Meaning.INJURY, *INJURY_COUNTS], -2)
+_PRECEDENCE |= dict.fromkeys([Meaning.SLIGHTLY_INJURED, Meaning.SERIOUSLY_INJURED], -3)
+_PRECEDENCE |= {Meaning.IDENTIFIER: 1, Meaning.CODE: 2, Meaning.QUANTITY: 3}
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Kana, Han and Hangul.
+_PLAIN_LETTERS = str.maketrans("łıøđ", "liod")
+
+
+@lru_cache(maxsize=2**16)
+def words(phrase: str) -> str:
+    """`CrashID_2` as `crash id 2`: in lower case, and without accents or marks."""
+    bare = "".join(
+        letter if re.match(f"[{_UNSPACED}]", letter) else unicodedata.normalize("NFD", letter)[0]
+        for letter in unicodedata.normalize("NFKC", phrase)
+        if not unicodedata.combining(letter)
+    )
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", bare)
+    found = re.findall(rf"\d+|[{_UNSPACED}]+|[^\W\d_{_UNSPACED}]+|#", spaced)
+    return " ".join(found).casefold().translate(_PLAIN_LETTERS)
+
+
+@dataclass(frozen=True)
+class Term:
+    """An entry of the list `key`. Each of its `parts` has to be found, in any order."""
+
+    key: str
+    parts: tuple[str, ...]
+    whole: bool
+
+    def covers(self, phrase: str) -> frozenset[int]:
+        """The places of the letters that it accounts for, or none if it is not in the phrase."""
+        if phrase.replace(" ", "") == "".join(self.parts):
+            return _letters(phrase)
+        found = [list(_pattern(part).finditer(phrase)) for part in self.parts]
+        places = (at for own in found for one in own for at in range(*one.span()))
+        return frozenset(places if all(found) else ())
+
+
+def header_meanings(header: str) -> list[Meaning]:
+    """What the header may mean, the likeliest first."""
+    phrase = words(header)
+    found = _matches("headers", phrase)
+    spare = _letters(phrase, digits=False) - _covered(phrase, "filler")
+
+    def is_explained(term: Term, places: frozenset[int]) -> bool:
+        """A count of the injured may also say whom it counts, as in `cyclists killed`."""
+        whom = [own for one, own in found if one.key == Meaning.INVOLVES]
+        others = [own for one, own in found if one.key in INJURY_COUNTS]
+        return not spare.difference(places, *(whom + others if term.key in INJURY_COUNTS else ()))
+
+    ranked = []
+    usable = [
+        (term, places)
+        for term, places in found
+        if is_explained(term, places) or not (term.whole or term.key in _WHOLE_HEADER)
+    ]
+    for term, places in usable:
+        meaning, is_partial = Meaning(term.key), not is_explained(term, places)
+        if is_partial and meaning in INJURY_COUNTS:  # It is an outcome, but of whom is not known.
+            meaning = Meaning.AFTER_CRASH
+        is_within_another = any(places < other for _, other in usable)
+        rank = is_within_another, is_partial, _PRECEDENCE.get(meaning, 0), -len(places)
+        ranked.append((rank, meaning))
+    return list(dict.fromkeys(meaning for _, meaning in sorted(ranked)))
+
+
+@lru_cache(maxsize=2**14)
+def severities(label: str) -> frozenset[str]:
+    """The lists under `[severity]` that a label is in. A negation that no term explains voids it."""
+    phrase = words(label)
+    letters = _letters(phrase, digits=False)
+    found = [(t, own) for t, own in _matches("severity", phrase) if letters <= own or not t.whole]
+    if _covered(phrase, "negation").difference(*(own for _, own in found)):
+        return frozenset()
+    return frozenset(t.key for t, own in found if not any(own < other for _, other in found))
+
+
+@lru_cache(maxsize=2**14)
+def is_label(kind: str, label: str) -> bool:
+    """Whether it is in this list under `[labels]`, such as "unknown" or "yes"."""
+    phrase = words(label)
+    letters = _letters(phrase, digits=False)
+    found = _matches("labels", phrase)
+    return any(term.key == kind and (letters <= own or not term.whole) for term, own in found)
+
+
+@lru_cache(maxsize=2**12)
+def place_in(cycle: str, label: str) -> int | None:
+    """A label's place among the "months" or the "weekdays", from 0 for January or Monday."""
+    return _cycle(cycle).get(words(label).strip("0123456789 "))
+
+
+def severity_codes(header: str) -> dict[str, str]:
+    """Each code's severity, if a publisher's dictionary gives them for this very header."""
+    books = (book for language in languages() for book in language.get("codes", {}).items())
+    return next((codes for name, codes in books if words(name) == words(header)), {})
+
+
+def spelt(section: str, key: str) -> list[str]:
+    """One list's entries in all languages, as they were typed."""
+    return [one for language in languages() for one in language.get(section, {}).get(key, [])]
+
+
+@cache
+def missing() -> str:
+    """A pattern for a cell that stands for "no value"."""
+    entries = {entry.strip("=").casefold() for entry in spelt("labels", "unknown")}
+    plain = sorted(entry for entry in entries if "*" not in entry)
+    either = "|".join(re.sub(r"[^\w ]", ".", entry) for entry in plain)
+    return rf"{text.MISSING}|^[(<]?({either})[)>]?$"
+
+
+@cache
+def languages() -> list[dict[str, Any]]:
+    return [tomllib.loads(path.read_text("utf-8")) for path in sorted(FOLDER.glob("*.toml"))]
+
+
+@cache
+def _cycle(name: str) -> dict[str, int]:
+    """Without the abbreviations that stand for different things in different languages."""
+    places = defaultdict(set)
+    for language in languages():
+        for place, names in enumerate(language["calendar"][name]):
+            for one in names:
+                places[words(one)].add(place)
+    return {one: min(own) for one, own in places.items() if len(own) == 1}
+
+
+@cache
+def _terms(section: str) -> dict[str, list[Term]]:
+    """By the letters with which they start, so that a phrase is tried against few of them."""
+    terms = defaultdict(list)
+    entries = (item for language in languages() for item in language.get(section, {}).items())
+    for key, entry in dict.fromkeys((key, one) for key, own in entries for one in own):
+        parts = " ".join("*".join(map(words, one.split("*"))) for one in entry.split()).split()
+        terms[parts[0].strip("*")].append(Term(key, tuple(parts), entry.startswith("=")))
+    return terms
+
+
+def _matches(section: str, phrase: str) -> list[tuple[Term, frozenset[int]]]:
+    def candidates() -> Iterator[Term]:
+        for start, own in _terms(section).items():
+            yield from own if start in letters else ()
+
+    letters = phrase.replace(" ", "")
+    return [(term, places) for term in candidates() if (places := term.covers(phrase))]
+
+
+def _covered(phrase: str, key: str) -> frozenset[int]:
+    return frozenset().union(*(own for term, own in _matches("words", phrase) if term.key == key))
+
+
+def _letters(phrase: str, digits: bool = True) -> frozenset[int]:
+    skipped = " " if digits else " 0123456789"
+    return frozenset(at for at, letter in enumerate(phrase) if letter not in skipped)
+
+
+@cache
+def _pattern(part: str) -> re.Pattern[str]:
+    """A whole word, in which `*` stands for any letters. Some scripts have no whole words."""
+    body = re.escape(part).replace(r"\*", r"\w*")
+    return re.compile(body if re.search(f"[{_UNSPACED}]", part) else rf"(?<!\S){body}(?!\S)")
