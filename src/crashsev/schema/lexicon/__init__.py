@@ -52,11 +52,11 @@ class Term:
 
     def covers(self, phrase: str) -> frozenset[int]:
         """The places of the letters that it accounts for, or none if it is not in the phrase."""
-        if phrase.replace(" ", "") == "".join(self.parts):
+        if phrase.replace(" ", "") == "".join(self.parts).replace(" ", ""):
             return _letters(phrase)
         found = [list(_pattern(part).finditer(phrase)) for part in self.parts]
         places = (at for own in found for one in own for at in range(*one.span()))
-        return frozenset(places if all(found) else ())
+        return _letters(phrase).intersection(places) if all(found) else frozenset()
 
 
 def header_meanings(header: str) -> list[Meaning]:
@@ -152,11 +152,14 @@ def _cycle(name: str) -> dict[str, int]:
 @cache
 def _terms(section: str) -> dict[str, list[Term]]:
     """By the letters with which they start, so that a phrase is tried against few of them."""
-    terms = defaultdict(list)
+    terms, negations = defaultdict(list), set(map(words, spelt("words", "negation")))
     entries = (item for language in languages() for item in language.get(section, {}).items())
     for key, entry in dict.fromkeys((key, one) for key, own in entries for one in own):
         parts = " ".join("*".join(map(words, one.split("*"))) for one in entry.split()).split()
-        terms[parts[0].strip("*")].append(Term(key, tuple(parts), entry.startswith("=")))
+        start = max(parts[0].split("*"), key=len)
+        if negations.intersection(parts):  # "No injury" is not in "Injury, no death".
+            parts = [" ".join(parts)]
+        terms[start].append(Term(key, tuple(parts), entry.startswith("=")))
     return terms
 
 
