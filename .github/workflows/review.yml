@@ -1,6 +1,10 @@
 name: Review
 
-on: pull_request
+on:
+  pull_request:
+  # What a pull request caches serves that pull request alone, so main fills the caches for all.
+  push:
+    branches: [main]
 
 permissions:
   contents: read
@@ -30,6 +34,7 @@ jobs:
       - run: make setup && echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
       - run: dvc repro --force
       - name: Compare with the base branch
+        if: ${{ github.event_name == 'pull_request' }}
         run: |
           python .ci/stale_studies.py > stale.md
           # So that the verdict allows for this branch's own seed noise.
@@ -42,8 +47,9 @@ jobs:
         if: ${{ !cancelled() && hashFiles('review.md') != '' }}
         run: cat review.md >> "$GITHUB_STEP_SUMMARY"
       - name: Post the review
-        # A fork's token cannot comment, and a comment holds 65,536 characters.
-        if: ${{ !cancelled() && hashFiles('review.md') != '' && !github.event.pull_request.head.repo.fork }}
+        # The token cannot comment if the branch is in another repository. A comment holds 65,536
+        # characters.
+        if: ${{ !cancelled() && hashFiles('review.md') != '' && github.event.pull_request.head.repo.full_name == github.repository }}
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
