@@ -90,11 +90,16 @@ def warn_unconverged(message: str) -> None:
 
 @contextmanager
 def noting_warnings(about: str = "") -> Iterator[list[str]]:
-    """Yield a list that gains each distinct warning. They are then issued again, after `about`."""
+    """Yield a list that gains each distinct warning. They are then issued again, after `about`.
+
+    Notices of a library's coming changes are for programmers, and say nothing about the work.
+    """
     notes: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)  # Or a second fit's would be dropped.
         yield notes
+    notices = (FutureWarning, DeprecationWarning, PendingDeprecationWarning)
+    caught = [one for one in caught if not issubclass(one.category, notices)]
     distinct = {about + " ".join(str(one.message).split()): one.category for one in caught}
     notes += distinct
     for message, category in distinct.items():
