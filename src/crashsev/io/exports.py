@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from crashsev.io.files import spreadsheet_safe
+from crashsev.io.files import BYTE_ORDER_MARK, spreadsheet_safe
 from crashsev.support.errors import InputError, listed
 
 Batches = Iterable[pa.Table]
@@ -30,6 +30,7 @@ def writer_for(name: Path) -> Callable[[Path, Batches], None]:
 def _csv(path: Path, batches: Batches, zipped: bool = False, separator: str = ",") -> None:
     with path.open("wb") as file:
         sink = gzip.GzipFile("", "wb", 1, file, mtime=0) if zipped else file
+        sink.write(BYTE_ORDER_MARK.encode())
         for number, batch in enumerate(batches):
             safe = pa.table(
                 list(map(_safe, batch.columns)), list(map(spreadsheet_safe, batch.column_names))

@@ -1,7 +1,6 @@
 """Reading and writing the project's small files."""
 
 import json
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +9,11 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from crashsev.io.scratch import scratch_in
 from crashsev.support.errors import InputError
 
+# Without this at its start, Excel opens a CSV file as Windows-1252.
+BYTE_ORDER_MARK = "\ufeff"
 # Text that a spreadsheet would run as a formula. A plain signed number is harmless.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -22,12 +24,9 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a device, not a file")
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-    try:
+    with scratch_in(path.parent) as scratch:
         yield scratch
         scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

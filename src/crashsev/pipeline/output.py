@@ -1,11 +1,11 @@
 """Writing `fit`'s folder without harming a previous model or anyone else's files."""
 
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from crashsev.io import ownership
+from crashsev.io.scratch import scratch_in
 from crashsev.support.errors import InputError
 
 DECLARATION = "dataset.yaml"
@@ -26,8 +26,8 @@ def publishing(out: Path, force: bool) -> Iterator[Path]:
     """Yield a scratch folder. Its files are moved into `out` only once all are written."""
     check_folder(out, force=True)
     out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".part", ".crashsev-", out) as scratch:
-        folder = Path(scratch)
+    with scratch_in(out) as folder:
+        folder.mkdir()
         yield folder
         files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
         if not force:

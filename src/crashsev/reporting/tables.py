@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from crashsev.io.files import read_json, spreadsheet_safe, write_json, write_text
+from crashsev.io.files import BYTE_ORDER_MARK, read_json, spreadsheet_safe, write_json, write_text
 from crashsev.reporting import wording
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&#!~$@]|(?<![^\W_])_|_(?![^\W_])")
@@ -89,10 +89,10 @@ def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
             "plots" if name in _PLOTTED else "tables" if name in _SCORED else "explanations"
         )
         if len(table.columns):
-            write_text(
-                home / f"{name}.csv",
-                as_csv(table, exact=name in ("odds_ratios", "sites", "shap", *_TYPESET)),
-            )
+            # DVC would take the mark for part of the first column's name.
+            mark = "" if name in _PLOTTED else BYTE_ORDER_MARK
+            exact = name in ("odds_ratios", "sites", "shap", *_TYPESET)
+            write_text(home / f"{name}.csv", mark + as_csv(table, exact))
             if name in _TYPESET:
                 write_text(home / f"{name}.tex", latex(_for_a_paper(table), decimals=4))
 
