@@ -1,17 +1,16 @@
 """The tables in the files, folders and zips that a user names."""
 
 import re
-import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from crashsev.io import limits
+from crashsev.io import archives, formats, limits
 from crashsev.io.ownership import MANIFEST, written
 from crashsev.support.errors import InputError
 
-SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-PARQUET = (".parquet", ".pq")
-_TABLES = (".csv", ".tsv", ".gz", ".zip", *SPREADSHEETS, *PARQUET)
+_ALWAYS_READ = (".csv", ".tsv", ".gz", ".zip", *formats.SPREADSHEETS, *formats.PARQUET)
+_TABLES = (*_ALWAYS_READ, *formats.GIS, *formats.LABELLED)
+_ABOUT_THE_DATA = r"(?i)read.?me|licen[cs]e"
 _YEAR = r"(?<!\d)(?:19|20)\d\d(?!\d)"
 
 
@@ -20,15 +19,16 @@ def tables_in(sources: Iterable[Path]) -> list[Path]:
     found: list[Path] = []
     for source in sources:
         if source.is_dir():
+            formats.check_folder(source)
             manifests = source.rglob(MANIFEST)
             ours = {one.parent / name for one in manifests for name in written(one.parent)}
             files = (path for path in source.rglob("*") if path.is_file() and path not in ours)
             found += tables_in(_tables_among(source, files))
-        elif not source.is_file():
+        elif not archives.exists(source):
             raise InputError(f"{source} is not a file or a folder")
         else:
             inside = members(source) if source.suffix.lower() == ".zip" else []
-            found += inside if len(inside) > 1 else [source]
+            found += tables_in(inside) if len(inside) > 1 else [source]
     return list(dict.fromkeys(found))
 
 
@@ -56,22 +56,62 @@ def in_parts(paths: Mapping[str, Sequence[Path]]) -> dict[str, list[Path]] | Non
 
 
 def members(archive: Path) -> list[Path]:
+    """Its tables. A zip may hold zips, but those may not."""
     try:
-        with zipfile.ZipFile(archive) as opened:
-            limits.refuse_large_archive(archive, opened)
-            return _tables_among(archive, map(archive.joinpath, opened.namelist()))
-    except zipfile.BadZipFile as error:
+        return _tables_among(archive, _listed(archive))
+    except formats.UNREADABLE as error:
         raise InputError(f"{archive} cannot be read: it is damaged, or is not a zip") from error
 
 
+def _listed(archive: Path) -> list[Path]:
+    with archives.open_zip(archive) as opened:
+        limits.refuse_large_archive(archive, opened)
+        paths = [archive / one.filename for one in opened.infolist() if not one.is_dir()]
+    is_inner = archives.archive_of(archive) is not None
+    return [path for path in paths if not (is_inner and path.suffix.lower() == ".zip")]
+
+
 def _tables_among(container: Path, paths: Iterable[Path]) -> list[Path]:
+    """Roads and boundaries are left out, unless there is nothing else: reading them says why."""
     hidden = (".", "~$", "__MACOSX")
     shown = [
         path
         for path in sorted(paths)
         if not any(part.startswith(hidden) for part in path.relative_to(container).parts)
     ]
-    tables = [path for path in shown if path.suffix.lower() in _TABLES]
-    if not (tables := tables or [path for path in shown if path.suffix.lower() == ".txt"]):
-        raise InputError(f"{container} holds no table")
-    return tables
+    tables = _without_copies([path for path in shown if _is_table(path)])
+    texts = [
+        p for p in shown if p.suffix.lower() == ".txt" and not re.match(_ABOUT_THE_DATA, p.name)
+    ]
+    if len(tables) + len(texts) > 1:
+        tables = [path for path in tables if not _is_lines_or_polygons(path)] or texts or tables[:1]
+    if tables or texts:
+        return tables or texts
+    for path in shown:
+        formats.check_folder(path.parent)
+    for path in shown:
+        formats.check_suffix(path)
+    raise InputError(f"{container} holds no table. These can be read: {formats.SUPPORTED}.")
+
+
+def _is_table(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return formats.is_geojson(path) if suffix == ".json" else suffix in _TABLES
+
+
+def _without_copies(tables: list[Path]) -> list[Path]:
+    """Publishers offer one table in several formats, so `a.dta` beside `a.csv` is not read."""
+    kept = [path for path in tables if path.suffix.lower() in _ALWAYS_READ]
+    names = {path.with_suffix("") for path in kept}
+    others = {path.with_suffix(""): path for path in tables if path.with_suffix("") not in names}
+    return sorted([*kept, *others.values()])
+
+
+def _is_lines_or_polygons(path: Path) -> bool:
+    if path.suffix.lower() == ".zip":
+        return all(map(_is_lines_or_polygons, members(path)))
+    if path.suffix.lower() not in formats.GIS:
+        return False
+    from crashsev.io import gis
+
+    return gis.holds_lines_or_polygons(path)

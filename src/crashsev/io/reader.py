@@ -1,9 +1,8 @@
-"""Reading CSV, TSV, zip, xlsx and Parquet files into columns of text."""
+"""Reading a file of any supported format into columns of text."""
 
 import datetime
 import gzip
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,9 +13,10 @@ from typing import IO, Any, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from crashsev.io import archives, folders, limits, text
+from crashsev.io import archives, folders, formats, limits, text
 from crashsev.io.delimited import delimited
 from crashsev.io.headers import HEAD_ROWS, Piece, Wanted, choose, everything, header_row, piece_of
 from crashsev.io.layout import Opener, look
@@ -24,13 +24,7 @@ from crashsev.io.text import Table, Text
 from crashsev.support.errors import InputError, quoted
 
 _BATCH_ROWS = 100_000
-_UNREADABLE = (
-    pa.ArrowException,
-    gzip.BadGzipFile,
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-)
+_EXACT_WHOLE = 2.0**53
 
 
 @dataclass
@@ -57,19 +51,17 @@ class Reader:
     def _read(self, path: Path, wanted: Wanted, streaming: bool) -> Iterator[Table]:
         if not archives.exists(path):
             raise InputError(f"{path} is not a file")
-        if path.suffix.lower() == ".zip":
+        while path.suffix.lower() == ".zip":
             inside = folders.members(path)
             if len(inside) > 1:
                 raise InputError(f"{path} should hold one table, but holds {len(inside)}")
             path = inside[0]
-        suffix = path.suffix.lower()
-        pieces = _parquet if suffix in folders.PARQUET else self._text
-        pieces = self._spreadsheet if suffix in folders.SPREADSHEETS else pieces
         # Only a reader of every column counts their levels, to work out their kinds.
         as_text = text.from_arrow if wanted is everything else text.from_arrow_lazily
         empty = True
         try:
-            for chosen, all_columns in pieces(path, wanted, streaming):
+            formats.check_suffix(path)
+            for chosen, all_columns in self._pieces(path, wanted, streaming):
                 with ThreadPoolExecutor(pa.cpu_count()) as threads:
                     table = dict(zip(chosen, threads.map(as_text, chosen.values())))
                 if max(map(text.longest, table.values())) > limits.MAX_CELL_BYTES:
@@ -79,27 +71,43 @@ class Reader:
                 if text.n_rows(table):
                     empty = False
                     yield table
-        except _UNREADABLE as error:
-            raise InputError(
-                f"{path} cannot be read: it is damaged, or is not what its suffix says"
-            ) from error
+        except formats.UNREADABLE as error:
+            raise formats.damaged(path) from error
+        except UnicodeError as error:
+            raise formats.undecodable(path) from error
         if empty:
             raise InputError(f"{path} has a header but no rows")
 
+    def _pieces(self, path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
+        """The libraries for GIS, Stata and SPSS files are slow to import, and seldom needed."""
+        suffix = path.suffix.lower()
+        if suffix in formats.GIS:
+            from crashsev.io import gis
+
+            tables = gis.batches(path, self.encoding, self.code_page, self.notes)
+            return _typed(path, tables, wanted, streaming)
+        if suffix in formats.LABELLED:
+            from crashsev.io import labelled
+
+            tables = labelled.batches(path, self.encoding, self.code_page)
+            return _typed(path, tables, wanted, streaming)
+        if suffix in formats.SPREADSHEETS:
+            return self._spreadsheet(path, wanted)
+        return (_parquet if suffix in formats.PARQUET else self._text)(path, wanted, streaming)
+
     def _text(self, path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
         reopen, unicode = _opener(path, streaming), ["utf_8", "utf_16"]
+        with reopen() as file:
+            formats.check_is_text(path, file.read(formats.HEAD_BYTES), bool(self.encoding))
         encodings = [self.encoding] if self.encoding else [*unicode, self.code_page or "cp1252"]
         layout = look(path, reopen, wanted, encodings, limited=not streaming)
         if layout.encoding not in unicode and not (self.encoding or self.code_page):
-            self.notes.append(
-                f"{path.name} is not Unicode, so it was read as Windows-1252. If its letters look "
-                "wrong, name its encoding, as in --encoding cp1251"
-            )
+            self.notes.append(formats.read_as_windows(path))
         chosen = choose(path, layout.header, wanted)
         if layout.sample:
             yield from delimited(path, reopen, layout, chosen, streaming)
 
-    def _spreadsheet(self, path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
+    def _spreadsheet(self, path: Path, wanted: Wanted) -> Iterator[Piece]:
         """The sheet with the most cells, and any others with its header, such as other years."""
         if not (sheets := _sheets(path)):
             raise InputError(f"{path} is empty")
@@ -158,10 +166,41 @@ def _filled_rows(columns: Iterator[Text]) -> np.ndarray:
     return filled
 
 
+def _typed(
+    path: Path, tables: Iterator[pa.Table], wanted: Wanted, streaming: bool
+) -> Iterator[Piece]:
+    """Pieces of typed tables, without any lists or pictures that they hold."""
+    rows = 0
+    for table in tables:
+        rows += table.num_rows
+        if not streaming:
+            limits.refuse_past(path, rows, limits.MAX_ROWS, "rows")
+        table = table.select([i for i, kind in enumerate(table.schema.types) if _is_plain(kind)])
+        if table.num_columns:
+            columns = list(map(_ready_to_spell, table.columns))
+            yield piece_of(columns, choose(path, table.column_names, wanted))
+
+
+def _is_plain(kind: pa.DataType) -> bool:
+    return not (pa.types.is_nested(kind) or pa.types.is_binary(kind))
+
+
+def _ready_to_spell(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow would spell a NaN, and write the id 2019010128300 as 2.0190101283e+12."""
+    if isinstance(column.type, pa.BaseExtensionType):  # GeoJSON's mix of numbers and text.
+        return column.cast(column.type.storage_type)
+    if not pa.types.is_floating(column.type):
+        return column
+    column = pc.if_else(pc.is_nan(column), None, column)
+    is_whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), _EXACT_WHOLE))
+    whole = pc.if_else(is_whole, column, None).cast(pa.int64())
+    return pc.coalesce(whole.cast(pa.string()), column.cast(pa.string()))
+
+
 def _parquet(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:
-    types, reopen = pa.types, _opener(path, streaming=False)
+    reopen = _opener(path, streaming=False)
     schema = pq.read_schema(reopen())
-    names = [f.name for f in schema if not (types.is_nested(f.type) or types.is_binary(f.type))]
+    names = [f.name for f in schema if _is_plain(f.type)]
     chosen = choose(path, names, wanted)
     with pq.ParquetFile(reopen(), read_dictionary=None if streaming else names) as file:
         if not streaming:
