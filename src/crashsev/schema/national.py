@@ -15,11 +15,13 @@ import numpy as np
 from crashsev.io import text
 from crashsev.io.text import Table, Text, header_key, label_key
 from crashsev.schema.declaration import Kind
+from crashsev.schema.meanings import COORDINATES, Meaning
 from crashsev.support.errors import InputError, nearest, quoted
 from crashsev.support.validation import StrictModel
 
 _FOLDER = Path(__file__).with_name("formats")
 _AREA_CODE = r"[A-Za-z]\d{8}"
+_MOST_LEVELS = 20_000  # That are looked at one by one for a code for "unknown".
 
 
 class TableSpec(StrictModel):
@@ -92,6 +94,8 @@ class Format(StrictModel):
     outcomes: list[str] = []
     areas: list[str] = []
     coordinates: tuple[str, str] | None = None
+    crs: str | None = None  # Of its projected coordinates.
+    meanings: dict[Meaning, list[str]] = {}  # The most telling field first.
     weight: str | None = None
     made_of: dict[Literal["date", "time"], list[str]] = {}
     older: str = ""
@@ -129,6 +133,11 @@ class Format(StrictModel):
         kinds.update((field, "category") for field in self.book)
         kinds.update((field, "number") for field in self.numbers)
         return kinds
+
+    @cached_property
+    def meaning_of(self) -> dict[str, Meaning]:
+        """By field. Of those that share a meaning, the most telling comes first."""
+        return {field: meaning for meaning, fields in self.meanings.items() for field in fields}
 
     def field(self, header: str) -> str:
         """The field that a header stands for, or the header itself if it is not the format's."""
@@ -201,11 +210,8 @@ class Format(StrictModel):
 
     def _may_be_missing(self, field: str, column: Text) -> bool:
         """Coordinates have too many levels to look at one by one, and no code but `unknown`."""
-        return field in self.numbers and len(column.dictionary) < 20_000 and not _is_place(field)
-
-
-def _is_place(field: str) -> bool:
-    return bool(re.search(r"^lat|^long|easting|northing", field))
+        is_place = self.meaning_of.get(field) in COORDINATES
+        return field in self.numbers and len(column.dictionary) < _MOST_LEVELS and not is_place
 
 
 @cache
@@ -242,7 +248,8 @@ def _fields(format: Format) -> dict[str, str]:
     parts = (part for parts in format.made_of.values() for part in parts)
     has = (field for table in format.tables.values() for field in table.has)
     others = (*format.references, *format.outcomes, *format.signature, *format.stands_for)
-    return {header_key(f): f for f in (*format.kinds, *others, *parts, *has)} | format.aliases
+    fields = (*format.kinds, *format.meaning_of, *others, *parts, *has)
+    return {header_key(field): field for field in fields} | format.aliases
 
 
 @lru_cache(maxsize=2**12)
