@@ -20,7 +20,8 @@ from crashsev.support.errors import InputError, counted, quoted
 class Lookup:
     """A linked table as one row per key, ready to be joined to any batch of the target's rows.
 
-    `sizes` has the table's own rows for each key, and `keyless` those without one.
+    `sizes` has the table's own rows for each key, and `keyless` those without one. With
+    `first_row`, rows that share a key may differ, and the first is joined.
     """
 
     link: Link
@@ -29,6 +30,7 @@ class Lookup:
     sizes: np.ndarray
     keyless: int = 0
     counts: tuple[str, ...] = ()  # The columns that are 0, and not unknown, where nothing matches.
+    first_row: bool = False
     rows: int = 0
     unmatched: int = 0
     used: np.ndarray = field(init=False)
@@ -37,7 +39,9 @@ class Lookup:
         self.used = np.zeros(len(self.keys) + 1, bool)
 
     @classmethod
-    def of(cls, link: Link, table: Table, origins: dict[str, ColumnName]) -> Self:
+    def of(
+        cls, link: Link, table: Table, origins: dict[str, ColumnName], first_row: bool = False
+    ) -> Self:
         """With these columns of the table, or summaries of them."""
         key = key_of(list(select(table, link.on.values()).values()))
         keys = distinct_keys(key)
@@ -48,10 +52,13 @@ class Lookup:
             columns = {name: _summary(own, one, place, n) for name, one in origins.items()}
         else:
             rows = first_by(place, n, np.zeros(len(place)))
-            _check_is_a_key(link, own, key, np.append(rows, -1)[place])
+            if not first_row:
+                _check_is_a_key(link, own, key, np.append(rows, -1)[place])
             columns = text.take({name: own[one.column] for name, one in origins.items()}, rows)
         counts = tuple(name for name, one in origins.items() if one.summary in ("count", "rows"))
-        return cls(link, keys, columns, np.array(sizes), keyless, counts)
+        return cls(
+            link, keys, columns, np.array(sizes), keyless, counts, first_row and not link.many
+        )
 
     def __call__(self, table: Table) -> Table:
         place = find(key_of(list(select(table, self.link.on).values())), self.keys)
@@ -71,6 +78,8 @@ class Lookup:
             yield f"{counted(self.unmatched)} with no match in {name}"
         if orphans := self.keyless + self.sizes[~self.used[:-1]].sum():
             yield f"{counted(orphans)} of {name} not used, with no match by {key}"
+        if self.first_row and (later := (self.sizes[self.used[:-1]] - 1).sum()):
+            yield f"{counted(later)} of {name} not used, as only the first for each {key} is"
 
 
 def _check_is_a_key(link: Link, table: Table, key: text.Text, first: np.ndarray) -> None:

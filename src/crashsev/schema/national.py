@@ -5,7 +5,7 @@ codes.csv with each field's codes and labels. A code that means "unknown" has no
 import csv
 import re
 import tomllib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
@@ -13,8 +13,10 @@ from typing import Literal
 import numpy as np
 
 from crashsev.io import text
+from crashsev.io.headers import select
 from crashsev.io.text import Table, Text, header_key, label_key
 from crashsev.schema.declaration import Kind
+from crashsev.schema.formats.rules import Age, OnFoot, Recode, Refusal, VehicleField, negative
 from crashsev.schema.meanings import COORDINATES, Meaning
 from crashsev.support.errors import InputError, nearest, quoted
 from crashsev.support.validation import StrictModel
@@ -29,6 +31,8 @@ class TableSpec(StrictModel):
 
     has: list[str]
     key: list[str]
+    first_row: bool = False  # If rows share a key, the first is joined and the rest are counted.
+    target_only: bool = False  # Who is in it depends on their injuries, so it is never linked to.
 
 
 class Target(StrictModel):
@@ -36,19 +40,6 @@ class Target(StrictModel):
     order: list[str]
     ksi: str
     adjusted: "Adjusted | None" = None
-
-
-class Recode(StrictModel):
-    """Where each field in `when` has one of those codes ("*": is in the file), `field` gets the
-    code that `to` gives for the field `by`, or else `otherwise`.
-    """
-
-    field: str
-    when: dict[str, list[str] | Literal["*"]]
-    by: str | None = None
-    to: dict[str, str] = {}
-    otherwise: str
-    note: str = ""
 
 
 class Adjusted(StrictModel):
@@ -82,6 +73,7 @@ class Format(StrictModel):
     codes: str = ""  # The format whose code book it shares.
     signature: list[str] = []  # A table with three of these fields is in this format.
     main_fields_only: bool = False  # Other fields and tables are not used, as many are outcomes.
+    one_row_per_crash: bool = False  # So no two rows share one, even where the file has no ids.
     day_first: bool | None = None
     missing: str = "(?!)"  # A pattern for "unknown" in any field.
     unknown: dict[str, list[str]] = {}
@@ -98,13 +90,17 @@ class Format(StrictModel):
     meanings: dict[Meaning, list[str]] = {}  # The most telling field first.
     weight: str | None = None
     made_of: dict[Literal["date", "time"], list[str]] = {}
-    older: str = ""
+    older: str = ""  # The ending of a field's finer twin, which wins where it is filled in.
+    unsigned: list[str] = []  # Negative numbers, such as longitudes, that may lack their sign.
     rewrites: dict[str, str] = {}  # Within a header's letters and digits.
     aliases: dict[str, str] = {}
     stands_for: dict[str, list[str]] = {}
     tables: dict[str, TableSpec] = {}  # The crashes first.
     targets: list[Target] = []  # The default first.
     recodes: list[Recode] = []
+    refusal: Refusal | None = None
+    age: Age | None = None
+    on_foot: OnFoot | None = None
     exposure: Exposure | None = None
 
     def __hash__(self) -> int:
@@ -132,7 +128,35 @@ class Format(StrictModel):
         kinds: dict[str, Kind] = {"date": "date", "time": "time"} if self.is_national else {}
         kinds.update((field, "category") for field in self.book)
         kinds.update((field, "number") for field in self.numbers)
+        for name, rule in self.derived.items():
+            kinds[name] = "number" if isinstance(rule, Age) else "category"
         return kinds
+
+    @cached_property
+    def derived(self) -> dict[str, Age | VehicleField]:
+        """The columns that are made once the tables are linked. Each replaces its first source."""
+        ages = {"age": self.age} if self.age else {}
+        return {**ages, **(self.on_foot.columns() if self.on_foot else {})}
+
+    def sources(self, names: Iterable[str]) -> list[str]:
+        """The fields that any derived columns among these are made from."""
+        return [f for name in names if name in self.derived for f in self.derived[name].sources]
+
+    def with_derived(self, kinds: Mapping[str, str]) -> dict[str, str]:
+        """With the columns that can be derived from these, whose sources become "replaced"."""
+        found = dict(kinds)
+        for name, rule in self.derived.items():
+            if kinds.keys() >= set(rule.sources):
+                found |= {name: self.kinds[name], rule.sources[0]: "replaced"}
+        return found
+
+    def derive(self, table: Table, required: Collection[str]) -> Table:
+        """A linked table with the columns that can be derived from it. A file's own one is kept."""
+        return table | {
+            name: rule.of(select(table, rule.sources))
+            for name, rule in self.derived.items()
+            if name not in table and (name in required or table.keys() >= set(rule.sources))
+        }
 
     @cached_property
     def meaning_of(self) -> dict[str, Meaning]:
@@ -150,6 +174,7 @@ class Format(StrictModel):
         for rule in (rule for rule in self.recodes if rule.field in names):
             names |= {*rule.when, rule.by or rule.field}
         names |= {name for name, parts in self.stands_for.items() if names & set(parts)}
+        names |= set(self.refusal.signs if self.refusal else ())
         keys = {header_key(name.removesuffix(self.older)) for name in names}
         return lambda header: header_key(self.field(header).removesuffix(self.older)) in keys
 
@@ -161,8 +186,11 @@ class Format(StrictModel):
         if not self.is_national:
             return table
         table = self.rename(table)
+        if self.refusal:
+            self.refusal.check(table)
         for rule in self.recodes:
-            _recode(table, rule, notes)
+            if (recoded := rule.apply(table)) and rule.note:
+                _note(notes, rule.note, recoded)
         for name, parts in self.stands_for.items():
             if name in table:
                 table = dict.fromkeys(parts, table.pop(name)) | table
@@ -171,7 +199,9 @@ class Format(StrictModel):
             field, column = name.removesuffix(self.older), table[name]
             if field in self.book or field in self.unknown or self._may_be_missing(field, column):
                 column = text.relabel(column, _labeller(self, field))
-            if field in decoded:  # The older coding is finer, so it wins where it is filled in.
+            if field in self.unsigned:
+                column = negative(column)
+            if field in decoded:
                 column = text.where(text.blank(column), decoded[field], column)
             decoded[field] = column
         for field in decoded.keys() & self.book.keys():
@@ -248,7 +278,8 @@ def _fields(format: Format) -> dict[str, str]:
     parts = (part for parts in format.made_of.values() for part in parts)
     has = (field for table in format.tables.values() for field in table.has)
     others = (*format.references, *format.outcomes, *format.signature, *format.stands_for)
-    fields = (*format.kinds, *format.meaning_of, *others, *parts, *has)
+    signs = format.refusal.signs if format.refusal else ()
+    fields = (*format.kinds, *format.meaning_of, *others, *parts, *has, *signs)
     return {header_key(field): field for field in fields} | format.aliases
 
 
@@ -279,22 +310,6 @@ def _labeller(format: Format, field: str) -> Callable[[str], str]:
         return f"Code {key}" if book and is_code else value
 
     return label
-
-
-def _recode(table: Table, rule: Recode, notes: dict[str, int]) -> None:
-    blanks = text.blanks(text.n_rows(table))
-    rows = np.full(len(blanks), rule.field in table or rule.by in table)
-    for field, codes in rule.when.items():
-        if rows.any():
-            rows &= (
-                field in table if codes == "*" else text.is_among(table.get(field, blanks), codes)
-            )
-    if rows.any():
-        by = table.get(rule.by or "", blanks)
-        new = text.relabel(by, lambda code: rule.to.get(label_key(code), rule.otherwise))
-        table[rule.field] = text.where(rows, new, table.get(rule.field, blanks))
-        if rule.note:
-            _note(notes, rule.note, rows.sum())
 
 
 def _note(notes: dict[str, int], what: str, rows: int) -> None:
