@@ -275,8 +275,8 @@ def test_baac_s_four_tables_need_no_option():
     made["places"] = pd.concat([made["places"], made["places"][:50].assign(catr="4")])
     data = opened(made).data
     assert (data.declaration.format, data.declaration.ksi) == ("baac", "Hospitalised")
-    assert {"lum", "catv", "places: (rows)"} <= data.inputs.keys()
-    assert not any(label.isdigit() for label in data.inputs["catv"].labels)
+    assert {"lum", "own_vehicle", "catr"} <= data.inputs.keys()
+    assert not any(label.isdigit() for label in data.inputs["own_vehicle"].labels)
     assert (str(data.date[0]), data.latitude[0]) == ("2022-03-09", 48.85)
 
 

@@ -34,6 +34,7 @@ class Assembler:
     ) -> None:
         self.declaration, self.format = declaration, national.named(declaration.format)
         self.names, self.optional = list(dict.fromkeys(names)), list(optional)
+        self.optional += self.format.sources([*self.names, *self.optional])
         self.options = declaration.options if options is None else options
         self.forms: dict[str, Notation] = {}
         self._counted: dict[str, int] = {}
@@ -125,7 +126,7 @@ class Assembler:
         table = self._blanked(None, self.format.decode(table, self._counted))
         for lookup in self._current:
             table = table | {n: column for n, column in lookup(table).items() if n not in table}
-        return table
+        return self.format.derive(table, self.names)
 
     def notes(self) -> list[str]:
         """What is worth saying, once all the rows have been made."""
@@ -180,7 +181,8 @@ class Assembler:
             required = made.table == link.table and name not in self.optional
             if required or (link.table in self._homes(made) and find_header(table, made.column)):
                 origins[name] = made
-        return Lookup.of(link, table, origins)
+        spec = self.format.tables.get(link.table)
+        return Lookup.of(link, table, origins, first_row=bool(spec and spec.first_row))
 
     def _exposed(self, parties: Mapping[str, Table]) -> Lookup:
         own = [

@@ -29,6 +29,7 @@ _REASONS = {
     "constant": "it has only one value",
     "outcome": "it follows from the crash's severity",
     "minor": "it is not one of the format's main fields",
+    "replaced": "the format makes a truer input from it",
     "not summarised": "a party's dates and times are not summarised",
     parties.INJURY: "it tells how badly a party was hurt",
     "excluded": EXCLUDED,
@@ -111,7 +112,7 @@ def complete(
     weight = _find_weight(outline, rows)
     own = {name: rows[name] for name in outline.joined if name in rows}
     group, date = _find_crash(outline, own)
-    moment = crash_keys.find_moment(own, kinds, group)
+    moment = [] if format.one_row_per_crash else crash_keys.find_moment(own, kinds, group)
     place, notes = coordinates.find_coordinates(own, kinds)
     if notes and not place:
         kinds |= dict.fromkeys(filter(coordinates.is_coordinate, start.inputs), "misplaced")
@@ -124,8 +125,9 @@ def complete(
     if not (inputs := _inputs(kinds)):
         raise InputError("there is no column that can be an input")
     left_out = {name: _REASONS[kind] for name, kind in kinds.items() if name not in inputs}
+    row = crash_keys.what_a_row_is(own, target, rows.get(target.column), group, moment)
     content = dict(start) | {
-        "row": crash_keys.what_a_row_is(own, target, rows.get(target.column), group, moment),
+        "row": "crash" if format.one_row_per_crash else row,
         "set_aside": [] if target.counts else _unused_labels(table[target.column], target),
         "weight": weight,
         "only": only,
@@ -209,6 +211,7 @@ def _offered(
         }
         unknown |= _unknown(table, own, f"{link.table}: ", format)
     kinds.pop(target.column, None)
+    kinds = format.with_derived(kinds)
     unknown.pop(target.column, None)
     return kinds, unknown
 
@@ -267,7 +270,10 @@ def _header(name: str, kinds: Mapping[str, str], target: Target, format: Format)
 def _made_from(
     name: str, kinds: Mapping[str, str], links: list[Link], target: Target, format: Format
 ) -> list[str]:
-    """A column, or all the summaries of one."""
+    """A column, or all that is derived or summarised from one."""
+    field = format.field(name)
+    if derived := [one for one in kinds if format.sources([one])[:1] == [field]]:
+        return [field, *derived]
     made = {one: ColumnName.parse(one, links) for one in kinds}
     spellings = {one: [o.column, o.source] for one, o in made.items() if o.summary}
     summaries = [one for one, own in spellings.items() if any(find_header([s], name) for s in own)]

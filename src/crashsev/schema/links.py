@@ -57,7 +57,8 @@ def group_files(files: Mapping[Path, Table], format: Format) -> dict[str, list[P
 def find_links(main: str, tables: Mapping[str, Table], format: Format) -> list[Link]:
     """From the target's table to each other one, in the order in which they can be joined."""
     links: list[Link] = []
-    reached, pending = dict(tables[main]), [name for name in tables if name != main]
+    unlinked = [main, *(name for name, spec in format.tables.items() if spec.target_only)]
+    reached, pending = dict(tables[main]), [name for name in tables if name not in unlinked]
     while pending:
         direct = (_link(reached, name, tables[name], format, main) for name in pending)
         chained = (_through(via, name, tables, format) for name in pending for via in links)
@@ -111,7 +112,8 @@ def _link(ours: Table, name: str, theirs: Table, format: Format, main: str) -> L
         repeats = (
             is_parent and name != "crashes" and len(on) == 1 and _unique(theirs, on.values()) < 1
         )
-        return Link(table=name, on=on, many=not is_parent or repeats) if on else None
+        many = not is_parent or (repeats and not format.tables[name].first_row)
+        return Link(table=name, on=on, many=many) if on else None
     best = max(_pairs(ours, theirs), default=None)
     if best is None:
         return None
