@@ -83,6 +83,76 @@ def test_a_column_unlike_its_training_one_is_refused_by_name(column, change, mes
     pd.testing.assert_frame_equal(predict(rows, "--unknown", column)[0], without)
 
 
+@pytest.fixture
+def predict_files(fitted, tmp_path):
+    def predict_files(code=0, **files):
+        paths = [tmp_path / f"{name}.csv" for name in files]
+        for path, rows in zip(paths, files.values()):
+            rows.to_csv(path, index=False)
+        return cli("predict", fitted[1], *paths, "--out", tmp_path / "p.csv", code=code)
+
+    return predict_files
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda rows: rows.assign(area=""), "'area' is blank"),
+        (lambda rows: rows.assign(speed_limit="110 km/h"), "'speed_limit' is in km/h"),
+        (lambda rows: rows.drop(columns="area"), "there is no column 'area'"),
+        (lambda rows: rows[["crash_id"]].reindex(columns=rows.columns), "no row can be scored"),
+        (lambda rows: rows.assign(date=["01/02/2020"] * 99 + ["03/25/2020"]), ""),
+    ],
+)
+def test_a_bad_file_is_refused_by_name_beside_a_good_one(change, message, predict_files):
+    refusal = predict_files(good=frame(1000, seed=1), bad=change(frame(100, seed=2)), code=1)
+    assert f"bad.csv: {message}" in refusal
+    assert "good.csv:" not in refusal
+
+
+def test_files_too_small_to_judge_are_judged_together(predict_files):
+    rows = frame(100).assign(area="")
+    days = {f"day{n}": rows[n * 5 : n * 5 + 5] for n in range(6)}
+    assert "the files together: 'area' is blank" in predict_files(**days, code=1)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "every", "message"),
+    [
+        ("weather", "", 3, "weather: blank in 3"),
+        ("driver_age", "", 3, "driver_age: blank in 3"),
+        ("vehicle_type", "Car", 1, "vehicle_type: 'Car' in 100%"),
+        ("driver_age", "30", 2, "driver_age: '30' in 5"),
+        ("time", "00:00", 1, "time (hour): '0' in 100%"),
+    ],
+)
+def test_a_rise_in_one_file_is_a_warning_that_names_it(
+    column, value, every, message, predict_files
+):
+    odd = frame(400, seed=2)
+    odd.loc[::every, column] = value
+    warning, written = predict_files(good=frame(2000, seed=1), odd=odd).splitlines()
+    assert f"odd.csv: {message}" in warning
+    assert written.startswith("2,400 rows")
+
+
+def test_a_dict_of_frames_is_stacked_and_each_is_checked(fitted):
+    model, rows = load_model(fitted[1]), frame(300, seed=1)
+    years = {"2023": rows[:200], "2024": rows[200:]}
+    np.testing.assert_allclose(model.predict_proba(years), model.predict_proba(rows))
+    with pytest.raises(InputError, match=r"^2024: 'light' is blank"):
+        model.predict(years | {"2024": rows[200:].assign(light="")})
+    with pytest.raises(InputError, match="no data frame"):
+        model.predict({})
+
+
+def test_a_dict_of_linked_frames_is_told_apart_by_its_headers():
+    model = load_model(ROOT / "tests/formats/v2/linked")
+    paths = sorted((ROOT / "tests/formats/linked_rows").iterdir())
+    frames = {f"table {n}": pd.read_csv(path) for n, path in enumerate(paths)}
+    np.testing.assert_allclose(model.predict_proba(frames), model.predict_proba(paths))
+
+
 @pytest.mark.parametrize(
     "cells",
     [
@@ -132,7 +202,8 @@ def test_a_reason_says_that_there_was_no_other_vehicle(tmp_path):
 
 
 def test_a_missing_column_is_named_without_a_false_list_of_the_others(predict):
-    assert predict(frame(100).drop(columns="light"), code=1) == "error: there is no column 'light'."
+    refusal = predict(frame(100).drop(columns="light"), code=1)
+    assert refusal.endswith("rows.csv: there is no column 'light'.")
 
 
 @pytest.mark.parametrize("suffix", [".csv.gz", ".xlsx", ".parquet", ".geojson"])
@@ -171,7 +242,7 @@ def test_only_an_unedited_output_of_ours_is_replaced_unless_forced(predict, tmp_
 def test_saving_replaces_another_model_only_if_forced(fitted, tmp_path):
     folder, model = shutil.copytree(fitted[1], tmp_path / "model"), load_model(fitted[1])
     model.save(folder)
-    other = model.recalibrate(frame(1000, seed=3))
+    other = model.recalibrate(frame(1000, seed=3).drop(columns="crash_id"))
     with pytest.raises(InputError, match="holds another model"):
         other.save(folder)
     other.save(folder, force=True)
@@ -213,7 +284,7 @@ def test_explain_gives_the_strongest_reasons_in_real_words(predict):
 
 
 def test_recalibrating_follows_a_change_in_recording(fitted):
-    rows = frame(8000, seed=2)
+    rows = frame(8000, seed=2).drop(columns="crash_id")
     rows.loc[rows.index % 4 == 0, "severity"] = "Serious"
     model = load_model(fitted[1])
     updated = model.recalibrate(rows[:3000])

@@ -1,4 +1,4 @@
-"""`crashsev evaluate`: a saved model on a later labelled file, observed against expected."""
+"""`crashsev evaluate`: a saved model on rows that it has not seen, observed against expected."""
 
 import json
 import sys
@@ -11,11 +11,10 @@ import pandas as pd
 from crashsev.data.dataset import Dataset
 from crashsev.evaluation import intervals, metrics
 from crashsev.evaluation.intervals import observed_and_expected, too_few
-from crashsev.io.archives import sha256
-from crashsev.models import overlap
 from crashsev.models.predictions import Predictions, Run
 from crashsev.models.saved_model import Model, load_model
 from crashsev.reporting.tables import markdown
+from crashsev.support.errors import counted
 
 
 def evaluate(
@@ -23,14 +22,14 @@ def evaluate(
 ) -> None:
     """`given` has the files, and how to read them."""
     model, notes = load_model(folder), list[str]()
-    source = model.new_rows(**given)
-    rows = model.labelled(source, notes)
-    is_same_file = set(map(sha256, source.paths)) & set(model.data_sha256.values())
-    if is_same_file or overlap.includes(rows, model.sketches):
-        notes.append("the model was fitted on some of these very rows, so its scores are too good")
-    found = _scores(model, rows)
+    unseen = model.unseen(model.new_rows(**given), notes)
+    rows = unseen.rows
+    found = _scores(model, rows) | {
+        "rows_left_out": unseen.left_out,
+        "rows_in_doubt": unseen.in_doubt,
+    }
     if new_folder:
-        model.recalibrated(rows).save(new_folder, force=force)
+        model.recalibrated(unseen).save(new_folder, force=force)
     for note in notes:
         print(f"warning: {note}", file=sys.stderr)
     print(json.dumps(found, indent=2) if as_json else _in_words(found, rows))
@@ -83,6 +82,8 @@ def _in_words(found: dict[str, Any], rows: Dataset) -> str:
         f"Of {cases}, {observed:,} were KSI, and "
         f"the model expected {found['ksi_expected']:,.0f} ({low:,.0f} to {high:,.0f}). {verdict}"
     )
+    if left_out := found["rows_left_out"]:
+        opening = f"Left out {counted(left_out)} of crashes that the model has seen.\n{opening}"
     classes = pd.DataFrame({"class": name, **counts} for name, counts in found["classes"].items())
     scores = pd.DataFrame(
         [(name, found[name], *found["intervals"][name]) for name in metrics.HEADLINE],

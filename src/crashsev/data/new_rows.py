@@ -2,9 +2,13 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from crashsev.data import cleaning
 from crashsev.data.assembling import Assembler
@@ -12,7 +16,7 @@ from crashsev.data.cleaning import Records
 from crashsev.io import text
 from crashsev.io.folders import in_parts, tables_in
 from crashsev.io.frames import from_frame
-from crashsev.io.headers import find_header
+from crashsev.io.headers import everything, find_header
 from crashsev.io.reader import Reader
 from crashsev.io.text import Table, label_key
 from crashsev.schema import scales
@@ -22,9 +26,47 @@ from crashsev.support.errors import InputError, quoted
 if TYPE_CHECKING:
     import pandas as pd
 
-NewSource: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]"
+_Path: TypeAlias = str | os.PathLike[str]
+NewSource: TypeAlias = "pd.DataFrame | Mapping[str, pd.DataFrame] | _Path | Sequence[_Path]"
 # A file is one of the model's tables if it has half of that table's columns, and surely if more.
 _SOME_COLUMNS, _MOST_COLUMNS = 0.5, 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class NewFile:
+    """A file or frame of the target's table, and how it and the tables linked to it are spelt."""
+
+    name: str  # Empty for a frame that was given by itself.
+    forms: Mapping[str, Notation]
+
+    def about(self, message: str) -> str:
+        return f"{self.name}: {message}" if self.name else message
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Name it in any error that does not."""
+        try:
+            yield
+        except InputError as error:
+            if not str(error).startswith(self.name):
+                error.args = (self.about(str(error)),)
+            raise
+
+
+@dataclass
+class Labelled:
+    """The rows that have a class, and the declaration as far as they meet it."""
+
+    declaration: Declaration
+    records: Records
+    files: list[NewFile]
+    sizes: list[int]  # The rows that were read from each file.
+
+    def by_file(self, records: Records) -> Iterator[tuple[NewFile, np.ndarray]]:
+        """Each file that has any of these records, and their places among them."""
+        origin = np.searchsorted(np.cumsum(self.sizes), records.source_rows, "right")
+        for index in np.unique(origin):
+            yield self.files[index], np.flatnonzero(origin == index)
 
 
 @dataclass
@@ -41,28 +83,29 @@ class NewRows:
     def __post_init__(self) -> None:
         self.reader = Reader(self.encoding, code_page=self.declaration.encoding)
         self.paths: list[Path] = []
+        # Under their names, as if they were files. One that was given by itself has no name.
+        self._frames: dict[Path, Any] = {}
+        self._unnamed: set[Path] = set()
 
-    def batches(self, optional: Iterable[str] = ()) -> Iterator[tuple[Table, Table]]:
-        """The target's rows as they are in the file, and assembled."""
+    def batches(self, optional: Iterable[str] = ()) -> Iterator[tuple[NewFile, Table, Table]]:
+        """The target's rows as they are in their file, and assembled."""
         d = self.declaration
-        self.assembler = Assembler(d, self._read(d.inputs), [*d.only, *optional], self.options)
+        assembler = Assembler(d, self._read(d.inputs), [*d.only, *optional], self.options)
+        self.assembler = assembler
         sources = self._by_table()
-        parted = self._parts(sources)
-        for part in parted or [sources]:
-            self.assembler.link({n: self._whole(n, own) for n, own in part.items() if n != d.table})
+        for part in self._parts(sources) or [sources]:
+            assembler.forms = {}
+            assembler.link({n: self._whole(n, own) for n, own in part.items() if n != d.table})
+            linked = assembler.forms
             for source in part[d.table]:
-                wanted = self.assembler.wanted(d.table)
-                is_file = isinstance(source, Path)
-                pieces = (
-                    self.reader.batches(source, wanted)
-                    if is_file
-                    else iter([from_frame(source, wanted)])
-                )
-                for raw, table in self.assembler.in_batches(pieces):
-                    yield raw, self._with_unknown(table)
+                assembler.forms, file = dict(linked), None
+                with self._file(source, {}).blamed():
+                    for raw, table in assembler.in_batches(self._pieces(source)):
+                        file = file or self._file(source, assembler.forms)
+                        yield file, raw, self._with_unknown(table)
 
-    def labelled(self) -> tuple[Declaration, Records]:
-        """All the rows that have a class, and the declaration as far as they meet it."""
+    def labelled(self) -> Labelled:
+        """What identifies a crash is read if the files have it."""
         unneeded: dict[str, Any] = {
             "borrow": None,
             "date": None,
@@ -70,19 +113,29 @@ class NewRows:
             "group": [],
             "moment": [],
         }
-        d, keys = self.declaration, [*self.declaration.group, *self.declaration.moment]
+        d = self.declaration
+        keys = {
+            "group": d.group,
+            "moment": d.moment,
+            "date": [d.date] if d.date else [],
+            "coordinates": list(d.coordinates or ()),
+        }
         needed = self._read(cleaning.columns(d.model_copy(update=unneeded)))
-        self.assembler = Assembler(d, needed, keys, self.options)
+        self.assembler = Assembler(d, needed, chain(*keys.values()), self.options)
         sources = self._by_table()
         parted = self._parts(sources)
         if parted:
             sources = {name: [part[name][0] for part in parted] for name in sources}
         tables = {name: self._whole(name, own) for name, own in sources.items()}
         table = self._with_unknown(self.assembler.whole(tables, by_file=bool(parted)))
-        for key in ("group", "moment"):
-            if all(find_header(table, self.assembler.format.field(n)) for n in getattr(d, key)):
+        files = [
+            self._file(source, self._forms_of(own, alone=len(tables[d.table]) == 1))
+            for source, own in zip(sources[d.table], tables[d.table])
+        ]
+        for key, names in keys.items():
+            if all(find_header(table, self.assembler.format.field(name)) for name in names):
                 del unneeded[key]
-        d = d.model_copy(update=unneeded)
+        d = d.model_copy(update=unneeded | {"link_by_file": bool(parted)})
         records = cleaning.labelled(d, table, self.notes())
         expected = set(map(label_key, d.set_aside))
         strange = [
@@ -93,7 +146,7 @@ class NewRows:
                 f"{d.target!r} holds {quoted(strange)}, which the model does not know. Its classes "
                 f"are {quoted(d.classes)}: rename each label to one of them, or blank it."
             )
-        return d, records
+        return Labelled(d, records, files, list(map(text.n_rows, tables[d.table])))
 
     def notes(self) -> list[str]:
         """What is worth saying, once all the rows have been read."""
@@ -106,22 +159,42 @@ class NewRows:
         blank = text.blanks(text.n_rows(table))
         return table | {self.assembler.format.field(name): blank for name in self.unknown}
 
-    def _whole(self, name: str, sources: list[Any]) -> list[Table]:
-        wanted = self.assembler.wanted(name)
+    def _file(self, source: Path, forms: Mapping[str, Notation]) -> NewFile:
+        return NewFile("" if source in self._unnamed else str(source), forms)
+
+    def _forms_of(self, file: Table, alone: bool) -> dict[str, Notation]:
+        """The assembler that stacks several files keeps only the first one's."""
+        shared = self.assembler
+        if alone:
+            return shared.forms
+        own = Assembler(self.declaration, shared.names, shared.optional, self.options)
+        own.stacked(self.declaration.table, [file])
+        return shared.forms | own.forms
+
+    def _pieces(self, source: Path) -> Iterator[Table]:
+        wanted = self.assembler.wanted(self.declaration.table)
+        if source in self._frames:
+            return iter([from_frame(self._frames[source], wanted)])
+        return self.reader.batches(source, wanted)
+
+    def _whole(self, name: str, sources: list[Path]) -> list[Table]:
+        wanted, frames = self.assembler.wanted(name), self._frames
         return [
-            self.reader.table(one, wanted) if isinstance(one, Path) else from_frame(one, wanted)
+            from_frame(frames[one], wanted) if one in frames else self.reader.table(one, wanted)
             for one in sources
         ]
 
-    def _by_table(self) -> dict[str, list[Any]]:
-        """Each table's files or frame."""
+    def _by_table(self) -> dict[str, list[Path]]:
+        """Each table's files or frames."""
         needed, main = self.assembler.tables, self.declaration.table
         if strange := [name for name in self.parties if name not in needed[1:]]:
             raise InputError(f"the model does not link a table {quoted(strange)}")
-        found = {name: self._sources(rows) for name, rows in self.parties.items()}
+        found = {name: self._sources(rows, name) for name, rows in self.parties.items()}
         alone = len(found) + 1 >= len(needed) and not self.assembler.format.is_national
-        for source in self._sources(self.rows):
-            name = self._table_of(source) if isinstance(source, Path) and not alone else main
+        sources = self._sources(self.rows)
+        alone |= len(needed) == len(sources) == 1
+        for source in sources:
+            name = main if alone or source in self._unnamed else self._table_of(source)
             if name in needed:
                 found.setdefault(name, []).append(source)
         if absent := [name for name in needed if name not in found]:
@@ -130,20 +203,29 @@ class NewRows:
             )
         return found
 
-    def _sources(self, rows: Any) -> list[Any]:
+    def _sources(self, rows: Any, party: str = "") -> list[Path]:
         if isinstance(rows, str | os.PathLike):
             rows = [rows]
+        if isinstance(rows, Mapping):
+            if not rows:
+                raise InputError("the dict holds no data frame")
+            self._frames |= (named := {Path(party, str(name)): one for name, one in rows.items()})
+            return list(named)
         if not isinstance(rows, Sequence):
-            return [rows]
+            self._frames[stand_in := Path(party, "<frame>")] = rows
+            self._unnamed.add(stand_in)
+            return [stand_in]
         self.paths += (paths := tables_in(map(Path, rows)))
         return list(paths)
 
     def _table_of(self, path: Path) -> str | None:
         """By its headers. None for a national format's table that is of no use."""
         assembler, format = self.assembler, self.assembler.format
-        if len(assembler.tables) == len(self.paths) == 1:
-            return assembler.tables[0]
-        headers = list(map(format.field, next(self.reader.batches(path))))
+        if path in self._frames:
+            head = from_frame(self._frames[path][:1], everything)
+        else:
+            head = next(self.reader.batches(path))
+        headers = list(map(format.field, head))
         for name, spec in format.tables.items():
             if set(spec.has) <= set(headers):
                 return name
@@ -167,10 +249,9 @@ class NewRows:
             raise InputError(f"{path} is none of the model's tables: {quoted(assembler.tables)}")
         return name
 
-    def _parts(self, sources: dict[str, list[Any]]) -> list[dict[str, list[Any]]]:
+    def _parts(self, sources: dict[str, list[Path]]) -> list[dict[str, list[Path]]]:
         """Each year's tables, if they come a file for each, as ids may start again every year."""
-        are_files = all(isinstance(one, Path) for own in sources.values() for one in own)
-        parted, d = in_parts(sources) if are_files else None, self.declaration
+        parted, d = in_parts(sources), self.declaration
         if d.link_by_file and not parted and len(set(map(len, sources.values()))) > 1:
             raise InputError("ids start again in each file, so give every table as many files")
         return (

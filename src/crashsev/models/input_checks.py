@@ -1,18 +1,22 @@
-"""Checking that new rows are like those that a model was trained on, over any number of batches."""
+"""Checking that each new file is like the rows that a model was trained on, batch by batch."""
 
+import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from crashsev.data import deriving
+from crashsev.data.new_rows import NewFile
 from crashsev.io.columns import UNKNOWN, Categories, Inputs, n_rows
-from crashsev.io.text import Table, label_key
+from crashsev.io.dates import parse_dates
+from crashsev.io.text import Table, header_key, label_key
 from crashsev.models.ensemble import Ensemble
+from crashsev.models.usual import Usual, blank_levels, chance_of, common_values
 from crashsev.preprocessing.encoding import MAX_OWN_COLUMNS, OneHot, Standardised
 from crashsev.schema.codes import stray_codes
 from crashsev.schema.declaration import Declaration, Notation
-from crashsev.schema.names import CALENDAR_HEADER
+from crashsev.schema.names import CALENDAR_HEADER, WEEKDAY_HEADER
 from crashsev.support.errors import InputError, counted, quoted
 
 # Fewer rows may all lack a value by chance. They get a warning.
@@ -21,30 +25,51 @@ _SAME_UNITS = {"kph": "km/h", "kmh": "km/h", "kmph": "km/h", "yrs": "years", "y"
 _EXAMPLES = 5  # Of each column's new values, for the message.
 # A column is refused if it is mostly unknown, and by this much more than in training.
 _MOSTLY, _MORE_THAN_USUAL = 0.5, 0.25
+# And by more than chance gives a small file, taking any column to be blank at least rarely.
+_BY_CHANCE, _RARELY = 1e-4, 0.01
 _LARGE_UNIT = 100  # Values that all passed this may come in another unit, as litres do for cc.
+_A_SPELL = np.timedelta64(21, "D")  # So few days may all be wet, or all be icy.
+_MOST_FAULTS, _MOST_FILES = 8, 3  # To name in a refusal, and in one column's warnings.
 
 
-def unknown_shares(inputs: Inputs) -> dict[str, float]:
-    """For each input, the share of new rows that can be expected to be blank or a new level."""
-    shares = {}
-    for name, values in inputs.items():
-        if isinstance(values, Categories):
-            counts = values.counts()
-            shares[name] = counts[(counts == 1) | _is_unknown(values)].sum() / len(values)
-        else:
-            shares[name] = np.isnan(values).mean()
-    return {name: round(float(share), 3) for name, share in shares.items()}
+@dataclasses.dataclass
+class _Tally:
+    """Rows of one file, or of all, by input. `unknown` ones are `blank` or `strange`."""
+
+    rows: int = 0
+    unknown: Counter[str] = dataclasses.field(default_factory=Counter)
+    blank: Counter[str] = dataclasses.field(default_factory=Counter)
+    outside: Counter[str] = dataclasses.field(default_factory=Counter)
+    far: Counter[str] = dataclasses.field(default_factory=Counter)
+    strange: dict[str, Counter[str]] = dataclasses.field(
+        default_factory=lambda: defaultdict(Counter)
+    )
+    common: dict[str, Counter[str]] = dataclasses.field(
+        default_factory=lambda: defaultdict(Counter)
+    )
+    ends: list[np.datetime64] = dataclasses.field(default_factory=list)  # The first and last dates.
+
+    def add(self, other: "_Tally") -> None:
+        self.rows += other.rows
+        self.unknown += other.unknown
+        self.blank += other.blank
+        self.outside += other.outside
+        self.far += other.far
+        if ends := self.ends + other.ends:
+            self.ends = [min(ends), max(ends)]
+        for name, counts in other.common.items():
+            self.common[name] += counts
+        for name, counts in other.strange.items():
+            seen = self.strange[name]
+            for value, count in counts.items():
+                seen[value if value in seen or len(seen) < _EXAMPLES else "…"] += count
 
 
 class InputChecks:
-    """`usual` is the training rows' `unknown_shares`. `waived` columns are known to be unknown."""
+    """`waived` columns are known to be unknown."""
 
     def __init__(
-        self,
-        declaration: Declaration,
-        ensemble: Ensemble,
-        usual: Mapping[str, float],
-        waived: Collection[str],
+        self, declaration: Declaration, ensemble: Ensemble, usual: Usual, waived: Collection[str]
     ) -> None:
         self.declaration, self.usual, self.rows = declaration, usual, 0
         self.fields = {
@@ -53,8 +78,7 @@ class InputChecks:
             for (name, field), source in zip(part.encoding.fields.items(), part.sources)
             if name == source and deriving.source_column(name, declaration) not in waived
         }
-        self.unknown, self.outside, self.far = Counter[str](), Counter[str](), Counter[str]()
-        self.strange: dict[str, Counter[str]] = defaultdict(Counter)
+        self.tallies: dict[NewFile, _Tally] = defaultdict(_Tally)
 
     def without_codes(self, inputs: Inputs) -> Inputs:
         """With the likes of 999 and -1 missing, though training had none."""
@@ -65,69 +89,118 @@ class InputChecks:
                 mended[name] = np.where(is_code, np.nan, values)
         return mended
 
-    def see(self, table: Table, inputs: Inputs) -> None:
-        self.rows += n_rows(inputs)
+    def see(self, file: NewFile, table: Table, inputs: Inputs) -> None:
+        batch = _Tally(n_rows(inputs))
         strange = deriving.unreadable(table, inputs, self.declaration)
         for name, field in self.fields.items():
             values = inputs[name]
             if isinstance(field, OneHot) and isinstance(values, Categories):
                 strange[name] = field.unseen(values)
-                self.unknown[name] += values.counts()[_is_unknown(values)].sum()
-                self.unknown[name] += sum(strange[name].values())
+                batch.blank[name] = int(values.counts()[blank_levels(values)].sum())
+                batch.unknown[name] = batch.blank[name] + sum(strange[name].values())
             elif isinstance(field, Standardised) and isinstance(values, np.ndarray):
-                self.unknown[name] += int(np.isnan(values).sum())
+                batch.unknown[name] = int(np.isnan(values).sum())
+                batch.blank[name] = batch.unknown[name] - sum(strange.get(name, {}).values())
                 if not CALENDAR_HEADER.search(name) and field.high > field.low:
                     beyond = np.maximum(values - field.high, field.low - values)
-                    self.outside[name] += int((beyond > 0).sum())
-                    self.far[name] += int(_is_far(values, beyond, field).sum())
-            for value, count in strange.get(name, {}).items():
-                seen = self.strange[name]
-                seen[value if value in seen or len(seen) < _EXAMPLES else "…"] += count
+                    batch.outside[name] = int((beyond > 0).sum())
+                    batch.far[name] = int(_is_far(values, beyond, field).sum())
+            if strange.get(name):
+                batch.strange[name].update(strange[name])
+            if batch.rows >= _ENOUGH_ROWS and not _is_calendar(name):
+                batch.common[name].update(common_values(values))
+        if batch.rows >= _ENOUGH_ROWS and self.declaration.date in table:
+            dates = parse_dates(table[self.declaration.date])
+            if len(dates := dates[~np.isnat(dates)]):
+                batch.ends = [dates.min(), dates.max()]
+        self.rows += batch.rows
+        self.tallies[file].add(batch)
 
-    def conclude(self, forms: Mapping[str, Notation]) -> list[str]:
+    def conclude(self) -> list[str]:
         """Refuse the columns that are unlike the training ones, or else give the warnings."""
+        tallies = {file: tally for file, tally in self.tallies.items() if tally.rows}
+        # Files that are too small to judge one by one may show a fault together.
+        together, whole = NewFile("the files together", {}), _Tally()
+        if len(tallies) > 1:
+            for tally in tallies.values():
+                whole.add(tally)
+            tallies[together] = whole
+        faults, warnings = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+        for file, tally in tallies.items():
+            for column, fault in self._faults(file, tally).items():
+                if file is not together or column not in faults:
+                    faults[column].append(file.about(f"{column!r} {fault}"))
+            for name in self.fields:
+                if file is not together or not warnings[name]:
+                    own = [*self._oddities(name, tally), *self._rises(name, tally)]
+                    warnings[name] += [file.about(f"{name}: {'; '.join(own)}")] * bool(own)
+        if faults:
+            listed = [fault for own in faults.values() for fault in own]
+            raise InputError(
+                f"{'; '.join(listed[:_MOST_FAULTS])}. Correct that, or score without it: "
+                + " ".join(f"--unknown {column!r}" for column in faults)
+            )
+        for name, own in warnings.items():
+            if len(own) > _MOST_FILES + 1:
+                own[_MOST_FILES:] = [f"{name}: warnings for {len(own) - _MOST_FILES:,} more files"]
+        return [warning for own in warnings.values() for warning in own]
+
+    def _oddities(self, name: str, tally: _Tally) -> Iterator[str]:
+        seen, expected = tally.strange[name], self.usual.unknown.get(name, 0) * tally.rows
+        if seen and (seen.total() > expected or not self._has_a_tail(name)):
+            yield (
+                f"{counted(seen.total())} with a new or unreadable value, scored as unknown "
+                f"({quoted(seen)})"
+            )
+        if tally.far[name]:
+            yield f"{counted(tally.far[name])} far outside {self._range(name)}"
+
+    def _rises(self, name: str, tally: _Tally) -> Iterator[str]:
+        usual, rows = self.usual, tally.rows
+        if name not in usual.peaks or rows < _ENOUGH_ROWS:
+            return
+
+        def against(count: int, value: str) -> str:
+            peak = usual.peak(name, value)
+            return f"in {count / rows:.0%} of rows, against up to {peak:.0%} in training"
+
+        if usual.blanks_rose(name, tally.blank[name], rows):
+            yield f"blank {against(tally.blank[name], UNKNOWN)}"
+        if name not in usual.steady and tally.ends and tally.ends[1] - tally.ends[0] < _A_SPELL:
+            return
+        for value, count in tally.common[name].items():
+            is_known = label_key(value) != label_key(UNKNOWN) and value not in tally.strange[name]
+            if is_known and usual.value_rose(name, value, count, rows):
+                yield f"{quoted([value])} {against(count, value)}"
+
+    def _faults(self, file: NewFile, tally: _Tally) -> dict[str, str]:
+        """The first of each column."""
         faults: dict[str, str] = {}
         for name in self.fields:
             column = deriving.source_column(name, self.declaration)
-            if fault := self._fault(name, column, forms):
-                faults.setdefault(column, f"{column!r} {fault}")
-        if faults:
-            raise InputError(
-                f"{'; '.join(list(faults.values())[:8])}. Correct that, or score without it: "
-                + " ".join(f"--unknown {column!r}" for column in faults)
-            )
-        unknown = [
-            f"{name}: {counted(seen.total())} with a new or unreadable value, scored as unknown "
-            f"({quoted(seen)})"
-            for name, seen in self.strange.items()
-            if seen.total() > self.usual.get(name, 0) * self.rows or not self._has_a_tail(name)
-        ]
-        far = (
-            f"{name}: {counted(rows)} far outside {self._range(name)}"
-            for name, rows in (+self.far).items()
-        )
-        return [*unknown, *far]
+            if fault := self._fault(name, column, file, tally):
+                faults.setdefault(column, fault)
+        return faults
 
-    def _fault(self, name: str, column: str, forms: Mapping[str, Notation]) -> str | None:
+    def _fault(self, name: str, column: str, file: NewFile, tally: _Tally) -> str | None:
         key = self.declaration.column(column).source
         now, then = (
             _SAME_UNITS.get(unit or "", unit)
-            for unit in (f.get(key, Notation()).unit for f in (forms, self.declaration.forms))
+            for unit in (f.get(key, Notation()).unit for f in (file.forms, self.declaration.forms))
         )
         if now and then and now != then:
             return f"is in {now}, but was in {then} in training"
-        if self.rows < _ENOUGH_ROWS:
+        if tally.rows < _ENOUGH_ROWS:
             return None
-        if now and not then and self.outside[name] > self.rows / 10:
+        if now and not then and tally.outside[name] > tally.rows / 10:
             return f"is in {now}, and runs past {self._range(name)}"
-        if self.far[name] > self.rows / 2:
+        if tally.far[name] > tally.rows / 2:
             return f"is mostly far outside {self._range(name)}"
-        share, usual = (
-            self.unknown[name] / self.rows,
-            self.usual.get(name, _usual_at_most(self.fields[name])),
-        )
-        if share > max(_MOSTLY, usual + _MORE_THAN_USUAL) and usual <= _MOSTLY:
-            examples = f" ({quoted(self.strange[name], 3)})" if self.strange.get(name) else ""
+        share = tally.unknown[name] / tally.rows
+        usual = self.usual.unknown.get(name, _usual_at_most(self.fields[name]))
+        is_mostly = share > max(_MOSTLY, usual + _MORE_THAN_USUAL) and usual <= _MOSTLY
+        if is_mostly and chance_of(share, tally.rows, max(usual, _RARELY)) < _BY_CHANCE:
+            examples = f" ({quoted(tally.strange[name], 3)})" if tally.strange[name] else ""
             return (
                 f"is blank, new or unreadable in {share:.0%} of rows{examples}, "
                 f"against {usual:.0%} in training"
@@ -152,8 +225,10 @@ def _is_far(values: np.ndarray, beyond: np.ndarray, field: Standardised) -> np.n
     return (beyond > reach) | ((values < field.low / 4) & (field.low >= _LARGE_UNIT))
 
 
-def _is_unknown(values: Categories) -> np.ndarray:
-    return np.array([label_key(label) == label_key(UNKNOWN) for label in values.labels], bool)
+def _is_calendar(name: str) -> bool:
+    """Whether a file may well have one value of it, as it has one year."""
+    is_weekday = name.endswith("(weekday)") or WEEKDAY_HEADER.search(header_key(name))
+    return bool(is_weekday or CALENDAR_HEADER.search(name)) and not name.endswith("(hour)")
 
 
 def _usual_at_most(field: OneHot | Standardised) -> float:

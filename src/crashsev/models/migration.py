@@ -12,8 +12,22 @@ _IMPLIED_IN_1: dict[str, dict[str, Any]] = {
 }
 
 
-def migrate(content: Any, version: int) -> Any:
-    return _from_1(content) if version == 1 else content
+def migrate(content: Any, about: dict[str, Any], version: int) -> tuple[Any, dict[str, Any]]:
+    if version < 2:
+        content = _from_1(content)
+    if version < 3:
+        content, about = _from_2(content, about)
+    return content, about
+
+
+def _from_2(content: Any, about: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """A model's content was its ensemble alone. It has sketches, if any, for the rows it saw."""
+    if "declaration" not in about:
+        return content, about
+    about = {"sketches": []} | about
+    state = {"unknown": {"dict": about.pop("unknown_shares", {})}}
+    usual = {"class": "Usual", "state": {"dict": state}}
+    return {"dict": {"ensemble": content, "usual": usual, "seen": []}}, about
 
 
 def _from_1(value: Any) -> Any:

@@ -1,4 +1,7 @@
-"""Telling whether rows include those that a model was fitted on, however they are saved."""
+"""Telling whether rows include those of a sketch, which is all that format 2 kept of them.
+
+A sketch has the hashes of a few rows that had no twin, and so should not recur by chance.
+"""
 
 import zlib
 
@@ -8,14 +11,8 @@ from crashsev.data.dataset import Dataset
 from crashsev.io.columns import Categories
 from crashsev.io.text import label_key
 
-_SKETCHED, _ENOUGH = 100, 20
+_ENOUGH = 20
 _FOUND = 0.9  # Of a sketch. A few rows may have been corrected since.
-
-
-def sketch(rows: Dataset) -> list[int]:
-    """The hashes of a few rows that have no twin, and so should not recur by chance."""
-    hashes, counts = np.unique(_hashes(rows), return_counts=True)
-    return hashes[counts == 1][:_SKETCHED].tolist()
 
 
 def includes(rows: Dataset, sketches: list[list[int]]) -> bool:

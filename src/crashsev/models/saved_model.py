@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
@@ -13,18 +14,22 @@ import numpy as np
 
 from crashsev.data import cleaning, deriving
 from crashsev.data.assembling import conform
+from crashsev.data.cleaning import Records
 from crashsev.data.dataset import Dataset
-from crashsev.data.new_rows import NewRows, NewSource
+from crashsev.data.new_rows import NewFile, NewRows, NewSource
 from crashsev.io import text
-from crashsev.io.columns import Inputs
+from crashsev.io.archives import sha256
+from crashsev.io.columns import Inputs, take
 from crashsev.io.files import replacing
 from crashsev.io.headers import find_header, headers_of
 from crashsev.io.text import Table
 from crashsev.models import overlap, storage
 from crashsev.models.ensemble import Ensemble
-from crashsev.models.input_checks import InputChecks, unknown_shares
+from crashsev.models.input_checks import InputChecks
 from crashsev.models.predictions import Card
 from crashsev.models.recalibration import recalibrated
+from crashsev.models.seen import Seen, find_seen
+from crashsev.models.usual import Usual
 from crashsev.schema.declaration import Declaration
 from crashsev.settings.sections import Rule
 from crashsev.support.errors import InputError, counted, quoted
@@ -33,6 +38,7 @@ from crashsev.support.progress import doing
 
 MODEL_FILE = "model.zip"
 _LIBRARIES = ("crashsev", "lightgbm", "numpy", "scikit-learn")
+_NO_CRASH, _OUTSIDE = "totals, units or no inputs", "outside --only"
 
 
 @dataclass
@@ -46,12 +52,23 @@ class Scored:
     probabilities: np.ndarray
 
 
+@dataclass
+class Unseen:
+    """Labelled rows that are new to a model, with their text. `in_doubt` of them may not be."""
+
+    rows: Dataset
+    records: Table
+    left_out: int
+    in_doubt: int
+
+
 @dataclass(frozen=True, repr=False)
 class Model:
     """`best`, with the declaration that turns raw rows into its inputs.
 
-    Its methods take a raw data frame, or the paths of files, folders or zips. A linked table can
-    also be given by its name, as in ``vehicles=frame``. `unknown` lists columns to score without.
+    Its methods take a raw data frame, a dict of them, or the paths of files, folders or zips. A
+    linked table can also be given by its name, as in ``vehicles=frame``. `unknown` lists columns
+    to score without.
 
     Attributes
     ----------
@@ -70,14 +87,20 @@ class Model:
     declaration: Declaration
     ensemble: Ensemble
     data_sha256: dict[str, str]
-    unknown_shares: dict[str, float]
-    sketches: list[list[int]]
+    usual: Usual
+    seen: list[Seen]
+    sketches: list[list[int]] | None = None  # In place of its training rows, before format 3.
     libraries: dict[str, str] = field(default_factory=lambda: {n: version(n) for n in _LIBRARIES})
 
     @classmethod
-    def of(cls, ensemble: Ensemble, train: Dataset, data_sha256: dict[str, str]) -> Self:
-        shares, sketches = unknown_shares(train.inputs), [overlap.sketch(train)]
-        return cls(train.declaration, ensemble, data_sha256, shares, sketches)
+    def of(
+        cls, ensemble: Ensemble, train: Dataset, records: Records, borrowed: Dataset | None
+    ) -> Self:
+        """`records` are all those of the data set, which `train` and `borrowed` are rows of."""
+        seen = [Seen.of(train, records.table)]
+        if borrowed and records.borrowed:
+            seen.append(Seen.of(borrowed, records.borrowed.table))
+        return cls(train.declaration, ensemble, records.sha256, Usual.of(train), seen)
 
     @property
     def classes(self) -> list[str]:
@@ -106,7 +129,8 @@ class Model:
     ) -> np.ndarray:
         """Each row's calibrated probabilities, or NaN for a row that is not one of the model's.
 
-        A warning counts the values that were scored as unknown.
+        Each file is checked by itself. A warning counts the values that were scored as unknown, or
+        names a column with clearly more blanks, or more of one value, than in training.
         """
         pieces, notes = [], list[str]()
         for batch in self.score(self.new_rows(rows, parties, unknown), notes):
@@ -134,15 +158,21 @@ class Model:
     def recalibrate(
         self, rows: NewSource, *, unknown: Sequence[str] = (), **parties: NewSource
     ) -> Self:
-        """A copy whose calibration and rules are refitted on newer rows, with their target."""
+        """A copy whose calibration and rules are refitted on newer rows, with their target.
+
+        Rows that the model has seen are left out, with a warning.
+        """
         notes: list[str] = []
-        recent = self.labelled(self.new_rows(rows, parties, unknown), notes)
+        recent = self.unseen(self.new_rows(rows, parties, unknown), notes)
+        if recent.left_out:
+            notes.append(f"left out {counted(recent.left_out)} that the model has seen")
         _warn(notes)
         return self.recalibrated(recent)
 
-    def recalibrated(self, rows: Dataset) -> Self:
-        sketches = [*self.sketches, overlap.sketch(rows)]
-        return replace(self, ensemble=recalibrated(self.ensemble, rows), sketches=sketches)
+    def recalibrated(self, recent: Unseen) -> Self:
+        ensemble = recalibrated(self.ensemble, recent.rows)
+        seen = [*self.seen, Seen.of(recent.rows, recent.records)]
+        return replace(self, ensemble=ensemble, seen=seen)
 
     def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
         """Write model.zip in this folder. Only `force` replaces another model."""
@@ -150,14 +180,14 @@ class Model:
             "classes": self.classes,
             "inputs": self.inputs,
             "data_sha256": self.data_sha256,
-            "unknown_shares": self.unknown_shares,
             "sketches": self.sketches,
             "libraries": self.libraries,
             "declaration": self.declaration.without_paths().model_dump(mode="json"),
         }
+        content = {"ensemble": self.ensemble, "usual": self.usual, "seen": self.seen}
         path = Path(folder, MODEL_FILE)
         with replacing(path) as scratch:
-            storage.save(scratch, self.ensemble, about)
+            storage.save(scratch, content, about)
             if path.exists() and not force and path.read_bytes() != scratch.read_bytes():
                 raise InputError(
                     f"{folder} holds another model. Choose another, or give --force (force=True)."
@@ -179,43 +209,69 @@ class Model:
     def score(self, rows: NewRows, notes: list[str], extra: Iterable[str] = ()) -> Iterator[Scored]:
         """By the training rows' own path. It refuses, or adds to `notes`, only at the end."""
         d, checks = self.declaration, self._input_checks(rows)
-        skipped = dict.fromkeys(["totals, units or no inputs", "outside --only"], 0)
+        skipped = {_NO_CRASH: Counter[NewFile](), _OUTSIDE: Counter[NewFile]()}
 
-        def prepared(raw: Table, assembled: Table) -> tuple[Table, Table, np.ndarray, Inputs]:
-            table = conform(d, assembled, d.inputs, d.only)
+        def prepared(
+            file: NewFile, raw: Table, assembled: Table
+        ) -> tuple[Table, Table, np.ndarray, Inputs]:
+            with file.blamed():
+                table = conform(d, assembled, d.inputs, d.only)
             outside = np.zeros(text.n_rows(table), bool)
             for name in d.only.keys() & table.keys():
                 outside |= ~text.is_among(table[name], d.only[name])
             empty = cleaning.holds_no_crash(table, d) & ~outside
             for reason, these in zip(skipped, (empty, outside)):
-                skipped[reason] += int(these.sum())
+                skipped[reason][file] += int(these.sum())
             table = text.take(table, scored := ~(empty | outside))
             inputs = checks.without_codes(deriving.derive(table, d))
-            checks.see(table, inputs)
+            checks.see(file, table, inputs)
             doing(f"Scoring, at row {checks.rows:,}")
             return raw, assembled, scored, inputs
 
         for raw, assembled, scored, inputs in one_ahead(starmap(prepared, rows.batches(extra))):
             yield Scored(raw, assembled, scored, inputs, self.ensemble.predict_proba(inputs))
-        if not checks.rows:
-            raise InputError(f"no row can be scored ({max(skipped, key=skipped.__getitem__)})")
-        notes += [*rows.notes(), *checks.conclude(rows.assembler.forms)]
-        notes += [f"no score for {counted(n)}: {reason}" for reason, n in skipped.items() if n]
+        for file, tally in checks.tallies.items():
+            reason = max(skipped, key=lambda reason: skipped[reason][file])
+            # One file of several may rightly have no row within --only.
+            if not tally.rows and (reason == _NO_CRASH or not checks.rows):
+                raise InputError(file.about(f"no row can be scored ({reason})"))
+        notes += [*rows.notes(), *checks.conclude()]
+        for reason, counts in skipped.items():
+            if counts.total():
+                notes.append(f"no score for {counted(counts.total())}: {reason}")
 
-    def labelled(self, rows: NewRows, notes: list[str]) -> Dataset:
-        """New rows with their classes, checked as those to score are."""
+    def unseen(self, rows: NewRows, notes: list[str]) -> Unseen:
+        """The rows with a class that it has not seen, checked as those to score are."""
         doing("Reading and scoring the records")
-        declaration, records = rows.labelled()
+        given = rows.labelled()
+        d, records = given.declaration, given.records
         if not records.counts.kept:
             raise InputError(f"no row has a class: {'; '.join(records.counts.lines())}")
-        data, checks = deriving.encode(records, declaration), self._input_checks(rows)
+        found = find_seen(self.seen, deriving.typed(records, d), records.table, not rows.unknown)
+        if found.seen.all():
+            raise InputError(
+                f"no row is left: the model has seen all {len(found.seen):,}, in training or "
+                "recalibration. Give it later crashes."
+            )
+        # Grouped only now, so that the rows that are left out change no figure.
+        records = records[~found.seen]
+        data, checks = deriving.encode(records, d), self._input_checks(rows)
         data = replace(data, inputs=checks.without_codes(data.inputs))
-        checks.see(records.table, data.inputs)
-        notes += [*records.counts.lines()[1:], *checks.conclude(rows.assembler.forms)]
-        return data
+        for file, own in given.by_file(records):
+            checks.see(file, text.take(records.table, own), take(data.inputs, own))
+        found.too_good |= self._was_sketched(rows, data)
+        notes += [*records.counts.lines()[1:], *checks.conclude(), *found.notes()]
+        return Unseen(data, records.table, int(found.seen.sum()), int(found.in_doubt.sum()))
+
+    def _was_sketched(self, rows: NewRows, data: Dataset) -> bool:
+        """Whether a model from before format 3 was fitted on some of them."""
+        if self.sketches is None:
+            return False
+        is_same_file = set(map(sha256, rows.paths)) & set(self.data_sha256.values())
+        return bool(is_same_file) or overlap.includes(data, self.sketches)
 
     def _input_checks(self, rows: NewRows) -> InputChecks:
-        return InputChecks(self.declaration, self.ensemble, self.unknown_shares, rows.unknown)
+        return InputChecks(self.declaration, self.ensemble, self.usual, rows.unknown)
 
 
 def _warn(notes: list[str]) -> None:
@@ -246,18 +302,12 @@ def load_model(folder: str | os.PathLike[str]) -> Model:
     path = Path(folder, MODEL_FILE)
     if not path.is_file():
         raise InputError(f"there is no model in {folder}: {MODEL_FILE} is missing")
-    ensemble, about = storage.load(path)
-    if not (
-        isinstance(ensemble, Ensemble)
-        and about.keys() >= {"declaration", "data_sha256", "libraries"}
-    ):
-        raise InputError(f"{path} is not a crashsev model")
-    declaration = Declaration.parse(about["declaration"], str(path))
-    return Model(
-        declaration,
-        ensemble,
-        about["data_sha256"],
-        about.get("unknown_shares", {}),
-        about.get("sketches", []),
-        about["libraries"],
-    )
+    content, about = storage.load(path)
+    match content, about:
+        case (
+            {"ensemble": Ensemble() as ensemble, "usual": Usual() as usual, "seen": list(seen)},
+            {"declaration": declared, "data_sha256": sums, "libraries": libraries},
+        ) if all(isinstance(one, Seen) for one in seen):
+            declaration = Declaration.parse(declared, str(path))
+            return Model(declaration, ensemble, sums, usual, seen, about.get("sketches"), libraries)
+    raise InputError(f"{path} is not a crashsev model")

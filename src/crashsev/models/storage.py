@@ -18,7 +18,7 @@ from crashsev.models import foreign
 from crashsev.models.migration import migrate
 from crashsev.support.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # The only classes that a file can ask for, by their names in the format.
 STORED = {
@@ -33,9 +33,11 @@ STORED = {
     "OrderedLogit": "crashsev.models.ordered_logit:OrderedLogit",
     "Prepared": "crashsev.preprocessing.prepared:Prepared",
     "Rates": "crashsev.preprocessing.target_encoding:TargetEncoding",
+    "Seen": "crashsev.models.seen:Seen",
     "Sides": "crashsev.models.calibration:NestedCalibrator",
     "Standardised": "crashsev.preprocessing.encoding:Standardised",
     "TiedNeighbours": "crashsev.models.knn:TiedNeighbours",
+    "Usual": "crashsev.models.usual:Usual",
 }
 _NAMES = {path: name for name, path in STORED.items()}
 _DAMAGE = (
@@ -73,7 +75,7 @@ def load(path: Path) -> tuple[Any, dict[str, Any]]:
             if version <= FORMAT_VERSION:
                 if archive.testzip():
                     raise ValueError("a checksum does not match")
-                content = migrate(json.loads(archive.read("content.json")), version)
+                content, about = migrate(json.loads(archive.read("content.json")), about, version)
                 return _unpack(content, archive), about
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged, or is not a crashsev model ({error})") from error

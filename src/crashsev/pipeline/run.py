@@ -4,6 +4,7 @@ from crashsev.auditing.findings import Finding, audit
 from crashsev.auditing.leaks import screen
 from crashsev.data.loaded import LoadedData
 from crashsev.evaluation.summary import summarise
+from crashsev.models.best import borrowable
 from crashsev.models.saved_model import Model
 from crashsev.pipeline.explaining import explanations
 from crashsev.pipeline.result import Result
@@ -44,7 +45,7 @@ def run(
         )
         findings.insert(0, Finding("gives_target_away", "warning", message, missed))
     train = screened.data[plan.final]
-    model = Model.of(best, train, source.records.sha256)
+    model = Model.of(best, train, source.records, borrowable(train, settings))
     return Result(
         model=model,
         card=model.card,

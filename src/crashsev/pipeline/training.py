@@ -66,9 +66,9 @@ def train_best(files: StageFiles, settings: Settings) -> None:
     """Fit, calibrate and save `best`."""
     train, test = train_test(files.split)
     doing(f"Training best on {len(train):,} rows")
-    borrowed = fit_borrowed(borrowable(train, settings), settings)
-    best, runs = run_best(train, test, settings, borrowed)
-    Model.of(best, train, loaded(files.split).records.sha256).save(files.model, force=True)
+    lent = borrowable(train, settings)
+    best, runs = run_best(train, test, settings, fit_borrowed(lent, settings))
+    Model.of(best, train, loaded(files.split).records, lent).save(files.model, force=True)
     Predictions.on(test, runs).save(files.predictions["best"])
 
 
