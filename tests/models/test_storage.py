@@ -13,14 +13,17 @@ from crashsev import load_model
 from crashsev.models import storage
 from crashsev.settings.methods import built_in
 from crashsev.support.errors import InputError
+from formats.save import save_fixtures
 from helpers import ROOT
 
 FORMATS = ROOT / "tests/formats"
 VERSIONS = range(1, storage.FORMAT_VERSION + 1)
+ADDED_IN = {"Rates": 2, "Sides": 2, "Seen": 3}
 LINKED = {name: FORMATS / f"linked_rows/{name}.csv" for name in ("vehicles", "casualties")}
 ROWS = {
     "default": (FORMATS / "rows.csv", {}),
     "every_member": (FORMATS / "rows.csv", {}),
+    "recalibrated": (FORMATS / "rows.csv", {}),
     "rated": (FORMATS / "rows.csv", {}),
     "linked": (FORMATS / "linked_rows/crashes.csv", LINKED),
 }
@@ -44,13 +47,25 @@ def test_a_model_of_each_format_opens_whole_and_can_be_saved_again(fixture, tmp_
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_fixtures_of_each_format_hold_every_stored_class_and_model(version, monkeypatch):
+    if not (FORMATS / f"v{version}").is_dir():
+        pytest.skip("run tests/formats/save.py")
+    check_fixtures(FORMATS / f"v{version}", version, monkeypatch)
+
+
+def test_the_script_saves_a_whole_set_of_fixtures_and_replaces_none(tmp_path, monkeypatch):
+    assert save_fixtures(tmp_path / "new")
+    check_fixtures(tmp_path / "new", storage.FORMAT_VERSION, monkeypatch)
+    assert not save_fixtures(tmp_path / "new")
+
+
+def check_fixtures(fixtures, version, monkeypatch):
     asked, resolve = set(), storage.pkgutil.resolve_name
     monkeypatch.setattr(storage.pkgutil, "resolve_name", lambda to: asked.add(to) or resolve(to))
-    prepared, _ = storage.load(FORMATS / f"v{version}/prepared.zip")
-    model = load_model(FORMATS / f"v{version}/every_member")
-    for folder in FORMATS.glob(f"v{version}/*/"):
+    prepared, _ = storage.load(fixtures / "prepared.zip")
+    model = load_model(fixtures / "every_member")
+    for folder in fixtures.glob("*/"):
         load_model(folder)
-    later = {"Rates", "Sides"} if version == 1 else set()
+    later = {name for name, since in ADDED_IN.items() if since > version}
     assert asked == {path for name, path in storage.STORED.items() if name not in later}
     assert len(prepared.rows[1]) == sum(prepared.balance.after)
     assert model.ensemble.members.keys() <= built_in("model").keys()
@@ -72,6 +87,21 @@ def test_a_state_that_breaks_its_schema_is_refused_on_loading(old, new, message,
     rewritten(tmp_path, "content.json", lambda text: text.replace(old, new), "v2/every_member")
     with pytest.raises(InputError, match=f"damaged.*{message}"):
         load_model(tmp_path)
+
+
+def test_what_format_2_remembered_of_training_is_carried_over(tmp_path):
+    with zipfile.ZipFile(FORMATS / "v2/rated/model.zip") as archive:
+        shares = json.loads(archive.read("about.json"))["unknown_shares"]
+    load_model(FORMATS / "v2/rated").save(tmp_path)
+    model = load_model(tmp_path)
+    assert (model.usual.unknown, model.seen, model.sketches) == (shares, [], [])
+
+
+def test_marks_of_the_wrong_shape_are_refused(fitted, tmp_path):
+    model = load_model(fitted[1])
+    model.seen[0].place = np.zeros(3)
+    with pytest.raises(ValueError, match="rows of bytes"):
+        model.save(tmp_path)
 
 
 def test_a_state_that_breaks_its_schema_is_not_saved(tmp_path):
