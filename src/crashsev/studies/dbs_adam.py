@@ -24,6 +24,7 @@ from crashsev.studies.plans import (
     Changes,
     Seeds,
     StudyPlan,
+    briefly,
     check_not_overridden,
     honour,
     make_variant,
@@ -102,9 +103,8 @@ class Plan(StudyPlan):
         variants = {n: v for n, v in self.variants.items() if n in ("experiment_1", "experiment_4")}
         sweeps = {name: values[:1] for name, values in list(self.sweeps.items())[:1]}
         few = {"variants": variants, "optimizers": {"dbs_adam": self.optimizers["dbs_adam"]}}
-        return self.model_copy(
-            update=few | {"seeds": self.seeds[:2], "sweep_seeds": 1, "sweeps": sweeps}
-        )
+        brief = {"seeds": self.seeds[:2], "sweep_seeds": 1, "common": briefly(self.common)}
+        return self.model_copy(update=few | brief | {"sweeps": sweeps})
 
 
 def run(study: Study, plan: Plan) -> None:

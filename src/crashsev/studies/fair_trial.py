@@ -12,6 +12,7 @@ from crashsev.studies.plans import (
     Seeds,
     StudyPlan,
     Variants,
+    briefly,
     check_splits,
     honour,
     make_variant,
@@ -67,7 +68,7 @@ class Plan(StudyPlan):
         names = names_in(self.common, "run", ["addis"], "fair_trial")
         run = ["york"] if "york" in names else names[:1]  # The quickest.
         return self.model_copy(
-            update={"seeds": self.seeds[:2], "common": self.common | {"run": run}}
+            update={"seeds": self.seeds[:2], "common": briefly(self.common) | {"run": run}}
         )
 
 

@@ -38,6 +38,7 @@ SEEDS = ("seed", "split.seed")
 # Only the comparison can keep to the training rows: the others rebuild published test scores.
 PROTOCOL = (*SEEDS, "split.score", "model")
 TEST_ROWS = ("run", "split.by", "split.test_size", "split.score")
+_SAMPLE_EPOCHS = 2
 
 
 class StudyPlan(StrictModel):
@@ -49,6 +50,11 @@ class StudyPlan(StrictModel):
     @abstractmethod
     def sample(self) -> Self:
         """A few of the same fits, for the spot check."""
+
+
+def briefly(common: Changes) -> Changes:
+    """For a sample. A change to a network's training shows within its first epochs."""
+    return overlay(common, {"bilstm": {"max_epochs": _SAMPLE_EPOCHS}})
 
 
 def make_variant(params: Params, where: str, *layers: Changes) -> Variant:

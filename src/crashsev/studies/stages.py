@@ -9,6 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from crashsev.io.files import read_json, read_yaml, write_json
 from crashsev.pipeline.checking import check_custom
 from crashsev.pipeline.stage import check_imports
@@ -26,7 +28,7 @@ def study(params: Params, name: str) -> None:
     """Its earlier files are replaced only once all the new ones have been made."""
     (own, plan), cluster = planned(params, name), (params.studies or {}).get("cluster")
     whole = made(name, own, plan, Runner(cluster=cluster))
-    # The sample's fits are among those just made.
+    # Most of the sample's fits are among those just made.
     sample = _checksums(made(name, own, plan.sample(), Runner(cluster=cluster)), plan)
     check_imports()
     shutil.rmtree(whole.folder, ignore_errors=True)
@@ -100,8 +102,10 @@ def _moved(name: str, params: Params, plan: StudyPlan) -> list[str]:
 def _checksums(sample: Study, plan: StudyPlan) -> dict[str, str]:
     """Of the whole study's params, and of the sample's tables. An image's bytes vary by machine."""
     params = {key: value for key, value in vars(sample.params).items() if key != "mirror"}
+    # Without the defaults, so that a new setting alone changes nothing.
+    as_set = TypeAdapter(Any).dump_python([params, plan], mode="json", exclude_defaults=True)
     parts = {
-        "params": repr([params, plan]).encode(),
+        "params": json.dumps(as_set, sort_keys=True).encode(),
         "metrics": json.dumps(sample.metrics).encode(),
     }
     parts |= {n: content for n, content in sample.files.items() if not n.endswith((".png", ".pdf"))}
