@@ -13,6 +13,7 @@ import pandas as pd
 from crashsev.evaluation.metrics import HEADLINE
 from crashsev.io.files import parse_yaml
 from crashsev.pipeline.publishing import headline_table
+from crashsev.schema.meanings import Known, Meaning
 from crashsev.settings.params import Params
 
 ROOT = Path(__file__).parents[1]
@@ -256,6 +257,15 @@ def choices(read: Reader) -> str:
     ]
     keys = ["`resampling.enn`", "`bilstm.monitor`"]
     return table([*keys, "Epoch kept", "Macro-F1", "Balanced accuracy", "KSI ROC-AUC"], rows)
+
+
+def meanings(_: Reader) -> str:
+    known = dict(zip(Known, ("At the crash", "Afterwards", "Identifies", "Cannot tell")))
+    rows = [
+        [f"`{one}`", one.description, known[one.known], "Yes" if one.actionable else "No"]
+        for one in Meaning
+    ]
+    return table(["Meaning", "Holds", "Known", "An authority can act on it"], rows)
 
 
 def york(read: Reader) -> str:

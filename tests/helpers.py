@@ -19,10 +19,12 @@ from crashsev.cli.app import main
 from crashsev.data import simulated
 from crashsev.data.cleaning import clean
 from crashsev.data.deriving import encode
+from crashsev.data.loading import load
 from crashsev.io import text
 from crashsev.io.files import read_yaml, write_yaml
 from crashsev.pipeline import stage
 from crashsev.schema.declaration import Simulation, builtin
+from crashsev.schema.options import DataOptions
 from crashsev.support.validation import overlay
 
 ROOT = Path(__file__).parents[1]
@@ -42,12 +44,38 @@ QUICK_FIT = (
 
 def simulate(rows, seed=0):
     declaration, table = builtin("simulated"), simulated.generate(Simulation(rows=rows, seed=seed))
-    return encode(clean(declaration, {"crashes": [table]}), declaration)
+    return encode(clean(declaration, {"crashes": [table]}))
 
 
 def frame(rows, seed=0):
     """Simulated records as a data frame of text."""
     return pd.DataFrame(cells(simulated.generate(Simulation(rows=rows, seed=seed))))
+
+
+def town(n=900, seed=0, years=(2019, 2021)):
+    """A row for each crash, at 60 junctions of an English town, with nothing amiss."""
+    rng = np.random.default_rng(seed)
+    days = pd.date_range(f"{years[0]}-01-01", f"{years[1]}-12-31")
+    junction = (60 * rng.random(n) ** 2).astype(int)
+    light = rng.choice(["Daylight", "Dark"], n)
+    risk = rng.logistic(size=n) + (light == "Dark")
+    rows = {
+        "crash_id": np.arange(n) + 500_000,
+        "date": np.sort(rng.choice(days, n)).astype("datetime64[D]").astype(str),
+        "time": [f"{hour:02}:{rng.integers(60):02}" for hour in rng.integers(5, 23, n)],
+        "latitude": (52.3137 + junction % 8 * 0.0113).round(5),
+        "longitude": (-1.4261 + junction // 8 * 0.0171).round(5),
+        "road": [f"Street {number % 20}" for number in junction],
+        "light": light,
+        "speed_limit": rng.choice([20, 30, 40], n),
+        "age": rng.integers(17, 90, n),
+        "severity": np.array(["Slight", "Serious", "Fatal"])[np.digitize(risk, [2, 4])],
+    }
+    return pd.DataFrame(rows)
+
+
+def opened(source, **options):
+    return load(source, DataOptions.among(options))
 
 
 def cells(table):

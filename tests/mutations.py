@@ -141,8 +141,8 @@ MUTATIONS = [
     Mutation(
         "copies of a row lie on both sides",
         "data/deriving.py",
-        "groups=copies.joined(data.groups, *pairs),",
-        "",
+        "groups = copies.joined(data.groups, *pairs)",
+        "groups = data.groups",
         "auditing/test_leaks.py -k copies_stay",
     ),
     Mutation(

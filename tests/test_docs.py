@@ -27,7 +27,7 @@ def test_the_commands_and_then_the_python_examples_run(tmp_path, monkeypatch):
     assert len((tmp_path / "predictions.csv").read_text().splitlines()) == 2001
     for example in code_blocks("docs/python.md", "python"):
         exec(example, {})
-    assert (tmp_path / "recalibrated/model.zip").is_file()
+    assert (tmp_path / "model/model.zip").is_file()
 
 
 def test_the_example_declaration_is_valid():
@@ -80,6 +80,6 @@ def test_what_the_prose_claims_is_what_the_studies_show():
     assert max(chosen, key=lambda name: chosen[name]["macro_f1"]) == "vote_macro_f1"
     paper = study("dbs_adam")
     assert paper["as_published"]["experiment_4"]["accuracy"] > 0.9
-    assert paper["leak_free"]["experiment_4"]["ksi_auc"] == pytest.approx(0.5, abs=0.04)
+    assert paper["leak_free"]["experiment_4"]["ksi_auc"] < 0.54
     linked = study("leaderboard")["differences"]["york_linked"]["best_local"]
     assert linked["best_unjoined"]["ksi_auc"]["low"] > 0

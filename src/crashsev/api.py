@@ -40,12 +40,17 @@ def fit(
     count: Mapping[str, str | Sequence[str]] | None = None,
     weight: str | None = None,
     only: Mapping[str, Any] | None = None,
+    since: Any = None,
+    until: Any = None,
+    meaning: Mapping[str, str] | None = None,
     group: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
+    input: str | Sequence[str] = (),
     borrow: str | None = None,
     day_first: bool | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
+    timezone: str | None = None,
     crs: str | None = None,
     settings: Mapping[str, Any] | None = None,
     verbose: bool = False,
@@ -73,10 +78,16 @@ def fit(
         The column of a survey's sampling weights.
     only : mapping, optional
         For each of these columns, the value or values of the rows to keep.
+    since, until : str, int or date, optional
+        The first and the last year, month or day to keep, such as 2019 or "2021-03".
+    meaning : mapping, optional
+        What each of these columns means, such as ``{"Straat": "road"}``.
     group : str or sequence of str, optional
         The columns that together identify a crash.
     exclude : str or sequence of str, optional
         Columns that are not to be inputs.
+    input : str or sequence of str, optional
+        Columns that are to be inputs, though the leak screen would hold them back.
     borrow : str, optional
         A built-in data set of the same national format, to borrow from.
     day_first : bool, optional
@@ -85,6 +96,8 @@ def fit(
         The decimal mark of numbers such as 1,234.
     encoding : str, optional
         That of text files that are neither Unicode nor Windows-1252.
+    timezone : str, optional
+        The zone in which to read times that are in UTC, such as "America/Chicago".
     crs : str, optional
         The system of projected coordinates, such as "EPSG:27700", for links to a street map.
     settings : mapping, optional
@@ -119,7 +132,8 @@ def fit(
 
 def _call(options: DataOptions, settings: Mapping[str, Any] | None) -> str:
     """The call that would rebuild the result."""
-    arguments = vars(options) | {"settings": settings}
+    meanings = {name: str(meaning) for name, meaning in options.meaning.items()}
+    arguments = vars(options) | {"meaning": meanings, "settings": settings}
     given = [f"{name}={value!r}" for name, value in arguments.items() if value or value is False]
     return f"crashsev.fit({', '.join(['source', *given])})"
 
@@ -138,6 +152,8 @@ class Audit:
         Its classes, and those that count as killed or seriously injured.
     findings : list
         Each has a `kind`, a `level`, a `message`, its `columns`, and for a leak its `inflation`.
+    counted : str
+        How many crashes and people there are, and by what key.
 
     Examples
     --------
@@ -150,6 +166,7 @@ class Audit:
     classes: list[str]
     ksi: list[str]
     findings: list[auditing.Finding]
+    counted: str
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -173,7 +190,7 @@ class Audit:
         leaks = sum(finding.level == "leak" for finding in self.findings)
         return (
             f"{self.rows:,} rows. The target is {self.target!r}, with {quoted(self.ksi)} counted "
-            f"as KSI.\nLeaks found: {leaks or 'none'}."
+            f"as KSI.\n{self.counted}\nLeaks found: {leaks or 'none'}."
         )
 
 
@@ -186,17 +203,25 @@ def audit(
     count: Mapping[str, str | Sequence[str]] | None = None,
     weight: str | None = None,
     only: Mapping[str, Any] | None = None,
+    since: Any = None,
+    until: Any = None,
+    meaning: Mapping[str, str] | None = None,
     group: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
+    input: str | Sequence[str] = (),
     day_first: bool | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
+    timezone: str | None = None,
+    crs: str | None = None,
 ) -> Audit:
     """Say why a score on this data may be too good, as `crashsev audit` does.
 
     Parameters
     ----------
-    source, target, order, ksi, count, weight, only, group, exclude, day_first, decimal, encoding
+    source, target, order, ksi, count, weight, only, since, until, meaning, group, exclude, input
+        As for `crashsev.fit`.
+    day_first, decimal, encoding, timezone, crs
         As for `crashsev.fit`.
 
     Returns
@@ -210,10 +235,12 @@ def audit(
     'shared_crashes'
     """
     options = DataOptions.among(locals())
-    source_data = load(source, options, asking=False)
+    source_data = load(source, options)
     d = source_data.data.declaration
     findings = auditing.audit(source_data, screen(source_data.data))
-    return Audit(len(source_data.data), d.target, d.classes, d.classes[d.first_ksi :], findings)
+    counted = " ".join(source_data.counted()[len(source_data.records.counts.lines()) :])
+    ksi_classes = d.classes[d.first_ksi :]
+    return Audit(len(source_data.data), d.target, d.classes, ksi_classes, findings, counted)
 
 
 def load_dataset(name: str) -> tuple["pd.DataFrame", np.ndarray, np.ndarray]:

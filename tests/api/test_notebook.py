@@ -46,7 +46,8 @@ def test_options_take_python_s_values_and_the_user_s_text_stays_text():
     assert made.model.classes == ["3", "2", "1"]
     assert "bayes" in made.metrics
     assert "<script>Bayes" in repr(made)
-    for shown in (made, crashsev.audit(rows.assign(**{"<script>injury": 1}), target="severity")):
+    audited = crashsev.audit(rows.assign(**{"<script>injury": 1}), target="severity", ksi=2)
+    for shown in (made, audited):
         assert "<script>" not in shown._repr_html_()
     assert "&lt;script&gt;light" in made._repr_html_()
 

@@ -51,7 +51,8 @@ def test_shared_crashes_are_found_and_measured(dropped, audited):
 
 def test_duplicates_under_fresh_ids_are_found(audited, single):
     doubled = pd.concat([single, single]).assign(crash_id=np.arange(2 * len(single)))
-    assert gain(of_kind(audited(doubled), "duplicates", "leak")[0]) > 0.1
+    assert gain(of_kind(audited(doubled.drop(columns="time")), "duplicates", "leak")[0]) > 0.1
+    assert gain(of_kind(audited(doubled), "shared_crashes", "leak")[0]) > 0.1
 
 
 def test_giveaways_are_found_whatever_their_names(audited, single):

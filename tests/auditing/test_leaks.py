@@ -72,7 +72,7 @@ def test_names_that_only_sound_like_outcomes_or_ids_stay():
     rows["Vorgang"] = rng.permutation(len(rows))
     rows["Ort"] = [f"Weg {n}" for n in rng.zipf(1.1, len(rows))]
     data = load(rows, DataOptions()).data
-    assert list(screen(data)) == guilty
+    assert screen(data).keys() == set(guilty)
     assert {*innocent, "DTV", "Ort"} <= data.inputs.keys()
     assert "Vorgang" not in data.inputs
 

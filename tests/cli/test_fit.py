@@ -27,7 +27,7 @@ def snapshot(folder):
 def test_fit_says_what_it_decided_and_writes_everything(fitted):
     _, folder, printed = fitted
     for words in (
-        "A row is one vehicle",
+        "told apart by 'crash_id'. They fill 3,000 rows",
         "KSI: 'Serious', 'Fatal'",
         "Left out 'crash_id': it is an identifier",
     ):
@@ -87,7 +87,7 @@ def test_leaks_are_left_out_without_a_flag_and_bare_numbers_need_an_order(tmp_pa
     rows.loc[:4, "grade"] = "9"
     rows.to_csv(tmp_path / "a.csv", index=False)
     command = ["fit", tmp_path / "a.csv", "--out", tmp_path / "model", "--target", "Grade"]
-    assert "'9' (5 rows). Give --order" in cli(*command, code=1)
+    assert "'9' (5), and is '(blank)' in" in cli(*command, code=1)
     printed = cli(*command, "--order", "", "--order", "2|1", "--ksi", "2")
     assert "5 set aside: grade is not one of the classes ('9')" in printed
     assert "Left out 'form': it gives the target away" in printed
@@ -157,17 +157,16 @@ def test_an_edited_declaration_is_kept_unless_forced(fitted, tmp_path):
     assert "My notes" not in edited.read_text()
 
 
-def test_all_that_is_unclear_is_asked_at_once_with_a_command_that_runs(tmp_path):
+def test_all_that_is_unclear_is_asked_at_once_and_no_answer_is_offered(tmp_path):
     rows = frame(1000).assign(date=["01/02/2020", "03/04/2020"] * 500)
     rows["gravedad"] = rows.pop("severity").map({"Slight": 3, "Serious": 2, "Fatal": 1})
     rows.to_csv(tmp_path / "a b.csv", index=False)
-    message = cli("fit", tmp_path / "a b.csv", "--out", tmp_path / "model", code=1)
-    _, *arguments = shlex.split(message.partition("run: ")[2])
-    assert (
-        " ".join(arguments[4:])
-        == "--target gravedad --order 3 --order 2 --order 1 --ksi 2 --day-first"
-    )
-    assert "KSI: '2', '1'" in cli(*arguments, *QUICK_FIT)
+    command = "fit", tmp_path / "a b.csv", "--out", tmp_path / "model"
+    message = cli(*command, code=1)
+    assert all(form in message for form in ("--order CLASS", "--ksi CLASS", "--day-first"))
+    assert not re.search(r"--(order|ksi) '?\d|crashsev fit", message)
+    answers = ["--order", "3", "--order", "2", "--order", "1", "--ksi", "2", "--day-first"]
+    assert "KSI: '2', '1'" in cli(*command, *answers, *QUICK_FIT)
 
 
 def test_survey_weights_undo_the_oversampling_of_severe_crashes():

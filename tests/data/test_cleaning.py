@@ -3,10 +3,10 @@ import pytest
 
 from crashsev.data.cleaning import clean
 from crashsev.data.deriving import encode
-from crashsev.io.keys import crash_groups
 from crashsev.io.reader import read_table
 from crashsev.schema import exposure, national
 from crashsev.schema.declaration import Declaration, builtin
+from crashsev.schema.keys import crash_groups
 from crashsev.support.errors import InputError
 from helpers import cells, labels, table
 
@@ -33,12 +33,12 @@ def test_every_row_is_accounted_for():
 def test_labels_merge_into_a_class_and_blank_can_be_one():
     declaration = declare(order=["(blank)|None", "1|2"], ksi="1|2")
     records = clean(declaration, {"crashes": [table(y=["", "None", "1.0", "2"], x="pqrs")]})
-    assert encode(records, declaration).y.tolist() == [0, 0, 1, 1]
+    assert encode(records).y.tolist() == [0, 0, 1, 1]
 
 
 def test_none_and_na_stay_labels_and_spellings_merge():
     rows = table(y="ababab", x=["None", "na", "wet  road", "Wet road", "Wet road", ""])
-    data = encode(clean(declare(), {"crashes": [rows]}), declare())
+    data = encode(clean(declare(), {"crashes": [rows]}))
     assert labels(data.inputs["x"]) == ["None", "na", *["Wet road"] * 3, "Unknown"]
 
 

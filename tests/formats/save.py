@@ -5,6 +5,7 @@ fitted anew, so that it holds whatever this format has added.
 """
 
 import shutil
+import tempfile
 from pathlib import Path
 
 import pandas as pd
@@ -36,7 +37,9 @@ def save_recalibrated(folder: Path) -> None:
     rows = pd.DataFrame({name: column.to_pylist() for name, column in table.items()})
     is_recent = rows["date"] >= "2020"
     settings = {"best.candidates": ["ridge"], "classical.models": [], "split.test_size": 0.2}
-    model = crashsev.fit(rows[~is_recent], settings=settings).model.recalibrate(rows[is_recent])
+    with tempfile.TemporaryDirectory() as scratch:
+        rows[~is_recent].to_csv(file := Path(scratch, "crashes.csv"), index=False)
+        model = crashsev.fit(file, settings=settings).model.recalibrate(rows[is_recent])
     model.save(folder)
     columns = [f"p_{name}" for name in model.classes]
     expected = pd.DataFrame(model.predict_proba(HERE / "rows.csv").round(8), columns=columns)

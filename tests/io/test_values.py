@@ -58,9 +58,9 @@ def test_an_ambiguous_comma_is_refused_until_it_is_settled():
 def test_marks_for_thousands_are_asked_about_or_follow_the_training_file(mark):
     meant = [28_145, 6_944, 12_000, 866, 207, 930]
     spelt = [f"{value:,}".replace(",", mark) for value in meant]
-    with pytest.raises(InputError, match="--decimal") as asked:
+    with pytest.raises(InputError, match="--decimal"):
         read("number", spelt)
-    assert read("number", spelt, decimal=asked.value.options[1]).tolist() == meant
+    assert read("number", spelt, decimal=",."[mark == ","]).tolist() == meant
     usual = spelling.look(table(x=meant), {"x": "number"}, Notation(), {})["x"]
     assert read("number", spelt[:1], usual.model_dump()).tolist() == meant[:1]
 

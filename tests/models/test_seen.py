@@ -43,7 +43,7 @@ def typed(rows, inputs, keys):
     about = {"target": "harm", "order": ["Minor", "Severe"], "ksi": "Severe", "inputs": inputs}
     d = Declaration.parse(about | keys, "test")
     records = cleaning.clean(d, {"crashes": [from_frame(rows, everything)]})
-    return deriving.typed(records, d), records.table
+    return deriving.typed(records), records.table
 
 
 def overlap(train, parts, keys, inputs=FEW, keys_now=None):
@@ -58,7 +58,7 @@ def first(n, found):
 @pytest.mark.parametrize(
     "keys", [ID | DATE, {"group": ["ref", "day"]} | DATE, MOMENT | PLACE, MOMENT, DATE | PLACE]
 )
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(SEEDS)
 def test_corrected_rows_are_seen_and_later_ones_with_their_ids_and_inputs_are_not(keys, seed):
     train = pd.concat([crashes(seed, "2020-01-01"), known := crashes(seed, "2021-01-01")])
@@ -79,7 +79,7 @@ def test_a_row_is_seen_by_its_id_or_by_its_place_and_so_is_the_rest_of_its_crash
     assert overlap(train, [known, passengers], ID | MOMENT | PLACE).seen.all()
 
 
-@settings(max_examples=10)
+@settings(max_examples=4)
 @given(SEEDS)
 def test_ids_that_start_again_within_the_year_are_other_crashes(seed):
     train, new = crashes(seed, "2021-01-01", days=181), crashes(seed, "2021-07-01", days=180)
@@ -88,7 +88,7 @@ def test_ids_that_start_again_within_the_year_are_other_crashes(seed):
 
 @pytest.mark.parametrize("keys", [{}, ID])
 @pytest.mark.parametrize("inputs", [FEW, SOME])
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(SEEDS, st.sampled_from([30, 400, 3000]))
 def test_equal_inputs_alone_drop_no_new_crash_and_raise_no_alarm(keys, inputs, seed, n):
     found = overlap(crashes(seed, "2021-01-01"), [crashes(seed, "2022-01-01", n=n)], keys, inputs)

@@ -105,9 +105,13 @@ def test_projected_coordinates_get_links_once_their_system_is_named(tmp_path):
 
 @pytest.mark.parametrize(
     ("roads", "name"),
-    [(["B 101", "A7"], "(B 101|A7).*, km 12"), (["Main", "Side"], "Unnamed road")],
+    [
+        (["B 101", "A7"], "(B 101|A7).*, post 12"),
+        (["Mill Lane", "Quay"], "Mill|Quay"),
+        ("AB", "Unnamed road"),
+    ],
 )
-def test_a_few_numbered_roads_name_places_and_a_few_kinds_of_road_do_not(roads, name, tmp_path):
+def test_a_few_roads_name_places_and_letters_for_their_kinds_do_not(roads, name, tmp_path):
     rows = town()[0].filter(["date", "latitude", "longitude", "severity", "light"])
     is_north = rows["latitude"] > rows["latitude"].median()
     rows = rows.assign(Straße=np.where(is_north, *roads), Kilometer=120 + is_north)
@@ -144,7 +148,7 @@ def test_a_default_point_is_no_place(field, tmp_path):
         rows.loc[lost, field] = np.arange(lost.sum())
     found, printed = sites(rows, tmp_path)
     assert 53.004 not in found["latitude"].tolist()
-    assert f"{lost.sum()} rows are left out" in printed
+    assert f"Left out: {lost.sum()} rows at a default point" in printed
 
 
 def test_not_even_force_replaces_a_file_of_the_folder_that_is_read(tmp_path):

@@ -4,7 +4,8 @@ import pytest
 
 from crashsev.data.loading import load
 from crashsev.io.text import from_cells
-from crashsev.schema.kinds import kind_of
+from crashsev.schema.columns import recognise
+from crashsev.schema.national import named
 from crashsev.schema.options import DataOptions
 from crashsev.schema.scales import recognised_ksi, usual_order
 from crashsev.support.errors import InputError, Question
@@ -28,7 +29,8 @@ N = range(400)
         ("serial", list(N), "identifier"),
         ("CrashID", [i // 2 for i in N], "identifier"),
         ("key", ["2.01E+12", "2.02E+12"], "identifier"),
-        ("plate", [f"AB{i}C" for i in N], "identifier"),
+        ("plate", [f"AB{i}C" for i in N], "personal"),
+        ("tag", [f"AB{i}C" for i in N], "identifier"),
         ("story", [f"the driver hit post {i}" for i in N], "free text"),
         ("catu", [1, 1, 2, 3], "category"),
         ("Junction", ["01", "02", "10"], "category"),
@@ -48,7 +50,7 @@ N = range(400)
     ],
 )
 def test_a_column_s_kind_is_recognised(name, values, kind):
-    assert kind_of(name, from_cells(values)) == kind
+    assert recognise({name: from_cells(values)}, named("plain"), {})[name].kind == kind
 
 
 @pytest.mark.parametrize(
@@ -80,6 +82,7 @@ def test_a_column_s_kind_is_recognised(name, values, kind):
             "Incapacitating injury",
         ),
         (["Property Damage Only", "Non-Fatal Injury", "Fatal"], "Fatal"),
+        (["Damage only (none injured)", "Non-fatal injury", "Fatal injury"], "Fatal injury"),
         (["1: PDO", "2: MI", "3: SI", "4: Fatal"], "3: SI"),
         (["Treated at Hospital", "Admitted to Hospital", "Fatal"], "Admitted to Hospital"),
         (["Sachschaden", "Leicht", "Schwer", "Getötet"], "Schwer"),
@@ -100,8 +103,8 @@ def test_usual_scales_are_put_in_order(order, ksi):
         "123",
         "ABC",
         ["Red", "Amber"],
-        ["Minor", "Not hospitalised", "Fatal"],
-        ["Slight", "Minor", "Fatal"],
+        ["Minor", "Not serious", "Fatal"],
+        ["Minor damage", "Serious damage"],
         ["Slight", "Odd", "Fatal"],
     ],
 )
@@ -110,20 +113,16 @@ def test_other_labels_are_not_guessed_at(labels):
 
 
 @pytest.mark.parametrize("deaths", [1, 5, 40])
-def test_an_unknown_word_for_deaths_is_asked_about_as_the_most_severe(deaths):
+def test_an_unknown_word_for_deaths_is_asked_about_and_not_set_aside(deaths):
     rows = frame(2000).replace({"Fatal": "Serious"})
-    rows.loc[: deaths - 1, "severity"] = "Kuollut"
-    with pytest.raises(Question) as asked:
+    rows.loc[: deaths - 1, "severity"] = "Halálos"
+    with pytest.raises(Question, match=rf"'Halálos' \({deaths}\)"):
         load(rows, DataOptions())
-    assert asked.value.options[-6:][1::2] == ["Slight", "Serious", "Kuollut"]
 
 
-def test_a_still_rarer_label_does_not_make_the_deaths_the_mildest():
-    rows = frame(2000).replace({"Fatal": "Serious"})
-    rows.loc[:5, "severity"] = ["Kuollut"] * 5 + ["Total"]
-    with pytest.raises(Question) as asked:
-        load(rows, DataOptions())
-    assert asked.value.options[1::2][-3:] == ["Slight", "Serious", "Kuollut"]
+def test_labels_of_one_rank_make_one_class():
+    labels = ["Fatal", "Non-incapacitating", "Suspected minor injury", "No injury"]
+    assert usual_order(from_cells(labels * 3)) == ["No injury", "|".join(labels[1:3]), "Fatal"]
 
 
 @pytest.mark.parametrize(("fatal", "stray"), [("Serious", "Total"), ("Fatal", "Slihgt")])
@@ -175,11 +174,11 @@ def drafted(rows, **choices):
     return load(rows, DataOptions.among(choices))
 
 
-def test_a_numeric_crash_id_of_no_known_name_is_found_in_a_table_of_people():
+def test_an_id_of_no_known_name_and_no_date_keeps_rows_together_but_counts_nothing():
     rows = frame(3000).drop(columns=["date", "time", "latitude", "longitude", "light", "weather"])
     rows = rows.drop(columns=["area", "road_user", "vehicles", "speed_limit"])
     d = drafted(rows.rename(columns={"crash_id": "olycka"})).data.declaration
-    assert d.group == ["olycka"]
+    assert (d.group, "olycka" in d.moment) == ([], True)
     assert "olycka" not in d.inputs
 
 

@@ -34,7 +34,7 @@ def cycle(values, rows=N):
 def as_new(declaration, source):
     """The rows as `predict` assembles them, and its notes."""
     rows = NewRows(declaration, source)
-    ((_, table),) = rows.batches()
+    ((_, _, table),) = rows.batches()
     return table, rows.notes()
 
 

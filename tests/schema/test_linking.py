@@ -10,13 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crashsev
-from crashsev.data.loading import load
 from crashsev.io.files import read_yaml
 from crashsev.io.reader import read_table
 from crashsev.schema import national
-from crashsev.schema.options import DataOptions
 from crashsev.support.errors import InputError
-from helpers import SMALL_NETWORK, cells, cli, run_stages
+from helpers import SMALL_NETWORK, cells, cli, opened, run_stages, town
 
 SCALE = np.array(["Leicht", "Schwer", "Getötet"])
 
@@ -55,10 +53,6 @@ def write(folder, made, year=""):
     for name, table in made.items():
         table.to_csv(folder / f"{name}{year}.csv", index=False, sep=";")
     return folder
-
-
-def opened(source, **choices):
-    return load(source, DataOptions.among(choices))
 
 
 def test_a_person_gets_their_own_crash_and_vehicle():
@@ -344,3 +338,73 @@ def test_a_change_of_recording_is_named_with_the_adjusted_share(mirror):
     (drift,) = (finding.message for finding in findings if finding.kind == "drift")
     assert "list of injuries in 2016" in drift
     assert "20.4% in 2011" in drift
+
+
+def restarting():
+    """Two years whose ids both count from 1. Each year's vehicles are of one kind."""
+    years = [town(300, year, (year, year)).assign(year=year) for year in (2020, 2021)]
+    crashes = pd.concat(years, ignore_index=True)
+    vehicles = crashes.loc[crashes.index.repeat(2), ["crash_id", "year"]]
+    kinds = np.where(vehicles["year"] == 2020, "Bus", "Van")
+    return crashes, vehicles.rename(columns={"year": "Jahr"}).assign(vehicle_type=kinds)
+
+
+def test_ids_that_start_again_link_with_their_year_or_not_at_all():
+    crashes, vehicles = restarting()
+    data = opened({"crashes": crashes, "vehicles": vehicles}).data
+    assert data.n_crashes == 600
+    assert data.inputs["vehicles: vehicle_type = Bus"].tolist() == [2] * 300 + [0] * 300
+    with pytest.raises(InputError, match="'crash_id' start again"):
+        opened({"crashes": crashes, "vehicles": vehicles.drop(columns="Jahr")})
+
+
+def test_ids_that_a_spreadsheet_has_rounded_are_named():
+    crashes = town(200).assign(crash_id=lambda rows: rows["crash_id"] + 2 * 10**12)
+    vehicles = pd.DataFrame({"crash_id": "2E+12", "vehicle_type": ["Car", "Van"] * 200})
+    with pytest.raises(InputError, match="rounded the ids in 'crash_id' of the table 'vehicles'"):
+        opened({"crashes": crashes, "vehicles": vehicles})
+
+
+def test_people_with_no_vehicle_still_link_by_keys_in_an_unknown_language():
+    made = tables()
+    words = {"Vorgang": "eset", "UN_KEY": "eset", "Fahrzeug Nr": "jarmu", "FAHRZEUG_REF": "jarmu"}
+    made = {name: t.rename(columns=words | {"Person Nr": "szemely"}) for name, t in made.items()}
+    made["Personen"].loc[::10, "jarmu"] = 0
+    d = opened(made, target="Verletzung").data.declaration
+    assert [link.on for link in d.links] == [{"eset": "eset"}, {"eset": "eset", "jarmu": "jarmu"}]
+    assert "szemely" not in d.inputs
+
+
+def test_a_table_of_roads_joins_crashes_without_merging_them():
+    crashes = town().drop(columns=["crash_id", "time", "road"]).assign(link_id=np.arange(900) % 90)
+    roads = pd.DataFrame({"link_id": range(90), "street": [f"Way {i}" for i in range(90)]})
+    data = opened({"crashes": crashes, "roads": roads}).data
+    assert data.n_crashes == 900
+    assert data.declaration.meanings["roads: street"] == "road"
+
+
+def test_only_keeps_a_crash_if_any_of_its_parties_meets_it():
+    made = tables()
+    riders = made["Fahrzeuge"].query("Art == 'Krad'")["UN_KEY"].unique()
+    source = opened(made, only={"Art": "Krad"})
+    assert sorted(cells(source.records.table)["Vorgang"]) == sorted(map(str, riders))
+
+
+def test_york_s_pedestrians_and_road_numbers_are_reached_through_the_links(mirror, tmp_path):
+    folder, out = mirror / "york/2005-2016", tmp_path / "s.csv"
+    casualties = pd.read_csv(folder / "casualties.csv")
+    crashes = casualties.query("Casualty_Class == 3")["Acc_Index"].nunique()
+    assert f"{crashes} crashes" in cli("sites", folder, "--out", out, "--only", "casualty_class=3")
+    cli("sites", folder, "--out", out, "--target", "Casualty_Severity")
+    assert pd.read_csv(out)["name"].str.match(r"[AB]\d+").sum() > 10
+
+
+def test_ids_that_start_again_in_each_area_link_with_that_area():
+    crashes = town(300).assign(crash_id=lambda r: r.index % 100, station=lambda r: r.index // 100)
+    vehicles = crashes.loc[crashes.index.repeat(2), ["station", "crash_id"]].assign(
+        engine=range(600)
+    )
+    data = opened(
+        {"crashes": crashes, "vehicles": vehicles.assign(age=vehicles["engine"] // 2)}
+    ).data
+    assert (data.n_crashes, data.inputs["vehicles: age (max)"].tolist()) == (300, list(range(300)))

@@ -11,7 +11,6 @@ from crashsev.io import text
 from crashsev.io.columns import categories
 from crashsev.io.text import Table, Text
 from crashsev.schema import national
-from crashsev.schema.kinds import distinct
 from crashsev.schema.spelling import as_numbers
 
 _SEGMENTS = 20
@@ -84,7 +83,7 @@ def change_of_recording(data: Dataset, table: Table, years: Iterable[int]) -> st
 
 def jump(column: Text, data: Dataset) -> tuple[str, dict[int, float]] | None:
     """A level that is common in one year and five times rarer in another, with both shares."""
-    if data.date is None or data.year is None or distinct(column) > _MOST_LEVELS:
+    if data.date is None or data.year is None or text.distinct(column) > _MOST_LEVELS:
         return None
     months = data.date.astype("datetime64[M]")
     # Part of a year has only some of its weather.
@@ -120,7 +119,7 @@ def recoding(column: Text, order: np.ndarray) -> tuple[str, int, bool] | None:
     """
     order = order[:: len(order) // _SAMPLE_ROWS + 1]
     sample = text.from_arrow(column.take(order).dictionary_decode())
-    describe = text.label_key if distinct(sample) <= _MOST_LEVELS else _form
+    describe = text.label_key if text.distinct(sample) <= _MOST_LEVELS else _form
     forms = text.codes(text.from_cells(map(describe, text.levels(sample))))[text.codes(sample)]
     counts = np.zeros((_SEGMENTS, forms.max() + 1))
     np.add.at(counts, (np.arange(len(forms)) * _SEGMENTS // len(forms), forms), 1)

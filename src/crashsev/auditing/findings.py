@@ -8,12 +8,14 @@ import numpy as np
 
 from crashsev.auditing import drift, resampled
 from crashsev.auditing.leaks import NAMED
+from crashsev.data import periods
 from crashsev.data.deriving import source_column, unreadable
 from crashsev.data.loaded import LoadedData
-from crashsev.io.keys import first_equal_row, mangled
-from crashsev.schema import names
+from crashsev.io import text
 from crashsev.schema.crash_keys import agreement
-from crashsev.schema.kinds import kind_of
+from crashsev.schema.keys import first_equal_row, mangled
+from crashsev.schema.meanings import WHEN, Meaning
+from crashsev.schema.values import Values
 from crashsev.support.errors import counted, quoted
 from crashsev.support.progress import doing
 
@@ -25,6 +27,8 @@ Scores = dict[str, float]
 _SHARED_SHARE, _COPIED_SHARE = 1 / 200, 1 / 100
 # Without an id, rows of one moment are one crash if their severities agree by this kappa.
 _SAME_CRASH_KAPPA = 0.3
+_SHOWN = 5
+_CALENDAR = {*WHEN} - {Meaning.TIME}  # These change with the mere passing of time.
 _DRIFT_LEVEL = 0.01  # Stricter than usual, as the audit makes many tests.
 
 
@@ -69,6 +73,7 @@ def audit(source: LoadedData, leaks: dict[str, str], measure: bool = True) -> li
         auditor.mangled_ids,
         auditor.unreadable_values,
         auditor.small_classes,
+        auditor.missing_areas,
         auditor.drift,
         auditor.recoded_columns,
     )
@@ -83,14 +88,16 @@ class _Auditor:
         self.data, self.declared, self.measure = source.data, source.data.declaration, measure
         self.records, self.table = source.records, source.decoded()
         self.leaks, self.safe = leaks, self.declared.inputs.keys() - leaks.keys()
-        self.ids = [
-            name for name, column in self.table.items() if kind_of(name, column) == "identifier"
-        ]
+        kinds = {n: Values(own).kind(self.declared.meaning(n)) for n, own in self.table.items()}
+        self.ids = [name for name, kind in kinds.items() if kind == "identifier"]
+        self.private = [name for name, kind in kinds.items() if kind in ("personal", "free text")]
+        self.gaps = periods.gaps(self.data, source.every_column())
+        self.whole = periods.in_whole_areas(self.data, self.gaps)
         self.everyone = np.arange(len(self.data))
         self._fair: Any = None
 
     def shared_crashes(self) -> Iterator[Finding]:
-        d, groups = self.declared, self.data.groups if self.data.crash is None else self.data.crash
+        d, groups = self.declared, self.data.groups if self.data.keyed is None else self.data.keyed
         by_id = [self.records.table[name] for name in d.group]
         same = first_equal_row(by_id) if by_id else groups
         order = np.argsort(same, kind="stable")
@@ -112,7 +119,7 @@ class _Auditor:
                 key,
                 groups=self.everyone,
             )
-        elif not by_id and not (d.date and d.date in d.moment):
+        elif not by_id and not (self.data.counted_by or (d.date and d.date in d.moment)):
             yield Finding(
                 "shared_crashes",
                 "cannot tell",
@@ -124,7 +131,7 @@ class _Auditor:
         """Only as far as the rows can tell: with few columns, real crashes repeat one another."""
         columns = [column for name, column in self.table.items() if name not in self.ids]
         first = first_equal_row(columns)
-        groups, crash, copied = self.data.groups, self.data.crash, self.data.is_copy
+        groups, crash, copied = self.data.groups, self.data.keyed, self.data.is_copy
         assert crash is not None and copied is not None
         alike = (crash != crash[first]) & ~copied
         if (together := copied.sum()) >= _COPIED_SHARE * len(first):
@@ -190,8 +197,19 @@ class _Auditor:
                 )
                 yield Finding("small_class", "warning", message, [self.declared.target])
 
+    def missing_areas(self) -> Iterator[Finding]:
+        if self.gaps:
+            more = f", and {len(self.gaps) - _SHOWN} more areas have gaps" * (
+                len(self.gaps) > _SHOWN
+            )
+            message = (
+                f"{'; '.join(map(str, self.gaps[:_SHOWN]))}{more}. Counts by year leave such an "
+                "area out, and the yearly rates of its places are over the years that it has."
+            )
+            yield Finding("missing_area", "warning", message, [self.gaps[0].column])
+
     def drift(self) -> Iterator[Finding]:
-        if not (found := drift.drift(self.data)):
+        if not (found := drift.drift(self.data[self.whole])):
             yield Finding("drift", "cannot tell", "Drift needs dated rows from at least two years.")
         elif found[1] < _DRIFT_LEVEL:
             shares = found[0]
@@ -204,17 +222,16 @@ class _Auditor:
             yield Finding("drift", "warning", message, [self.declared.target])
 
     def recoded_columns(self) -> Iterator[Finding]:
-        dates = self.data.date
-        order = self.everyone if dates is None else np.argsort(dates, kind="stable")
-        for name, column in self.table.items():
-            if name in (*self.ids, self.declared.date) or names.calendar(name):
+        data = self.data[self.whole]
+        dates = data.starts
+        order = np.arange(len(data)) if dates is None else np.argsort(dates, kind="stable")
+        for name, column in text.take(self.table, self.whole).items():
+            if name in (*self.ids, *self.private) or self.declared.meaning(name) in _CALENDAR:
                 continue
             if found := drift.recoding(column, order):
                 example, row, came_first = found
                 values = f"values like {example!r}" if example else "blanks"
-                when = (
-                    f"row {row + 1:,}" if dates is None else f"{dates[row].astype('datetime64[M]')}"
-                )
+                when = f"row {row + 1:,}" if dates is None else str(dates[row])[:7]
                 message = (
                     f"{name!r} changes partway: {values} "
                     f"{'stop' if came_first else 'start'} at about {when}."
@@ -224,7 +241,7 @@ class _Auditor:
                 yield Finding(
                     "recoding", "cannot tell" if dates is None else "warning", message, [name]
                 )
-            elif jumped := drift.jump(column, self.data):
+            elif jumped := drift.jump(column, data):
                 shares = " to ".join(f"{share:.1%} in {year}" for year, share in jumped[1].items())
                 message = f"{name!r} may have been recoded: {jumped[0]!r} goes from {shares}."
                 yield Finding("recoding", "warning", message, [name])

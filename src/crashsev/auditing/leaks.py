@@ -16,8 +16,8 @@ from crashsev.data.deriving import source_column
 from crashsev.io.columns import UNKNOWN, Categories, Values
 from crashsev.io.text import label_key
 from crashsev.preprocessing.splitting import at_most, folds
-from crashsev.schema import names, national
-from crashsev.schema.names import INJURY_LABEL
+from crashsev.schema import national, scales
+from crashsev.schema.meanings import Known, Meaning
 
 # A column whose ratios all lie within 1/5 to 5 is left out once in 100 screens at the most.
 LEVEL, HONEST_RATIO = 0.01, 5
@@ -28,7 +28,8 @@ _LEAK_RATIO = 15
 _EXCLUSIVE_RATIO = 200
 # The set is nearly all severe (its precision), or holds this share of one side (its recall).
 _MIN_PRECISION, _MIN_RECALL = 0.9, 1 / 3
-NAMED = "its name says that it follows from the crash's severity"
+NAMED = "it is known only after the crash"
+_OF_ROAD_USERS = (Meaning.ROAD_USER, Meaning.INVOLVES, Meaning.PROTECTION, Meaning.MANOEUVRE)
 _SAMPLE_ROWS = 200_000
 _FEW_LEVELS = 20
 _TAILS = np.array([0.002, 0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5])
@@ -48,8 +49,13 @@ class _Set(NamedTuple):
 
 def screen(rows: Dataset) -> dict[str, str]:
     """Each column that should not be an input, and why."""
-    named = filter(names.outcome, rows.declaration.inputs)
-    return dict.fromkeys(named, NAMED) | giveaways(rows)
+    return known_afterwards(rows) | giveaways(rows)
+
+
+def known_afterwards(rows: Dataset) -> dict[str, str]:
+    """Those that their meanings rule out."""
+    d = rows.declaration
+    return {name: NAMED for name in d.inputs if d.meaning(name).known == Known.AFTERWARDS}
 
 
 def giveaways(rows: Dataset) -> dict[str, str]:
@@ -64,7 +70,10 @@ def giveaways(rows: Dataset) -> dict[str, str]:
         if format.main_fields_only and field in format.kinds:  # Known not to follow from severity.
             continue
         # A pedestrian's crash always injures somebody, and that is no leak.
-        is_own = not (names.road_user(field) or rows.declaration.column(field).level)
+        is_own = not (
+            rows.declaration.meaning(field) in _OF_ROAD_USERS
+            or rows.declaration.column(field).level
+        )
         sets = list(_sets(values, single, is_own, is_own and field in counts))
         if how := _tested(sets, single):
             found[field] = how
@@ -90,7 +99,7 @@ def _sets(values: Values, rows: Dataset, is_own: bool, is_count: bool) -> Iterat
         table = np.bincount(values.codes.astype(int) * k + rows.y, minlength=n * k).reshape(n, k)
         for code in np.flatnonzero(table.sum(1) >= 3):
             label = values.labels[code]
-            speaks = n <= _FEW_LEVELS and bool(INJURY_LABEL.search(label))
+            speaks = n <= _FEW_LEVELS and _speaks_of_injury(label)
             yield _Set(f"it is {label!r}", table[code], speaks_of_injury=speaks)
         if n > _FEW_LEVELS:  # Its levels may be too small to judge one by one.
             pooled = tails(_severity_elsewhere(values, rows))
@@ -103,6 +112,11 @@ def _sets(values: Values, rows: Dataset, is_own: bool, is_count: bool) -> Iterat
         yield from (_Set(f"it is {where}", counts) for where, counts in tails(values))
     if is_count and numbers is not None and (numbers == 0).any():
         yield _Set("it is above 0", tally(numbers > 0), exists=True)
+
+
+def _speaks_of_injury(label: str) -> bool:
+    """A road may be "minor" and damage "serious", but neither is "injured" or "fatal"."""
+    return len(label) > 2 and bool(scales.mentions(label) & {"injured", "fatal"})
 
 
 def _severity_elsewhere(values: Categories, rows: Dataset) -> np.ndarray:

@@ -82,7 +82,7 @@ def _blends(data: Dataset) -> str | None:
 
 def _crashes(data: Dataset) -> np.ndarray:
     """The groups as the keys alone make them: a crash's own rows are alike, and are no copies."""
-    return data.groups if data.crash is None else data.crash
+    return data.groups if data.keyed is None else data.keyed
 
 
 def _nearest(data: Dataset, columns: list[Column], label: int, size: int) -> np.ndarray:

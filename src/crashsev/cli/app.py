@@ -1,9 +1,10 @@
 """The command line: arguments in, one call out. Commands import their libraries when they run."""
 
+import inspect
 import json
-import shlex
-import sys
-from dataclasses import asdict, fields
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,7 +12,7 @@ import typer
 from typer import Argument, Option
 
 from crashsev.support import process
-from crashsev.support.errors import InputError, Question, one_line_errors
+from crashsev.support.errors import InputError, one_line_errors
 from crashsev.support.progress import showing_progress
 
 app = typer.Typer(
@@ -29,29 +30,13 @@ Sources = Annotated[
         help="Files, a folder or a zip of tables; a YAML declaration; or a built-in data set.",
     ),
 ]
-Target = Annotated[str | None, Option(metavar="COLUMN", help="The severity column.")]
-Order = Annotated[
-    list[str] | None,
-    Option(metavar="CLASS", help="Once per class, least severe first. 'a|b' merges two labels."),
-]
-Ksi = Annotated[str | None, Option(metavar="CLASS", help="The least severe class that is KSI.")]
-Count = Annotated[
-    list[str] | None,
-    Option(metavar="CLASS=COLUMN", help="Build the target from counts, least severe first."),
-]
-Weight = Annotated[str | None, Option(metavar="COLUMN", help="A survey's sampling weights.")]
-Only = Annotated[
-    list[str] | None, Option(metavar="COLUMN=VALUE|VALUE", help="Keep only these rows.")
-]
-Group = Annotated[list[str] | None, Option(metavar="COLUMN", help="Identifies a crash.")]
-Exclude = Annotated[list[str] | None, Option(metavar="COLUMN", help="Is not to be an input.")]
 DayFirst = Annotated[
     bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
 ]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, as in 1,234.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files, such as cp1251.")]
-Crs = Annotated[
-    str | None, Option(metavar="CODE", help="Of projected coordinates, such as EPSG:27700.")
+Timezone = Annotated[
+    str | None, Option(metavar="NAME", help="The zone to read UTC times in, such as Europe/Paris.")
 ]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder that `fit` wrote.")]
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files, a folder or a zip.")]
@@ -63,25 +48,76 @@ Force = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-@app.command()
+def _one(metavar: str, help: str) -> Any:
+    return Annotated[str | None, Option(metavar=metavar, help=help)]
+
+
+def _several(metavar: str, help: str) -> Any:
+    return Annotated[list[str] | None, Option(metavar=metavar, help=help)]
+
+
+# The options of every command that takes SOURCE, by their names in `crashsev.fit`.
+_ABOUT_THE_DATA = {
+    "target": _one("COLUMN", "The severity column."),
+    "order": _several("CLASS", "Once per class, least severe first. 'a|b' merges two labels."),
+    "ksi": _one("CLASS", "The least severe class that is KSI."),
+    "count": _several("CLASS=COLUMN", "Build the target from counts, least severe first."),
+    "meaning": _several("COLUMN=MEANING", "What a column means, such as date. `init` lists them."),
+    "weight": _one("COLUMN", "A survey's sampling weights."),
+    "only": _several("COLUMN=VALUE|VALUE", "Keep only these rows."),
+    "since": _one("DATE", "Keep the crashes from this year, month or day, as in 2021-03."),
+    "until": _one("DATE", "Keep the crashes up to the end of this year, month or day."),
+    "group": _several("COLUMN", "Identifies a crash."),
+    "exclude": _several("COLUMN", "Is not to be an input."),
+    "input": _several("COLUMN", "Is to be an input, though the leak screen would hold it back."),
+    "day_first": DayFirst,
+    "decimal": Decimal,
+    "encoding": Encoding,
+    "timezone": Timezone,
+    "crs": _one("CODE", "The system of projected coordinates, such as EPSG:27700."),
+}
+
+
+def with_a_source(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options about the data. It gets those that were given as `options`."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in _ABOUT_THE_DATA}
+        command(**arguments, options=_for_the_data(given))
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    own = [one for one in inspect.signature(command).parameters.values() if one.name != "options"]
+    shared = [
+        inspect.Parameter(name, keyword, default=None, annotation=annotation)
+        for name, annotation in _ABOUT_THE_DATA.items()
+    ]
+    vars(run)["__signature__"] = inspect.Signature([*own, *shared])
+    run.__annotations__ = {one.name: one.annotation for one in (*own, *shared)}
+    return app.command()(run)
+
+
+@with_a_source
+def init(
+    sources: Sources,
+    options: dict[str, Any],
+    out: Annotated[Path, Option(metavar="FILE", help="Where it goes.")] = Path("dataset.yaml"),
+    force: Force = False,
+) -> None:
+    """Write down what each column means, for you to check. It fits nothing."""
+    from crashsev.cli.init import init
+
+    init(sources, out, options, force)
+
+
+@with_a_source
 def fit(
     sources: Sources,
+    options: dict[str, Any],
     out: Annotated[Path, Option(metavar="DIR", help="Where the model and its report go.")],
-    target: Target = None,
-    order: Order = None,
-    ksi: Ksi = None,
-    count: Count = None,
-    weight: Weight = None,
-    only: Only = None,
-    group: Group = None,
-    exclude: Exclude = None,
     borrow: Annotated[
         str | None, Option(metavar="NAME", help="A built-in data set to borrow from.")
     ] = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
-    crs: Crs = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", "-S", metavar="KEY=VALUE", help="A setting, such as split.by=date."),
@@ -89,10 +125,9 @@ def fit(
     force: Force = False,
 ) -> None:
     """Train and test a model, and write its report."""
-    options = _for_the_data(locals())
     from crashsev.cli.fit import fit
 
-    fit(sources, out, options, settings or (), force)
+    fit(sources, out, options | ({"borrow": borrow} if borrow else {}), settings or (), force)
 
 
 @app.command()
@@ -108,6 +143,7 @@ def predict(
     day_first: DayFirst = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
+    timezone: Timezone = None,
     force: Force = False,
 ) -> None:
     """Score each row of some files."""
@@ -129,6 +165,7 @@ def evaluate(
     day_first: DayFirst = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
+    timezone: Timezone = None,
     force: Force = False,
 ) -> None:
     """Check a saved model on later, labelled files."""
@@ -138,51 +175,24 @@ def evaluate(
     evaluate(folder, given, as_json, recalibrate, force)
 
 
-@app.command()
+@with_a_source
 def sites(
     sources: Sources,
+    options: dict[str, Any],
     out: Annotated[Path, Option(help="A .csv, .csv.gz, .xlsx, .parquet or .geojson file.")],
     top: Annotated[int, Option(help="How many places.")] = 20,
     radius: Annotated[float, Option(help="Of a place, in metres.")] = 100,
-    crs: Crs = None,
-    target: Target = None,
-    order: Order = None,
-    ksi: Ksi = None,
-    count: Count = None,
-    weight: Weight = None,
-    only: Only = None,
-    group: Group = None,
-    exclude: Exclude = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
     force: Force = False,
 ) -> None:
     """Rank places by the KSI crashes to expect there next."""
-    options = _for_the_data(locals())
     from crashsev.cli.sites import sites
 
     sites(sources, out, options, top, radius, force)
 
 
-@app.command()
-def audit(
-    sources: Sources,
-    target: Target = None,
-    order: Order = None,
-    ksi: Ksi = None,
-    count: Count = None,
-    weight: Weight = None,
-    only: Only = None,
-    group: Group = None,
-    exclude: Exclude = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
-) -> None:
+@with_a_source
+def audit(sources: Sources, options: dict[str, Any], as_json: Json = False) -> None:
     """Say why a score on this data may be too good."""
-    options = _for_the_data(locals())
     from crashsev.api import audit
 
     found = audit(sources, **options)
@@ -222,24 +232,24 @@ def compare(
 
 def _for_the_data(arguments: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, as `crashsev.fit` and `audit` take them."""
-    from crashsev.schema.options import DataOptions
-
-    options = {
-        f.name: arguments[f.name] for f in fields(DataOptions) if arguments.get(f.name) is not None
-    }
-    for name in options.keys() & {"count", "only"}:
+    options = {name: value for name, value in arguments.items() if value is not None}
+    forms = {"count": "CLASS=COLUMN", "only": "COLUMN=VALUE", "meaning": "COLUMN=MEANING"}
+    for name in options.keys() & forms:
         assignments, options[name] = options[name], {}
         for assignment in assignments:
-            key, equals, values = assignment.partition("=")
-            if not equals:
-                example = "CLASS=COLUMN" if name == "count" else "COLUMN=VALUE"
-                raise InputError(f"--{name} takes {example}, not {assignment!r}")
-            options[name].setdefault(key, []).extend(values.split("|"))
+            if "=" not in assignment:
+                raise InputError(f"--{name} takes {forms[name]}, not {assignment!r}")
+            if name == "meaning":
+                options[name].update([assignment.rsplit("=", 1)])
+            else:
+                key, values = assignment.split("=", 1)
+                options[name].setdefault(key, []).extend(values.split("|"))
     return options
 
 
 def _for_new_rows(arguments: dict[str, Any]) -> dict[str, Any]:
     """As `Model.new_rows` takes them."""
+    from crashsev.schema.declaration import Notation
     from crashsev.schema.options import DataOptions
 
     choices = DataOptions.among(arguments)
@@ -247,7 +257,7 @@ def _for_new_rows(arguments: dict[str, Any]) -> dict[str, Any]:
         "rows": arguments["files"],
         "parties": {n: arguments[n] for n in ("vehicles", "casualties") if arguments.get(n)},
         "unknown": arguments["unknown"] or (),
-        "options": choices.spelling,
+        "options": Notation(**choices.spelling),
         "encoding": choices.encoding,
     }
 
@@ -255,10 +265,4 @@ def _for_new_rows(arguments: dict[str, Any]) -> dict[str, Any]:
 def main() -> None:
     process.start()
     with one_line_errors(), showing_progress():
-        try:
-            app(prog_name="crashsev")
-        except Question as question:
-            if not question.options:
-                raise
-            command = shlex.join(["crashsev", *sys.argv[1:], *question.options])
-            raise InputError(f"{question} If this guess is right, run: {command}") from None
+        app(prog_name="crashsev")

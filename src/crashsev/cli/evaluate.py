@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crashsev.data import counting
 from crashsev.data.dataset import Dataset
 from crashsev.evaluation import intervals, metrics
 from crashsev.evaluation.intervals import observed_and_expected, too_few
@@ -57,6 +58,7 @@ def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
         "ksi_observed": round(ksi.observed),
         "ksi_expected": rounded(ksi.expected, 1),
         "rows": len(rows),
+        "crashes": rows.n_crashes,
         "intervals": {
             **{name: list(map(rounded, bounds[name])) for name in metrics.HEADLINE},
             "ksi_expected": [rounded(ksi.low, 1), rounded(ksi.high, 1)],
@@ -82,6 +84,7 @@ def _in_words(found: dict[str, Any], rows: Dataset) -> str:
         f"Of {cases}, {observed:,} were KSI, and "
         f"the model expected {found['ksi_expected']:,.0f} ({low:,.0f} to {high:,.0f}). {verdict}"
     )
+    opening = f"{counting.in_words(rows)}\n{opening}"
     if left_out := found["rows_left_out"]:
         opening = f"Left out {counted(left_out)} of crashes that the model has seen.\n{opening}"
     classes = pd.DataFrame({"class": name, **counts} for name, counts in found["classes"].items())

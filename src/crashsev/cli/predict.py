@@ -17,9 +17,10 @@ from crashsev.io.ownership import check_out
 from crashsev.models.saved_model import MODEL_FILE, Model, Scored, load_model
 from crashsev.reporting import wording
 from crashsev.schema import national
-from crashsev.schema.coordinates import MAX_LATITUDE, locate
 from crashsev.schema.exposure import NO_OTHER, OTHER, lone_vehicle
-from crashsev.support.errors import InputError, counted
+from crashsev.schema.keys import distinct_keys, key_of
+from crashsev.schema.points import MAX_LATITUDE, locate
+from crashsev.support.errors import InputError, amount, counted, quoted
 from crashsev.support.parallel import one_ahead
 
 _REASONS = 3
@@ -36,14 +37,18 @@ def predict(
     sources = [*given["rows"], *given["parties"].values(), folder / MODEL_FILE]
     check_out(out, sources, force)
     rows, notes, written = model.new_rows(**given), list[str](), 0
+    d, crashes = model.declaration, list[pa.Array]()
 
     def tables() -> Iterator[pa.Table]:
         nonlocal written
-        d = model.declaration
-        extra = [*(d.key or d.group), *keep, *((d.coordinates or ()) if mapped else ())]
+        extra = [*d.key, *d.group, *keep, *((d.coordinates or ()) if mapped else ())]
         for batch in model.score(rows, notes, extra):
             check_out(out, rows.paths, force=True)
             written += len(batch.scored)
+            if d.row != "crash" and (
+                key := list(conform(d, batch.assembled, [], d.group).values())
+            ):
+                crashes.append(distinct_keys(key_of(key)))
             yield _table(model, batch, keep, explain, mapped)
 
     with replacing(out) as scratch:
@@ -51,7 +56,9 @@ def predict(
         ownership.claim(out.parent, {out.name: scratch})
     for note in notes:
         print(f"warning: {note}", file=sys.stderr)
-    print(f"{counted(written)} written to {out}")
+    print(f"{counted(written)} written to {out}, one for each {d.row}", end="")
+    n_crashes = len(pa.concat_arrays(crashes).unique()) if crashes else 0
+    print(f", of {amount(n_crashes, 'crash')} told apart by {quoted(d.group)}" * bool(crashes))
 
 
 def _table(

@@ -11,11 +11,11 @@ import numpy as np
 from crashsev.data.linking import Lookup
 from crashsev.io import text
 from crashsev.io.headers import Wanted, find_header, select
-from crashsev.io.keys import find, key_of
 from crashsev.io.text import Table, Tables, label_key
-from crashsev.schema import exposure, national, spelling
+from crashsev.schema import exposure, national, parts, spelling
 from crashsev.schema.column_names import ColumnName, Link
 from crashsev.schema.declaration import Declaration, Kind, Notation
+from crashsev.schema.keys import find, key_of
 from crashsev.support.errors import InputError, counted, quoted
 
 
@@ -56,11 +56,14 @@ class Assembler:
 
     def wanted(self, table: str) -> Wanted:
         """A test for the headers to read from one table."""
-        return self.format.among(self.needs(table))
+        needs, renamed = self.needs(table), self.declaration.renamed.get(table, {})
+        return self.format.among([*needs, *(new for new, old in renamed.items() if old in needs)])
+
+    def named(self, name: str, table: Table) -> Table:
+        """One file's columns, under the headers that the declaration knows."""
+        return parts.rename(self.format.rename(table), self.declaration.renamed.get(name, {}))
 
     def needs(self, table: str) -> list[str]:
-        if self.by_exposure and table in exposure.PARTIES:
-            return exposure.fields(self.format, table)
         keys = [key for link in self.links for key in link.on]
         found = [
             ColumnName.parse(name, self.links) for name in (*self.names, *self.optional, *keys)
@@ -71,6 +74,8 @@ class Assembler:
                 own += link.through.on if link.through else link.on.values()
             elif link.through and link.through.table == table:
                 own += link.through.on.values()
+        if self.by_exposure and table in exposure.PARTIES:
+            own += exposure.fields(self.format, table)
         return own
 
     def whole(self, tables: Tables, by_file: bool | None = None) -> Table:
@@ -79,15 +84,15 @@ class Assembler:
         if not (d.link_by_file if by_file is None else by_file):
             self.link(tables)
             return self.finish(self.stacked(d.table, tables[d.table]))
-        parts = []
+        linked = []
         for number, files in enumerate(zip(*tables.values()), 1):
             one = {name: [file] for name, file in zip(tables, files)}
             self.link(one)
             part = self.finish(self.stacked(d.table, one[d.table]))
             ids = [header for name in d.group if (header := find_header(part, name))]
             number_of = text.text(np.zeros(text.n_rows(part), int), [str(number)])
-            parts.append(part | {name: text.joined([number_of, part[name]], "/") for name in ids})
-        return text.stack(parts)
+            linked.append(part | {name: text.joined([number_of, part[name]], "/") for name in ids})
+        return text.stack(linked)
 
     def in_batches(self, batches: Iterator[Table]) -> Iterator[tuple[Table, Table]]:
         """One file of the target's table, as it is and assembled, once the others are linked."""
@@ -96,13 +101,14 @@ class Assembler:
             more := next(batches, None)
         ):
             head.append(more)
-        kinds, forms = self._look(self.declaration.table, self.format.rename(text.stack(head)))
-        for batch in map(self.format.rename, chain(head, batches)):
+        main = self.declaration.table
+        kinds, forms = self._look(main, self.named(main, text.stack(head)))
+        for batch in (self.named(main, one) for one in chain(head, batches)):
             yield batch, self.finish(spelling.rewrite(batch, kinds, forms))
 
     def stacked(self, name: str, files: Sequence[Table]) -> Table:
         """Each file is spelt in its own way."""
-        renamed = map(self.format.rename, files)
+        renamed = (self.named(name, file) for file in files)
         return text.stack([spelling.rewrite(one, *self._look(name, one)) for one in renamed])
 
     def link(self, tables: Tables) -> None:
@@ -116,10 +122,13 @@ class Assembler:
                 own = parties[link.table]
                 parties[link.table] = own | Lookup.of(step, parties[step.table], keys)(own)
         if self.by_exposure:
-            self._current = [self._exposed(parties)]
+            named = {ColumnName.parse(one, self.links).table for one in self.declaration.only}
+            self._lookups.append(exposed := self._exposed(parties))
+            links = [link for link in self.links if link.table in named]
+            self._current = [exposed, *(self._lookup(link, parties[link.table]) for link in links)]
         else:
             self._current = [self._lookup(link, parties[link.table]) for link in self.links]
-        self._lookups += self._current
+            self._lookups += self._current
 
     def finish(self, table: Table) -> Table:
         """Decode and link rows of the target's table that are plainly spelt."""
@@ -181,8 +190,8 @@ class Assembler:
             required = made.table == link.table and name not in self.optional
             if required or (link.table in self._homes(made) and find_header(table, made.column)):
                 origins[name] = made
-        spec = self.format.tables.get(link.table)
-        return Lookup.of(link, table, origins, first_row=bool(spec and spec.first_row))
+        first_row = link.table in self.format.tables and self.format.tables[link.table].first_row
+        return Lookup.of(link, table, origins, first_row, self.declaration.only)
 
     def _exposed(self, parties: Mapping[str, Table]) -> Lookup:
         own = [

@@ -11,16 +11,19 @@ from crashsev.data.assembling import Assembler, conform
 from crashsev.io import text
 from crashsev.io.files import read_json, write_json
 from crashsev.io.headers import find_header
-from crashsev.io.keys import distinct_keys, find, key_of
 from crashsev.io.numbers import parse_numbers
 from crashsev.io.reader import Reader, read_table, write_table
 from crashsev.io.text import Table, Tables, Text, label_key
-from crashsev.schema import national
+from crashsev.schema import national, times
 from crashsev.schema.declaration import BLANK, Declaration
-from crashsev.schema.scales import NO_LABEL
-from crashsev.support.errors import InputError, quoted
+from crashsev.schema.keys import distinct_keys, find, key_of
+from crashsev.schema.meanings import PLACING, Meaning
+from crashsev.schema.overrides import described
+from crashsev.schema.scales import no_label
+from crashsev.support.errors import InputError, counted, quoted
 
-_NO_VALUE = rf"^\D*$|^24 ?h|{NO_LABEL}"
+_FEW_ROWS, _FEW_SHARE = 20, 0.05  # More rows than both are no totals, and must not be dropped.
+_NO_NUMBER = r"^\D*$|^24 ?h"
 
 
 @dataclass
@@ -48,6 +51,7 @@ class Records:
     as it was read, with all its rows and columns, and `source_rows` each record's row in it.
     """
 
+    declaration: Declaration
     table: Table
     counts: RowCounts
     borrowed: "Records | None" = None
@@ -70,7 +74,9 @@ class Records:
 
     def save(self, folder: Path) -> None:
         write_table(folder / "records.parquet", self.table)
-        write_json(folder / "about.json", {"counts": asdict(self.counts), "sha256": self.sha256})
+        about = {"counts": asdict(self.counts), "sha256": self.sha256}
+        about["declaration"] = self.declaration.model_dump(mode="json")
+        write_json(folder / "about.json", about)
         np.save(folder / "source_rows.npy", self.source_rows)
         if self.raw:
             write_table(folder / "raw.parquet", self.raw)
@@ -81,6 +87,7 @@ class Records:
     def load(cls, folder: Path) -> Self:
         about, raw = read_json(folder / "about.json"), folder / "raw.parquet"
         records = cls(
+            Declaration.model_validate(about["declaration"]),
             read_table(folder / "records.parquet"),
             RowCounts(**about["counts"]),
             cls.load(folder / "borrowed") if (folder / "borrowed").is_dir() else None,
@@ -93,7 +100,7 @@ class Records:
 
 def assembler_for(declaration: Declaration) -> Assembler:
     """Of all the columns that training needs."""
-    return Assembler(declaration, columns(declaration), _for_borrowing(declaration))
+    return Assembler(declaration, columns(declaration), context(declaration))
 
 
 def read_tables(
@@ -110,7 +117,8 @@ def read_tables(
 def clean(declaration: Declaration, tables: Tables, lent: Tables | None = None) -> Records:
     """Keep the rows with a known class. `lent` holds the tables that the declaration borrows."""
     assembler = assembler_for(declaration)
-    return clean_assembled(declaration, assembler.whole(tables), assembler.notes(), lent)
+    table = assembler.whole(tables)
+    return clean_assembled(described(declaration, table), table, assembler.notes(), lent)
 
 
 def clean_assembled(
@@ -122,26 +130,36 @@ def clean_assembled(
         found = quoted([*text.used_levels(column), *records.strange])
         raise InputError(f"no row has {quoted(absent)} in {d.target!r}, which holds {found}")
     if lent and d.borrowed:
-        records.borrowed = _borrow(d.borrowed, lent, conform(d, table, [], _for_borrowing(d)))
+        records.borrowed = _borrow(d.borrowed, lent, conform(d, table, [], context(d)))
     return records
 
 
 def labelled(declaration: Declaration, table: Table, notes: list[str]) -> Records:
     """The rows of an assembled table that can be trained or tested on."""
     d = declaration
-    table = conform(d, table, columns(d), _for_borrowing(d))
+    table = conform(d, table, columns(d), context(d))
     if d.counts:
         table[d.target] = counted_severity(table, d)
-    records = Records(table, RowCounts(text.n_rows(table), notes=notes))
+    records = Records(d, table, RowCounts(text.n_rows(table), notes=notes))
     for name, labels in d.only.items():
         chosen = text.is_among(records.table[name], labels)
         records.drop(~chosen, f"{name} is not {' or '.join(labels)}")
+    if d.since or d.until:
+        span = " ".join(
+            f"{word} {day}" for word, day in (("from", d.since), ("to", d.until)) if day
+        )
+        records.drop(outside := times.outside(records.table, d), f"it is not dated {span}")
+        if outside.all():
+            raise InputError(f"no row is dated {span}")
     for name in d.require:
         records.drop(text.blank(records.table[name]), f"{name} is blank")
     _classify(records, d)
-    records.drop(
-        holds_no_crash(records.table, d), "it holds totals or units, or its inputs are blank"
-    )
+    if (empty := holds_no_crash(records.table, d)).sum() > max(_FEW_ROWS, _FEW_SHARE * len(empty)):
+        raise InputError(
+            f"{counted(empty.sum())} have a severity, but none of the crash's details. If those "
+            "are only on each crash's first row, as merged cells are saved, fill them down."
+        )
+    records.drop(empty, "it holds totals or units, or its inputs are blank")
     if d.weight:
         weights = parse_numbers(column := records.table[d.weight])[text.codes(column)]
         records.drop(~(weights > 0), f"{d.weight} is not a weight above 0")
@@ -150,11 +168,14 @@ def labelled(declaration: Declaration, table: Table, notes: list[str]) -> Record
 
 def counted_severity(table: Table, declaration: Declaration) -> Text:
     """The most severe class of which a row counts anybody, or a blank if it has no count."""
-    place = np.full(text.n_rows(table), -1)
-    for level, names in enumerate(declaration.counts.values(), 1):
+    place, unhurt = (
+        np.full(text.n_rows(table), -1),
+        len(declaration.order) - len(declaration.counts),
+    )
+    for level, names in enumerate(declaration.counts.values(), unhurt):
         for name in names:
             count = parse_numbers(table[name])[text.codes(table[name])]
-            place = np.maximum(place, np.select([count > 0, count == 0], [level, 0], -1))
+            place = np.maximum(place, np.select([count > 0, count == 0], [level, unhurt - 1], -1))
     return text.text(place + 1, ["", *declaration.order])
 
 
@@ -165,7 +186,7 @@ def holds_no_crash(table: Table, declaration: Declaration) -> np.ndarray:
     empty = np.ones(text.n_rows(table), bool)
     for name in worded if len(worded) > 2 else inputs:
         if empty.any():
-            pattern = NO_LABEL if inputs[name] == "category" else _NO_VALUE
+            pattern = no_label() if inputs[name] == "category" else f"{_NO_NUMBER}|{no_label()}"
             empty &= text.matching(table[name], pattern)[text.codes(table[name])]
     return empty & (len(inputs) > 2)
 
@@ -186,14 +207,16 @@ def columns(declaration: Declaration) -> list[str]:
     """Every column of the files that training reads."""
     d = declaration
     target = [name for names in d.counts.values() for name in names] or [d.target]
-    context = [*d.group, *d.moment, *filter(None, [d.date, d.weight]), *(d.coordinates or ())]
-    return list(dict.fromkeys([*target, *d.inputs, *context, *d.require, *d.only]))
+    keys = [*d.group, *d.moment, *filter(None, [d.date, d.weight]), *(d.coordinates or ())]
+    return list(dict.fromkeys([*target, *d.inputs, *keys, *d.require, *d.only]))
 
 
-def _for_borrowing(declaration: Declaration) -> list[str]:
-    """What tells a borrowed crash from a local one."""
+def context(declaration: Declaration) -> list[str]:
+    """The columns that are read if the files have them, as they tell when and where a crash was."""
     format = national.named(declaration.format)
-    return [str(format.crash_id), *format.areas] if format.areas else []
+    meanings = format.meaning_of | declaration.meanings
+    wanted = [name for name in meanings if meanings[name] in (*PLACING, Meaning.CASUALTY_COUNT)]
+    return [*filter(None, [format.crash_id]), *format.areas, *wanted]
 
 
 def _classify(records: Records, declaration: Declaration) -> None:

@@ -59,7 +59,7 @@ class Column:
 
 def near_copies(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of rows, of different groups, that are too alike to be chance."""
-    values: list[Any] = [data.inputs[name] for name in sorted(data.inputs, key=str.casefold)]
+    values: list[Any] = list(data.inputs.values())
     if data.latitude is not None and not set(data.place or ()) & data.inputs.keys():
         values += [data.latitude, data.longitude]
     columns, allowed = list(map(Column.of, values)), int(_MAY_DIFFER * len(values) + 0.5)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crashsev.io.columns import Categories, Inputs, take
+from crashsev.schema import times
 from crashsev.schema.declaration import Declaration
 
 
@@ -49,7 +49,8 @@ class Sample:
 class Dataset(Sample):
     """A declared data set's rows, with when and where they happened.
 
-    `crash` has the groups that the crash id alone makes, or without one the moment.
+    `crash` numbers the crashes as they are counted, and `counted_by` names the columns that did it.
+    `keyed` has the groups that the crash id alone makes, or without one the moment.
     """
 
     declaration: Declaration
@@ -58,7 +59,13 @@ class Dataset(Sample):
     latitude: np.ndarray | None = None
     longitude: np.ndarray | None = None
     borrowed: "Dataset | None" = None
+    year: np.ndarray | None = None
+    month: np.ndarray | None = None
+    at_default_point: np.ndarray | None = None
+    casualties: np.ndarray | None = None
     crash: np.ndarray | None = None
+    counted_by: tuple[str, ...] = ()
+    keyed: np.ndarray | None = None
     is_copy: np.ndarray | None = None  # Or near copy, of a row of another crash.
 
     def __post_init__(self) -> None:
@@ -70,22 +77,26 @@ class Dataset(Sample):
         return self.y >= self.first_ksi
 
     @property
+    def n_crashes(self) -> int:
+        return len(self if self.crash is None else np.unique(self.crash))
+
+    @property
     def ksi_share(self) -> float:
         return float(np.average(self.is_ksi, weights=self.weight))
 
-    @cached_property
-    def year(self) -> np.ndarray | None:
-        """Each row's year, or NaN."""
-        if self.date is None:
-            return None
-        years = self.date.astype("datetime64[Y]").astype(int) + 1970
-        return np.where(np.isnat(self.date), np.nan, years)
+    @property
+    def starts(self) -> np.ndarray | None:
+        """Each row's day, or as far as the file tells, its month or its year."""
+        if self.date is not None or self.year is None:
+            return self.date
+        return times.starts_of(self.year, self.month)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         columns = {n: v.codes if isinstance(v, Categories) else v for n, v in self.inputs.items()}
         labels = {n: v.labels for n, v in self.inputs.items() if isinstance(v, Categories)}
         about = {"declaration": self.declaration.model_dump_json(), "labels": json.dumps(labels)}
+        about["counted_by"] = json.dumps(self.counted_by)
         pq.write_table(pa.table(columns, metadata=about), folder / "inputs.parquet")
         pq.write_table(pa.table(self._arrays()), folder / "context.parquet")
         if self.borrowed:
@@ -105,6 +116,7 @@ class Dataset(Sample):
             inputs,
             classes=declaration.classes,
             declaration=declaration,
+            counted_by=tuple(json.loads(about[b"counted_by"])),
             **{name: context[name].to_numpy() for name in context.column_names},
             borrowed=cls.load(folder / "borrowed") if (folder / "borrowed").is_dir() else None,
         )

@@ -4,54 +4,63 @@ from dataclasses import replace
 
 import numpy as np
 
-from crashsev.data import copies
+from crashsev.data import copies, counting, places
 from crashsev.data.cleaning import Records, class_numbers
 from crashsev.data.dataset import Dataset
 from crashsev.io import text
 from crashsev.io.columns import Inputs, categories, months, weekdays
 from crashsev.io.dates import parse_dates, parse_hours
-from crashsev.io.keys import crash_groups
 from crashsev.io.numbers import parse_numbers
-from crashsev.io.text import Table, Text, header_key
-from crashsev.schema.coordinates import locate
+from crashsev.io.text import Table, Text
+from crashsev.schema import lexicon, times
 from crashsev.schema.declaration import Declaration
-from crashsev.schema.kinds import MAX_LEVELS
-from crashsev.schema.names import WEEKDAY_HEADER
+from crashsev.schema.keys import crash_groups
+from crashsev.schema.meanings import Meaning
+from crashsev.schema.spelling import row_numbers
+from crashsev.schema.values import MAX_LEVELS
 from crashsev.support.errors import InputError
 
 
-def encode(records: Records, declaration: Declaration) -> Dataset:
-    """Rows share a group if they share a crash, or if one is a copy of the other."""
-    data = typed(records, declaration)
-    crash = crash_groups(records.table, declaration.group) if declaration.group else data.groups
-    # A key of every column ties only copies together, and says nothing of crashes.
-    if not declaration.group and declaration.inputs.keys() <= set(declaration.moment):
-        crash = data.row
-    pairs = copies.near_copies(replace(data, groups=crash))
-    is_copy = np.isin(data.row, pairs)
-    return replace(data, groups=copies.joined(data.groups, *pairs), crash=crash, is_copy=is_copy)
+def encode(records: Records) -> Dataset:
+    """Rows share a group if they may share a crash, or if one is a copy of the other."""
+    data, table, d = typed(records), records.table, records.declaration
+    crash, counted_by = counting.crashes(table, data)
+    keyed = crash_groups(table, d.group) if d.group else data.groups
+    pairs = copies.near_copies(replace(data, groups=keyed))
+    groups = copies.joined(data.groups, *pairs)
+    first = np.unique(crash, return_index=True)[1][crash]
+    parted = np.flatnonzero(groups != groups[first])
+    return replace(
+        data,
+        groups=copies.joined(groups, parted, first[parted]),
+        crash=crash,
+        counted_by=counted_by,
+        keyed=keyed,
+        is_copy=np.isin(data.row, pairs),
+    )
 
 
-def typed(records: Records, declaration: Declaration) -> Dataset:
-    table, borrowed = records.table, declaration.borrowed
-    for name, kind in declaration.inputs.items():
-        if kind == "category" and np.count_nonzero(text.counts(table[name])) > MAX_LEVELS:
+def typed(records: Records) -> Dataset:
+    table, d = records.table, records.declaration
+    for name, kind in d.inputs.items():
+        if kind == "category" and text.distinct(table[name]) > MAX_LEVELS:
             raise InputError(f"column {name!r} is past the limit of {MAX_LEVELS:,} levels")
-    date, weight = declaration.date, declaration.weight
-    placed_by = declaration.coordinates
-    north, east = locate(table, placed_by, declaration.crs) if placed_by else (None, None)
+    north, east, at_default_point = places.locate_all(table, d)
+    casualties = d.columns(table, Meaning.CASUALTY_COUNT)[:1]
     return Dataset(
-        derive(table, declaration),
-        class_numbers(table[declaration.target], declaration),
-        crash_groups(table, declaration.group, declaration.moment),
-        declaration.classes,
-        declaration,
+        derive(table, d),
+        class_numbers(table[d.target], d),
+        crash_groups(table, d.group, d.moment),
+        d.classes,
+        d,
         np.arange(text.n_rows(table), dtype=np.int32),
-        parse_dates(table[date]) if date else None,
+        **times.read(table, d)._asdict(),
         latitude=north,
         longitude=east,
-        borrowed=typed(records.borrowed, borrowed) if records.borrowed and borrowed else None,
-        weight=parse_numbers(table[weight])[text.codes(table[weight])] if weight else None,
+        at_default_point=at_default_point,
+        casualties=row_numbers(table[casualties[0]]) if casualties else None,
+        borrowed=typed(records.borrowed) if records.borrowed else None,
+        weight=row_numbers(table[d.weight]) if d.weight else None,
     )
 
 
@@ -67,7 +76,7 @@ def derive(table: Table, declaration: Declaration) -> Inputs:
         if kind in ("date", "datetime"):
             dates = parse_dates(column)
             inputs[f"{name} (month)"] = months(dates)
-            if not any(WEEKDAY_HEADER.search(header_key(other)) for other in declaration.inputs):
+            if not declaration.columns(declaration.inputs, Meaning.WEEKDAY):
                 inputs[f"{name} (weekday)"] = weekdays(dates)
         if kind in ("time", "datetime"):
             inputs[f"{name} (hour)"] = parse_hours(column).astype(np.float32)
@@ -85,7 +94,7 @@ def unreadable(table: Table, inputs: Inputs, declaration: Declaration) -> dict[s
     for name, values in inputs.items():
         if isinstance(values, np.ndarray) and (missing := np.isnan(values)).any():
             column = table[source_column(name, declaration)].filter(missing)
-            counts = text.counts(column) * ~text.matching(column, text.MISSING)
+            counts = text.counts(column) * ~lexicon.missing(column)
             if len(codes := np.flatnonzero(counts)):
                 found[name] = dict(
                     zip(column.dictionary.take(codes).to_pylist(), counts[codes].tolist())

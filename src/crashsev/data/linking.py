@@ -1,6 +1,6 @@
 """Bringing other tables' columns, and summaries of them, to the rows of the target's table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from crashsev.io import text
 from crashsev.io.headers import select
-from crashsev.io.keys import distinct_keys, find, first_by, key_of
 from crashsev.io.numbers import parse_numbers
 from crashsev.io.text import Table
 from crashsev.schema.column_names import ColumnName, Link
+from crashsev.schema.keys import distinct_keys, find, first_by, key_of
 from crashsev.support.errors import InputError, counted, quoted
 
 
@@ -40,16 +40,27 @@ class Lookup:
 
     @classmethod
     def of(
-        cls, link: Link, table: Table, origins: dict[str, ColumnName], first_row: bool = False
+        cls,
+        link: Link,
+        table: Table,
+        origins: dict[str, ColumnName],
+        first_row: bool = False,
+        sought: Mapping[str, list[str]] | None = None,
     ) -> Self:
-        """With these columns of the table, or summaries of them."""
+        """With these columns of the table, or summaries of them.
+
+        Of several rows, a plain column takes a label that is `sought` in it, or else the first.
+        """
         key = key_of(list(select(table, link.on.values()).values()))
         keys = distinct_keys(key)
         place, n = find(key, keys), len(keys)
         keyless, *sizes = np.bincount(place + 1, minlength=n + 1)
         own = select(table, (one.column for one in origins.values() if one.summary != "rows"))
         if link.many:
-            columns = {name: _summary(own, one, place, n) for name, one in origins.items()}
+            columns = {
+                name: _summary(own, one, place, n, (sought or {}).get(name, []))
+                for name, one in origins.items()
+            }
         else:
             rows = first_by(place, n, np.zeros(len(place)))
             if not first_row:
@@ -95,7 +106,14 @@ def _check_is_a_key(link: Link, table: Table, key: text.Text, first: np.ndarray)
             )
 
 
-def _summary(table: Table, made: ColumnName, place: np.ndarray, n: int) -> text.Text:
+def _summary(
+    table: Table, made: ColumnName, place: np.ndarray, n: int, sought: list[str]
+) -> text.Text:
+    if made.summary is None:
+        column = table[made.column]
+        return text.pick(
+            column, first_by(place, n, text.blank(column) - 1 * text.is_among(column, sought))
+        )
     if made.summary in ("min", "max"):
         column = table[made.column]
         values = parse_numbers(column)[text.codes(column)] * (1 if made.summary == "min" else -1)

@@ -6,14 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 
+from crashsev.data import counting
 from crashsev.data.cleaning import Records
 from crashsev.data.dataset import Dataset
 from crashsev.data.deriving import source_column
+from crashsev.data.places import DEFAULT_POINT
 from crashsev.io import text
 from crashsev.io.text import Table
-from crashsev.schema import names, national
+from crashsev.schema import national
+from crashsev.schema.coordinates import around
 from crashsev.schema.declaration import Declaration
-from crashsev.support.errors import InputError, quoted
+from crashsev.schema.meanings import Meaning
+from crashsev.support.errors import InputError, counted, quoted
 
 
 @dataclass(frozen=True)
@@ -38,32 +42,46 @@ class LoadedData:
         """Those, and the declared ones of other tables."""
         return self.records.table | self.decoded()
 
+    def counted(self) -> list[str]:
+        """What became of the rows, and how many crashes and people they hold."""
+        repeated = counting.repeated_rows(self.decoded(), self.data)
+        return [*self.records.counts.lines(), counting.in_words(self.data), *repeated]
+
     def decisions(self) -> Iterator[str]:
         """What was decided about the data."""
         data, d = self.data, self.data.declaration
-        yield from self.records.counts.lines()
-        keys = " or ".join(quoted(key, 5) for key in (d.group, d.moment) if key)
-        together = f"Rows that share {keys} stay together" if keys else "Nothing ties rows together"
-        yield f"A row is one {d.row}. {together}: {data.groups.max() + 1:,} groups."
+        yield from self.counted()
+        if d.moment:
+            yield f"Rows that share {quoted(d.moment, 5)} stay on one side of a split"
         counts = (f"{name!r} ({(data.y == label).sum():,})" for label, name in enumerate(d.classes))
         yield f"Target {d.target!r}: {' < '.join(counts)}"
         weighted = f", weighted by {d.weight!r}" if d.weight else ""
         yield f"KSI: {quoted(d.classes[d.first_ksi :])} ({data.ksi_share:.1%} of rows{weighted})"
         for link in d.links:
             yield f"{'Summarised' if link.many else 'Joined'} {link.table!r}, by {quoted(link.on)}"
-        if d.date:
-            yield f"The crash's date is {d.date!r}"
+        parts = d.columns(d.meanings, Meaning.YEAR, Meaning.MONTH, Meaning.DAY)
+        if dated_by := [d.date] if d.date else parts if data.year is not None else []:
+            yield f"The crashes are dated by {quoted(dated_by)}"
         if data.latitude is not None and data.longitude is not None:
-            north, east = np.nanmedian(data.latitude), np.nanmedian(data.longitude)
             placed_by = quoted(dict.fromkeys(d.coordinates or ()))
-            sides = "south" if north < 0 else "north", "west" if east < 0 else "east"
-            middle = (f"{abs(value):.7g} {side}" for value, side in zip((north, east), sides))
-            yield f"The crashes lie around {', '.join(middle)}, by {placed_by}"
-        yield from (f"Unknown in {name!r}: {quoted(codes)}" for name, codes in d.unknown.items())
+            yield f"The crashes lie around {around(data.latitude, data.longitude)}, by {placed_by}"
+            yield from self.unplaced()
+        for codes in dict.fromkeys(map(tuple, d.unknown.values())):
+            names = (name for name in d.unknown if tuple(d.unknown[name]) == codes)
+            yield f"Read as unknown: {quoted(codes)} in {quoted(names)}"
         for kind in dict.fromkeys(d.inputs.values()):
             columns = [name for name in d.inputs if d.inputs[name] == kind]
             yield f"Inputs ({kind}): {quoted(columns, 60)}"
         yield from (f"Left out {quoted(names)}: {reason}" for reason, names in d.reasons().items())
+
+    def unplaced(self) -> Iterator[str]:
+        """How many rows have no place, and why."""
+        if (default := self.data.at_default_point) is None or self.data.latitude is None:
+            return
+        if blank := int((np.isnan(self.data.latitude) & ~default).sum()):
+            yield f"Not on the map: {counted(blank)} with no usable coordinates"
+        if default.any():
+            yield f"Not on the map: {counted(default.sum())} at {DEFAULT_POINT}"
 
     def reference_columns(self) -> list[str]:
         """Those of a row's key that are reference numbers. A plate may identify a row too."""
@@ -71,7 +89,15 @@ class LoadedData:
         official = {name for table in format.tables.values() for name in table.key}
         present = self.records.table.keys() | self.records.raw.keys()
         key = (name for name in dict.fromkeys([*d.group, *d.key]) if name in present)
-        return [n for n in key if n in official or names.crash_id(n) or names.row_number(n)]
+        return [
+            n for n in key if n in official or d.meaning(n) in (Meaning.CRASH_ID, Meaning.ROW_ID)
+        ]
+
+    def screened(self, leaks: dict[str, str]) -> Self:
+        """Without the leaks, but for those that the user keeps."""
+        return self.without(
+            {n: why for n, why in leaks.items() if n not in self.data.declaration.keep}
+        )
 
     def without(self, reasons: dict[str, str]) -> Self:
         """Leave these columns out of the inputs, with every other summary of the same column."""

@@ -11,24 +11,28 @@ from crashsev.data.cleaning import Records
 from crashsev.data.deriving import encode
 from crashsev.data.loaded import LoadedData
 from crashsev.data.sources import checksums, download_folder, fetch, mirror_folder
+from crashsev.data.undeclared import Files
 from crashsev.io import text
-from crashsev.io.folders import in_parts, tables_in
+from crashsev.io.files import read_yaml
+from crashsev.io.folders import tables_in
 from crashsev.io.frames import from_frame
 from crashsev.io.headers import everything
 from crashsev.io.reader import Reader
 from crashsev.io.text import Table, Tables
-from crashsev.schema import drafting, national
+from crashsev.schema import drafting
 from crashsev.schema.declaration import (
     Declaration,
-    File,
     Paths,
+    beside,
     builtin,
     builtin_names,
     read_declaration,
 )
-from crashsev.schema.links import group_files
+from crashsev.schema.draft import Draft, is_a_draft
+from crashsev.schema.inference import Inference
 from crashsev.schema.options import DataOptions
-from crashsev.schema.overrides import with_borrowing, with_options, with_order_of
+from crashsev.schema.outline import outline
+from crashsev.schema.overrides import settled, with_borrowing, with_options, with_order_of
 from crashsev.support.errors import InputError, Question, quoted
 from crashsev.support.progress import doing
 
@@ -39,8 +43,16 @@ _One: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
 DataSource: TypeAlias = "_One | Sequence[str | os.PathLike[str]] | Mapping[str, pd.DataFrame]"
 
 
-def load(source: DataSource, options: DataOptions, asking: bool = True) -> LoadedData:
-    """Without `asking`, a likely order of classes will do, which is enough for an audit."""
+def load(source: DataSource, options: DataOptions) -> LoadedData:
+    opened = open_source(source, options)
+    if isinstance(opened, Declaration):
+        return load_declared(opened, options=options)
+    with opened.naming_how_read():
+        return drafted(opened, opened.infer())
+
+
+def open_source(source: DataSource, options: DataOptions) -> Files | Declaration:
+    """A whole declaration, or else the files from which to draft one."""
     doing("Reading the records")
     if isinstance(source, str | os.PathLike):
         source = [source]
@@ -49,19 +61,23 @@ def load(source: DataSource, options: DataOptions, asking: bool = True) -> Loade
         for frame in frames.values():
             options = with_order_of(frame, options)
         named = {Path(name): from_frame(frame, everything) for name, frame in frames.items()}
-        return _drafted("The data frame", named, options, asking, notes=[], on_disk=False)
+        return Files("The data frame", named, options, on_disk=False)
     paths = list(map(Path, source))
-    if len(paths) == 1 and (declaration := _declared(paths[0])):
-        return load_declared(declaration, options=options)
-    reader = Reader(options.encoding)
-    files = {path: reader.table(path) for path in tables_in(paths)}
     title = ", ".join(path.resolve().name for path in paths[:3]) + " and more" * (len(paths) > 3)
-    notes = list(reader.notes)
-    try:
-        return _drafted(title, files, options, asking, reader.notes, on_disk=True)
-    except InputError as error:  # How the files were read may be the cause.
-        error.args = (" ".join([str(error), *(f"({note}.)" for note in notes[:2])]),)
-        raise
+    declared, credit = _declared(paths[0]) if len(paths) == 1 else None, ""
+    if isinstance(declared, Declaration):
+        return declared
+    if declared:
+        fetched = fetch(declared, mirror_folder(), download_folder())
+        paths = [path for own in fetched.values() for path in own]
+        title, credit, options = (
+            declared.title or title,
+            declared.credit,
+            options.over(declared.options),
+        )
+    reader = Reader(options.encoding)
+    read = {path: reader.table(path) for path in (paths if declared else tables_in(paths))}
+    return Files(title, read, options, reader.notes, credit=credit)
 
 
 def load_declared(
@@ -70,8 +86,8 @@ def load_declared(
     """Fetch, clean and encode. The DVC stages of those names take the same steps one by one."""
     mirror = mirror or mirror_folder()
     paths = fetch(declaration, mirror, download_folder())
-    declaration, records = read_records(declaration, paths, mirror, options)
-    return LoadedData(encode(records, declaration), records)
+    records = read_records(declaration, paths, mirror, options)
+    return LoadedData(encode(records), records)
 
 
 def read_records(
@@ -79,8 +95,8 @@ def read_records(
     paths: Paths,
     borrowed: Path | Paths,
     options: DataOptions | None = None,
-) -> tuple[Declaration, Records]:
-    """The declaration with any `options` applied, and its clean records.
+) -> Records:
+    """The clean records, with any `options` applied to their declaration.
 
     `borrowed` has the files that it borrows, or is the mirror to fetch them from.
     """
@@ -89,18 +105,19 @@ def read_records(
         raise InputError(f"the declaration has no file of the table {declaration.table!r}")
     files = [reader.table(path) for path in paths[declaration.table]]
     raw = _stacked(declaration, files)
-    declaration = with_options(declaration, raw, options) if options else declaration
+    declaration = settled(with_options(declaration, raw, options) if options else declaration)
     others = {name: own for name, own in paths.items() if name != declaration.table}
     tables = cleaning.read_tables(cleaning.assembler_for(declaration), others, reader)
     lent = _read_borrowed(declaration, borrowed)
     records = cleaning.clean(declaration, {declaration.table: files, **tables}, lent)
     records.counts.notes += reader.notes
     records.raw, records.sha256 = raw, checksums(paths)
-    return declaration, records
+    return records
 
 
 def _stacked(declaration: Declaration, files: list[Table]) -> Table:
-    return text.stack(list(map(national.named(declaration.format).rename, files)))
+    assembler = Assembler(declaration, [])
+    return text.stack([assembler.named(declaration.table, file) for file in files])
 
 
 def _read_borrowed(declaration: Declaration, borrowed: Path | Paths) -> Tables | None:
@@ -111,9 +128,12 @@ def _read_borrowed(declaration: Declaration, borrowed: Path | Paths) -> Tables |
     return cleaning.read_tables(cleaning.assembler_for(declaration.borrowed), borrowed, Reader())
 
 
-def _declared(path: Path) -> Declaration | None:
+def _declared(path: Path) -> Declaration | Draft | None:
     if path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
-        return read_declaration(path)
+        if not is_a_draft(content := read_yaml(path)):
+            return read_declaration(path)
+        draft = Draft.parse({key: v for key, v in content.items() if v is not None}, str(path))
+        return draft.model_copy(update={"files": beside(path, draft.files)})
     # A folder of that name may well be the output of an earlier `fit`.
     if (
         str(path) in builtin_names()
@@ -126,46 +146,28 @@ def _declared(path: Path) -> Declaration | None:
     return None
 
 
-def _drafted(
-    title: str,
-    files: dict[Path, Table],
-    options: DataOptions,
-    asking: bool,
-    notes: list[str],
-    on_disk: bool,
-) -> LoadedData:
-    doing("Finding the target, the keys and the kinds of the columns")
-    format = national.recognise(files.values())
-    paths = group_files(files, format)
-    parted = in_parts(paths)
-    paths = parted or paths
-    if unused := [path.name for path in files if not any(path in own for own in paths.values())]:
-        notes.append(
-            f"These are not the format's main tables, and were not used: {quoted(unused, 40)}"
-        )
-    sums = checksums(paths) if on_disk else {}
-    places = ((str(path.resolve()), name) for name, own in paths.items() for path in own)
-    listed = [
-        File(path=path, table=name, sha256=checksum)
-        for (path, name), checksum in zip(places, sums.values())
-    ]
-    if len({file.sha256 for file in listed}) < len(listed):
-        raise InputError("two of the files have the same content. Give each only once.")
-    tables = {name: [files[path] for path in own] for name, own in paths.items()}
-    outline = drafting.outline(tables, format, bool(parted), options)
-    assembler = Assembler(outline.declaration, outline.declaration.inputs, outline.joined)
-    questions = [one for one in outline.target.questions if asking or one.options[0] == "--target"]
+def drafted(files: Files, inference: Inference) -> LoadedData:
+    """All that has to be asked is asked at once."""
+    options, questions = files.options, list(inference.questions)
+    if not inference.target.column:
+        raise Question.together(questions)
+    start = outline(inference, files.tables if files.by_file else None, files.format, options)
+    assembler = Assembler(start.declaration, start.declaration.inputs, start.to_assemble)
     try:
-        table = assembler.whole(tables)
+        table = assembler.whole(files.tables)
     except Question as question:
         questions.append(question)
     if questions:
         raise Question.together(questions)
-    declaration, cautions = drafting.complete(outline, table, assembler.forms)
-    declaration = declaration.model_copy(update={"title": title, "files": listed})
-    declaration = with_borrowing(declaration, options.borrow)
-    notes = [*notes, *assembler.notes(), *cautions]
+    declaration, cautions = drafting.complete(start, table, assembler.forms)
+    about = {"title": files.title, "files": files.listed, "renamed": files.renamed}
+    about["credit"] = files.credit or declaration.credit
+    declaration = with_borrowing(declaration.model_copy(update=about), options.borrow)
+    notes = [*files.notes, *assembler.notes(), *cautions]
     lent = _read_borrowed(declaration, mirror_folder())
     records = cleaning.clean_assembled(declaration, table, notes, lent)
-    records.raw, records.sha256 = _stacked(declaration, tables[declaration.table]), sums
-    return LoadedData(encode(records, declaration), records, drafted=True)
+    records.raw, records.sha256 = (
+        _stacked(declaration, files.tables[declaration.table]),
+        files.sha256,
+    )
+    return LoadedData(encode(records), records, drafted=True)

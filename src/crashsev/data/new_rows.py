@@ -55,9 +55,8 @@ class NewFile:
 
 @dataclass
 class Labelled:
-    """The rows that have a class, and the declaration as far as they meet it."""
+    """The rows that have a class. Their declaration is the model's, as far as they meet it."""
 
-    declaration: Declaration
     records: Records
     files: list[NewFile]
     sizes: list[int]  # The rows that were read from each file.
@@ -108,6 +107,8 @@ class NewRows:
         """What identifies a crash is read if the files have it."""
         unneeded: dict[str, Any] = {
             "borrow": None,
+            "since": None,
+            "until": None,
             "date": None,
             "coordinates": None,
             "group": [],
@@ -121,7 +122,9 @@ class NewRows:
             "coordinates": list(d.coordinates or ()),
         }
         needed = self._read(cleaning.columns(d.model_copy(update=unneeded)))
-        self.assembler = Assembler(d, needed, chain(*keys.values()), self.options)
+        self.assembler = Assembler(
+            d, needed, chain(cleaning.context(d), *keys.values()), self.options
+        )
         sources = self._by_table()
         parted = self._parts(sources)
         if parted:
@@ -146,7 +149,7 @@ class NewRows:
                 f"{d.target!r} holds {quoted(strange)}, which the model does not know. Its classes "
                 f"are {quoted(d.classes)}: rename each label to one of them, or blank it."
             )
-        return Labelled(d, records, files, list(map(text.n_rows, tables[d.table])))
+        return Labelled(records, files, list(map(text.n_rows, tables[d.table])))
 
     def notes(self) -> list[str]:
         """What is worth saying, once all the rows have been read."""

@@ -14,7 +14,7 @@ from crashsev.effects.terms import Term, choose, enough, is_blank
 from crashsev.evaluation.levels import RARE
 from crashsev.evaluation.significance import LEVEL, holm
 from crashsev.preprocessing.splitting import at_most
-from crashsev.schema.names import VAGUE_LABEL
+from crashsev.schema.lexicon import is_label
 
 MOST_ROWS = 1_000_000
 _TABLES = "odds_ratios proportional_odds coefficients cut_points marginal_effects fit_statistics"
@@ -139,7 +139,7 @@ def _risks(terms: list[Term], X: np.ndarray, binary: PartialOdds, rows: Dataset)
                 "reference_rows": reference.sum(),
                 "reference_ksi": rows.is_ksi[reference].sum(),
                 "is_a_condition": not (
-                    is_blank(term) or term.level == RARE or VAGUE_LABEL.search(term.level)
+                    is_blank(term) or term.level == RARE or is_label("other", term.level)
                 ),
                 "p": p[index],
             }

@@ -10,8 +10,8 @@ from crashsev.data.dataset import Dataset
 from crashsev.effects.partial_odds import PartialOdds
 from crashsev.evaluation.levels import RARE, banded, is_cyclic, readable, unit_of
 from crashsev.io.columns import UNKNOWN, Categories
-from crashsev.schema.coordinates import is_coordinate
 from crashsev.schema.exposure import NO_OTHER
+from crashsev.schema.meanings import COORDINATES
 from crashsev.schema.scales import is_unknown
 
 # A level needs this many KSI groups, and as many others, to have an estimate of its own.
@@ -47,7 +47,7 @@ def choose(rows: Dataset) -> tuple[list[Term], dict[str, str]]:
     fields, left_out = {}, {}
     for name, values in readable(rows.inputs, rows.declaration).items():
         counted = rows.declaration.column(name).level
-        if is_coordinate(name) or (counted and is_unknown(counted)):
+        if rows.declaration.meaning(name) in COORDINATES or (counted and is_unknown(counted)):
             continue
         if isinstance(values, Categories) and np.count_nonzero(values.counts()) > MOST_LEVELS:
             left_out[name] = "it has too many levels"

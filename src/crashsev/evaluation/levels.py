@@ -1,6 +1,5 @@
 """Any input as labelled levels in their natural order, for tables that people read."""
 
-import calendar
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -9,9 +8,9 @@ import numpy as np
 
 from crashsev.data.dataset import Dataset
 from crashsev.io.columns import UNKNOWN, Categories, Inputs, Values
-from crashsev.schema import exposure, national
+from crashsev.schema import exposure, lexicon, national
 from crashsev.schema.declaration import Declaration, Notation
-from crashsev.schema.names import ASPECTS, PERSON_AGE_HEADER, WEEKDAY_LABELS
+from crashsev.schema.meanings import AGES, Meaning
 
 RARE = "Rarer levels together"
 _CYCLES = {
@@ -20,7 +19,12 @@ _CYCLES = {
 }
 _AGES = ([16, 25, 45, 65], ["Under 16", "16–24", "25–44", "45–64", "65 and over"])
 _MOST_VALUES, _LEAST_ROWS = 10, 100
-_MONTHS = [name.lower() for name in calendar.month_abbr[1:]]
+ASPECTS = {
+    "Road user": (Meaning.ROAD_USER, Meaning.VEHICLE_TYPE),
+    "Age": AGES,
+    "Light": (Meaning.LIGHT,),
+    "Urban or rural": (Meaning.URBAN_RURAL,),
+}
 _MOST_ORDERED = 100  # More levels are names of places, which have no order.
 
 
@@ -29,10 +33,14 @@ def is_cyclic(name: str) -> bool:
 
 
 def unit_of(name: str, declaration: Declaration) -> str:
-    """As far as the format, the file or the header tells."""
+    """As far as the format, the file or the meaning tells."""
     known = national.named(declaration.format).units.get(name)
     spelt = declaration.forms.get(name, Notation()).unit
-    return known or spelt or ("years" if PERSON_AGE_HEADER.search(name) else "")
+    return known or spelt or ("years" if _is_an_age(name, declaration) else "")
+
+
+def _is_an_age(name: str, declaration: Declaration) -> bool:
+    return declaration.meaning(name) in AGES and not declaration.column(name).level
 
 
 def readable(inputs: Inputs, declaration: Declaration) -> Inputs:
@@ -50,16 +58,11 @@ def readable(inputs: Inputs, declaration: Declaration) -> Inputs:
 
 def aspects(rows: Dataset) -> Iterator[tuple[str, str, Categories]]:
     """Each aspect that some input stands for, that input's name, and its levels."""
-    for aspect, patterns in ASPECTS.items():
-        fields = [
-            name
-            for name in rows.inputs
-            if (aspect != "Age" or PERSON_AGE_HEADER.search(name))
-            and not rows.declaration.column(name).level
-        ]
-        named = (name for p in patterns for name in fields if re.search(p, name, re.I))
-        if name := next(named, None):
-            yield aspect, name, banded(name, rows.inputs[name], rows.declaration)
+    d = rows.declaration
+    fields = [name for name in rows.inputs if not d.column(name).level]
+    for aspect, meanings in ASPECTS.items():
+        for name in d.columns(fields, *meanings)[:1]:
+            yield aspect, name, banded(name, rows.inputs[name], d)
 
 
 def banded(name: str, values: Values, declaration: Declaration) -> Categories:
@@ -75,7 +78,7 @@ def banded(name: str, values: Values, declaration: Declaration) -> Categories:
     distinct, counts = np.unique(known, return_counts=True)
     if len(distinct) < 2:
         return _cut(values, [], [f"{value:g}" for value in distinct] or [UNKNOWN], unit)
-    if len(distinct) > _MOST_VALUES and PERSON_AGE_HEADER.search(name):
+    if len(distinct) > _MOST_VALUES and _is_an_age(name, declaration):
         return _cut(values, *_AGES, unit)
     is_whole = not (distinct % 1).any()
     # A count keeps its first values apart, and pools its thin tail.
@@ -114,9 +117,6 @@ def _in_order(values: Categories) -> Categories:
     if len(known) > _MOST_ORDERED:
         return values
 
-    def turn(label: str, names: Sequence[str]) -> int | None:
-        return next((i for i, start in enumerate(names) if re.match(start, label, re.I)), None)
-
     def natural(label: str) -> tuple[bool, float, str]:
         number = re.search(r"\d+", label)
         size = (
@@ -126,9 +126,9 @@ def _in_order(values: Categories) -> Categories:
 
     all_numbered = sum(bool(re.search(r"\d", label)) for label in known) > 0.7 * len(known)
     order = sorted(values.labels, key=natural)
-    for names in (WEEKDAY_LABELS, _MONTHS):
-        turns = {turn(label, names) for label in known}
+    for cycle in ("weekdays", "months"):
+        turns = {lexicon.place_in(cycle, label) for label in known}
         if None not in turns and len(turns) == len(known) > 4:
-            order.sort(key=lambda label: (label == UNKNOWN, turn(label, names) or 0))
+            order.sort(key=lambda label: (label == UNKNOWN, lexicon.place_in(cycle, label) or 0))
     place = np.array([order.index(label) for label in values.labels])
     return Categories(place[values.codes], tuple(order))

@@ -125,7 +125,7 @@ def ranked(
     rank = np.unique(-p_ksi.round(12), return_inverse=True)[1]
     if len(resamples.draws) > 1:  # A run of scores with no KSI row may as well be one score.
         has_ksi = np.bincount(rank, is_ksi) > 0
-        rank = np.append(0, np.cumsum(has_ksi[1:] | has_ksi[:-1]))[rank]
+        rank = np.cumsum(np.concatenate([[False], has_ksi[1:] | has_ksi[:-1]]))[rank]
         if rank.max() >= _MAX_RANKS:
             rank = rank * _MAX_RANKS // (rank.max() + 1)
     n = int(rank.max()) + 1

@@ -2,8 +2,10 @@
 
 import datetime
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow.compute as pc
@@ -31,59 +33,65 @@ TIME = rf"^{_CLOCK}{_ZONE}$"
 DATE_AND_TIME = rf"^({_DATE}){_BETWEEN}{_CLOCK}{_ZONE}$"
 # Numbers that pass for dates or times only under a header that says so.
 SERIAL = r"^[2-6]\d{4}([.,]\d+)?$"
-NUMBER_AS_DATE = rf"^(19|20)\d\d[01]\d[0-3]\d$|{SERIAL}"
+EPOCH = r"^(\d{9,10})(\d{3})?(\.0+)?$"  # Seconds or milliseconds since 1970, in UTC.
+NUMBER_AS_DATE = rf"^(19|20)\d\d[01]\d[0-3]\d$|{SERIAL}|{EPOCH}"
 AS_TIME: dict[TimeForm, str] = {
     "hhmm": r"^(([01]?\d|2[0-4])?[0-5]?\d(\.0)?|([01]?\d|2[0-3])\.[0-5]\d)$",
     "hour": r"^([01]?\d|2[0-4])(\.0)?$",
     "fraction": r"^0([.,]\d+)?$",
 }
 
-# How each month's name starts, in the commoner European languages.
-_MONTHS = {
-    "jan": "jan|jän|ene|gen|sty",
-    "feb": "feb|f[eé]v|lut",
-    "mar": "m[aä]r|mrt|maa",
-    "apr": "apr|avr|abr|kwi",
-    "may": "ma[yijg]|mei",
-    "jun": "jun|juin|giu|cze",
-    "jul": "jul|juil|lug|lip",
-    "aug": "aug|ao[uû]|ago|sie",
-    "sep": "se[pt]|wrz",
-    "oct": "o[ckut]t|pa[zź]",
-    "nov": "nov|lis",
-    "dec": "d[eéi][cz]|gru",
-}
-_TRANSLATIONS = (
-    (r"^([12])[\pZ,.'](\d{3})$", r"\1\2"),
-    (r"^(\d{4})年 ?(\d+)月 ?(\d+)日 ?(\d?)", r"\1-\2-\3 \4"),
-    (r"(\d+)[時时](\d\d)分?(\d+秒)?$", r"\1:\2"),
-    (r"(:\d\d) ?(uhr|uur|hrs?|hs)\.?$| $", r"\1"),
-    *(
-        (rf"^(\d\d?)[-/. ]+(?:de )?(?:{starts})\pL*[-/. ]+(?:de )?(\d)", rf"\1-{month}-\2")
-        for month, starts in _MONTHS.items()
-    ),
+_UTC = r"(z|utc|gmt|[-+]00:?(00)?)$"
+IN_UTC = rf":\d\d([.,]\d+)? ?{_UTC}"
+_DAY = r"((?:19|20)\d\d)([01]\d)([0-3]\d)"
+_REGULAR = (
+    (r"^([12])[\pZ,.'](\d{3})$", r"\1\2"),  # The time 1,645.
+    (rf"^{_DAY}[ t]?([0-2]\d)([0-5]\d)(?:[0-5]\d)?$", r"\1-\2-\3 \4:\5"),
+    (rf"^{_DAY} ?([0-2]\d)$", r"\1-\2-\3 \4:00"),
+    (rf"^{_DAY}([ t]\d\d?:)", r"\1-\2-\3\4"),
+    (r"^(\d{4})[-/ ]([a-z]{3,9})[-/ ](\d\d?)\b", r"\3-\2-\1"),
+    # Each part has a sign after it, as in 2022年1月31日 22時18分.
+    (r"^(\d{4})[^ -~] ?(\d+)[^ -~] ?(\d+)[^ -~] ?", r"\1-\2-\3 "),
+    (r"(^| )(\d\d?)[^ -~] ?(\d\d)[^ -~]?( ?\d+[^ -~])?( [ap]m)?$", r"\1\2:\3\5"),
+    (r"( \d\d?)[^ -~]( [ap]m)?$", r"\1:00\2"),
+    (r" $", ""),
 )
 _SPREADSHEET_EPOCH = datetime.datetime(1899, 12, 30)
 
 
 def year_first(column: Text, day_first: bool) -> Text:
-    """01/02/2024 as 2024-02-01 or 2024-01-02, and a spreadsheet's day number as its moment."""
+    """01/02/2024 as 2024-02-01 or 2024-01-02, and a day or epoch number as its moment."""
     order = r"-\2-\1" if day_first else r"-\1-\2"
     spelt = column.dictionary
     for year, century in ((r"\d{4}", ""), (r"[0-6]\d", "20"), (r"[7-9]\d", "19")):
         pattern = rf"^(\d{{1,2}})[-/. ](\d{{1,2}})[-/. ]({year})($|\D)"
         spelt = pc.replace_substring_regex(spelt, pattern, rf"{century}\3{order}\4")
     column = text.text(column.indices, spelt)
-    return text.relabel(column, _from_serial) if text.matching(column, SERIAL).any() else column
+    is_numbered = text.matching(column, f"{SERIAL}|{EPOCH}").any()
+    return text.relabel(column, _from_serial) if is_numbered else column
 
 
-def translated(column: Text) -> Text:
-    """Other languages' spellings as English ones, and the time 1,645 without its mark."""
+def regular(column: Text, rewrites: Sequence[tuple[str, str]] = ()) -> Text:
+    """Unusual spellings as usual ones, after these `rewrites` of a language's words."""
     spelt = column.dictionary
-    if text.matching(column, r"[a-z]{2}|[^ -~]|^[12]\D\d{3}$").any():
-        for pattern, replacement in _TRANSLATIONS:
+    if rewrites or text.matching(column, r"[^ -~]|^\d{4}\D[a-z]|^[12]\D\d{3}$|^\d{8}.").any():
+        for pattern, replacement in (*rewrites, *_REGULAR):
             spelt = pc.replace_substring_regex(spelt, f"(?i){pattern}", replacement)
     return text.text(column.indices, spelt)
+
+
+def in_zone(column: Text, timezone: str) -> Text:
+    """Each moment that states its offset from UTC, as the clocks of this zone showed it."""
+    zone = ZoneInfo(timezone)
+
+    def local(level: str) -> str:
+        try:
+            moment = parser.parse(level) if re.fullmatch(DATE_AND_TIME, level, re.I) else None
+        except ValueError:
+            return level
+        return f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S}" if moment and moment.tzinfo else level
+
+    return text.relabel(column, local)
 
 
 def as_clock(column: Text, form: TimeForm) -> Text:
@@ -122,6 +130,8 @@ def _rewrite(column: Text, pattern: str, replacement: str) -> Text:
 
 
 def _from_serial(level: str) -> str:
+    if epoch := re.fullmatch(EPOCH, level):
+        return str(datetime.datetime.fromtimestamp(int(epoch[1]), datetime.UTC))
     if not re.fullmatch(SERIAL, level):
         return level
     seconds = round(float(level.replace(",", ".")) * 86_400)

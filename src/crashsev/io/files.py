@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -54,11 +55,15 @@ def read_yaml(path: Path) -> Any:
     return parse_yaml(path, str(path))
 
 
+def as_yaml(content: Any) -> str:
+    writer, written = YAML(), StringIO()
+    writer.width = 2**16
+    writer.dump(content, written)
+    return written.getvalue()
+
+
 def write_yaml(path: Path, content: Any) -> None:
-    with replacing(path) as scratch:
-        writer = YAML()
-        writer.width = 2**16
-        writer.dump(content, scratch)
+    write_text(path, as_yaml(content))
 
 
 def spreadsheet_safe(text: str) -> str:

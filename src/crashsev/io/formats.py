@@ -12,6 +12,10 @@ import pyarrow as pa
 from crashsev.io import archives
 from crashsev.support.errors import InputError
 
+NAME_THE_ENCODING = (
+    "Name it with --encoding NAME, such as cp1251 for Russian, shift_jis for Japanese or cp949 for "
+    "Korean"
+)
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 GIS = (".geojson", ".json", ".gpkg", ".shp")
@@ -122,15 +126,13 @@ def damaged(path: Path) -> InputError:
 
 
 def undecodable(path: Path) -> InputError:
-    return InputError(
-        f"{path} is damaged, or its text is in another encoding. Name that, as in --encoding cp1251"
-    )
+    return InputError(f"{path} is damaged, or its text is in another encoding. {NAME_THE_ENCODING}")
 
 
 def read_as_windows(path: Path) -> str:
     return (
         f"{path.name} is not Unicode, so it was read as Windows-1252. If its letters look wrong, "
-        "name its encoding, as in --encoding cp1251"
+        f"it is in another encoding. {NAME_THE_ENCODING}"
     )
 
 

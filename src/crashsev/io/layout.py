@@ -15,6 +15,7 @@ import charset_normalizer
 import numpy as np
 
 from crashsev.io import limits
+from crashsev.io.formats import NAME_THE_ENCODING
 from crashsev.io.headers import HEAD_ROWS, Wanted, header_row
 from crashsev.support.errors import InputError
 
@@ -89,7 +90,7 @@ def _encoding(path: Path, accented: bytes, known: list[str]) -> str:
     """Almost any bytes pass for a code page, so order decides."""
     matches = charset_normalizer.from_bytes(accented, cp_isolation=known, threshold=math.inf)
     if not matches:
-        raise InputError(f"{path} is not Unicode. Name its encoding, as in --encoding shift_jis.")
+        raise InputError(f"{path} is not Unicode, but in another encoding. {NAME_THE_ENCODING}.")
     return min((match.encoding for match in matches), key=[*known, matches[0].encoding].index)
 
 

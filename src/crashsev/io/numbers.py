@@ -1,5 +1,6 @@
 """Numbers as people type them. Given its column's form, each is read without regard to the rest."""
 
+import re
 from typing import Literal
 
 import numpy as np
@@ -18,11 +19,13 @@ DECIMAL = {
     ".": r"^[-+]?((\d{1,3}(,\d{3})+|\d*)\.\d+|\d{1,3}(,\d{3}){2,})$",
 }
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-_MAY_BE_A_NUMBER = r"^[^a-z]*([0-9]|[^ -~])"
-_WITH_UNIT = r"^(?P<number>[-+]?[\d.,]*\d) ?(?P<unit>[\pL%][\pL/]{0,5})$"
+_MAY_BE_A_NUMBER = r"^[^a-z:]*([0-9]|[^ -~])[^:]*$"
+_WITH_UNIT = r"^(?P<number>[-+]?[\d.,]*\d) ?(?P<unit>[\pL%][\pL/]{0,9})$"
+_PLURAL = r"^([a-z]{2,})s$"  # "1 lane" and "2 lanes" have one unit.
 _REWRITES = (
     (r"(\d)[ '](\d{3})", r"\1\2"),
     (r" ?[$£€] ?", ""),
+    (r"^(?:>=?|≥) ?(\d+)|^(\d+) ?\+", r"\1\2"),  # A top code, such as 70+.
     (r"^(?:−(.+)|\(([\d.,]+)\)|([\d.,]+)-)$", r"-\1\2\3"),
 )
 _LARGEST = 1e15  # Anything larger is a placeholder, and its square would overflow a float32.
@@ -61,6 +64,10 @@ def without_units(column: Text) -> tuple[Text, np.ndarray]:
     return text.text(column.indices, bare), units.fill_null("").to_numpy(zero_copy_only=False)
 
 
+def singular(unit: str | None) -> str:
+    return re.sub(_PLURAL, r"\1", unit or "")
+
+
 def plainly(column: Text, decimal: DecimalMark | None, unit: str | None) -> Text:
     """With points for decimals, and without `unit`. Any other level stays as it was typed."""
     if decimal != "," and is_plain(column):
@@ -74,5 +81,8 @@ def plainly(column: Text, decimal: DecimalMark | None, unit: str | None) -> Text
     spelt = pc.if_else(
         comma, as_comma, pc.if_else(point, pc.replace_substring(spelt, ",", ""), spelt)
     )
-    readable = pc.and_(pc.match_substring_regex(spelt, _PLAIN), (units == "") | (units == unit))
+    readable = pc.and_(
+        pc.match_substring_regex(spelt, _PLAIN),
+        np.isin(units, ["", singular(unit), f"{singular(unit)}s"]),
+    )
     return text.text(column.indices, pc.if_else(readable, spelt, column.dictionary))

@@ -15,12 +15,10 @@ import pyarrow.compute as pc
 Text: TypeAlias = pa.DictionaryArray
 Table: TypeAlias = dict[str, Text]
 
-# What people write for "no value". In a column of labels these stay labels.
+# What programs write for "no value". The lexicon adds each language's words for it.
 MISSING = (
-    r"^(|-+|\.|\?|x{2,}|\\n|#[a-z/]+0?[!?]?|[(<]?(n/?a|n\.a\.|nan|null|none|nil|missing|unk|unknown"
-    r"|no data|not (known|recorded|reported|stated|available)|data missing.*|-?inf(inity)?"
-    r"|sin (datos?|informaci[oó]n)|desconocid[oa]|ignorad[oa]|n[aã]o informad[oa]|inconnue?"
-    r"|non renseign[eé]e?|unbekannt|keine angabe|onbekend|sconosciut[oa])[)>]?)$"
+    r"^(|-+|\.|\?|x{2,}|\\n|#[a-z/]+0?[!?]?"
+    r"|[(<]?(n/?a|n\.a\.|nan|null|none|nil|-?inf(inity)?)[)>]?)$"
 )
 _PROBE_ROWS = 10_000
 _WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
@@ -59,6 +57,11 @@ def levels(column: Text) -> list[str]:
 def counts(column: Text) -> np.ndarray:
     """Rows per level."""
     return np.bincount(codes(column), minlength=len(column.dictionary))
+
+
+def distinct(column: Text) -> int:
+    """How many levels are in use."""
+    return int(np.count_nonzero(counts(column)))
 
 
 def used_levels(column: Text) -> list[str]:
@@ -140,7 +143,9 @@ def blanks(rows: int) -> Text:
 def pick(column: Text, rows: np.ndarray) -> Text:
     """These rows of the column, and a blank for row -1."""
     spelt = pa.concat_arrays([column.dictionary, pa.array([""])])
-    return text(np.append(codes(column), len(column.dictionary))[rows], spelt)
+    return text(
+        np.concatenate([codes(column), [len(column.dictionary)]], dtype=np.int32)[rows], spelt
+    )
 
 
 def joined(columns: Sequence[Text], separator: str) -> Text:
@@ -160,7 +165,12 @@ def from_arrow(column: pa.ChunkedArray | pa.Array) -> Text:
     column = column.dictionary_encode()
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
-    spelt = pc.utf8_trim_whitespace(column.dictionary.cast(pa.string())).fill_null("")
+    levels = column.dictionary
+    if pa.types.is_floating(levels.type):  # Or a long id would be spelt as 2.0190101283e+12.
+        whole = pc.and_(pc.equal(levels, pc.floor(levels)), pc.less(pc.abs(levels), 2.0**53))
+        as_whole = pc.if_else(whole, levels, 0).cast(pa.int64()).cast(pa.string())
+        levels = pc.if_else(whole, as_whole, levels.cast(pa.string()))
+    spelt = pc.utf8_trim_whitespace(levels.cast(pa.string())).fill_null("")
     indices = column.indices.cast(pa.int32())
     if indices.null_count:
         indices, spelt = indices.fill_null(len(spelt)), pa.concat_arrays([spelt, pa.array([""])])

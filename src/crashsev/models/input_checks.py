@@ -10,18 +10,21 @@ from crashsev.data import deriving
 from crashsev.data.new_rows import NewFile
 from crashsev.io.columns import UNKNOWN, Categories, Inputs, n_rows
 from crashsev.io.dates import parse_dates
-from crashsev.io.text import Table, header_key, label_key
+from crashsev.io.numbers import singular
+from crashsev.io.text import Table, label_key
 from crashsev.models.ensemble import Ensemble
 from crashsev.models.usual import Usual, blank_levels, chance_of, common_values
 from crashsev.preprocessing.encoding import MAX_OWN_COLUMNS, OneHot, Standardised
 from crashsev.schema.codes import stray_codes
 from crashsev.schema.declaration import Declaration, Notation
-from crashsev.schema.names import CALENDAR_HEADER, WEEKDAY_HEADER
+from crashsev.schema.meanings import WHEN, Meaning
 from crashsev.support.errors import InputError, counted, quoted
 
 # Fewer rows may all lack a value by chance. They get a warning.
 _ENOUGH_ROWS = 10
-_SAME_UNITS = {"kph": "km/h", "kmh": "km/h", "kmph": "km/h", "yrs": "years", "y": "years"}
+# A file may well have one value of these, as it has one year.
+_CALENDAR = (Meaning.YEAR, Meaning.MONTH, Meaning.DAY, Meaning.WEEKDAY)
+_SAME_UNITS = {"kph": "km/h", "kmh": "km/h", "kmph": "km/h", "yr": "year", "y": "year"}
 _EXAMPLES = 5  # Of each column's new values, for the message.
 # A column is refused if it is mostly unknown, and by this much more than in training.
 _MOSTLY, _MORE_THAN_USUAL = 0.5, 0.25
@@ -101,13 +104,13 @@ class InputChecks:
             elif isinstance(field, Standardised) and isinstance(values, np.ndarray):
                 batch.unknown[name] = int(np.isnan(values).sum())
                 batch.blank[name] = batch.unknown[name] - sum(strange.get(name, {}).values())
-                if not CALENDAR_HEADER.search(name) and field.high > field.low:
+                if self.declaration.meaning(name) not in WHEN and field.high > field.low:
                     beyond = np.maximum(values - field.high, field.low - values)
                     batch.outside[name] = int((beyond > 0).sum())
                     batch.far[name] = int(_is_far(values, beyond, field).sum())
             if strange.get(name):
                 batch.strange[name].update(strange[name])
-            if batch.rows >= _ENOUGH_ROWS and not _is_calendar(name):
+            if batch.rows >= _ENOUGH_ROWS and self.declaration.meaning(name) not in _CALENDAR:
                 batch.common[name].update(common_values(values))
         if batch.rows >= _ENOUGH_ROWS and self.declaration.date in table:
             dates = parse_dates(table[self.declaration.date])
@@ -185,7 +188,7 @@ class InputChecks:
     def _fault(self, name: str, column: str, file: NewFile, tally: _Tally) -> str | None:
         key = self.declaration.column(column).source
         now, then = (
-            _SAME_UNITS.get(unit or "", unit)
+            _SAME_UNITS.get(singular(unit), singular(unit))
             for unit in (f.get(key, Notation()).unit for f in (file.forms, self.declaration.forms))
         )
         if now and then and now != then:
@@ -223,12 +226,6 @@ def _is_far(values: np.ndarray, beyond: np.ndarray, field: Standardised) -> np.n
     is_count = field.low == 0 and field.high % 1 == 0
     reach = max((field.high - field.low) / 4, 2 * is_count)
     return (beyond > reach) | ((values < field.low / 4) & (field.low >= _LARGE_UNIT))
-
-
-def _is_calendar(name: str) -> bool:
-    """Whether a file may well have one value of it, as it has one year."""
-    is_weekday = name.endswith("(weekday)") or WEEKDAY_HEADER.search(header_key(name))
-    return bool(is_weekday or CALENDAR_HEADER.search(name)) and not name.endswith("(hour)")
 
 
 def _usual_at_most(field: OneHot | Standardised) -> float:

@@ -14,10 +14,10 @@ from crashsev.data.dataset import Dataset
 from crashsev.io import text
 from crashsev.io.columns import Categories, Values
 from crashsev.io.dates import parse_hours
-from crashsev.io.keys import key_of
 from crashsev.io.text import Table, Text, label_key
-from crashsev.schema.coordinates import MAX_LATITUDE
 from crashsev.schema.declaration import Declaration
+from crashsev.schema.keys import key_of
+from crashsev.schema.points import MAX_LATITUDE
 
 BYTES = 5  # Against 300,000 marks, one new row in 4 million matches by accident.
 _STEPS_PER_DEGREE = 10_000  # About 10 m, so that a place may lose its last decimals.

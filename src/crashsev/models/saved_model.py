@@ -244,10 +244,10 @@ class Model:
         """The rows with a class that it has not seen, checked as those to score are."""
         doing("Reading and scoring the records")
         given = rows.labelled()
-        d, records = given.declaration, given.records
+        records = given.records
         if not records.counts.kept:
             raise InputError(f"no row has a class: {'; '.join(records.counts.lines())}")
-        found = find_seen(self.seen, deriving.typed(records, d), records.table, not rows.unknown)
+        found = find_seen(self.seen, deriving.typed(records), records.table, not rows.unknown)
         if found.seen.all():
             raise InputError(
                 f"no row is left: the model has seen all {len(found.seen):,}, in training or "
@@ -255,7 +255,7 @@ class Model:
             )
         # Grouped only now, so that the rows that are left out change no figure.
         records = records[~found.seen]
-        data, checks = deriving.encode(records, d), self._input_checks(rows)
+        data, checks = deriving.encode(records), self._input_checks(rows)
         data = replace(data, inputs=checks.without_codes(data.inputs))
         for file, own in given.by_file(records):
             checks.see(file, text.take(records.table, own), take(data.inputs, own))

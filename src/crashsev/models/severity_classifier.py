@@ -199,7 +199,7 @@ class SeverityClassifier(ClassifierMixin, BaseEstimator):
             return [label for label in given if label in labels]
         if not isinstance(labels[0], str):
             return labels
-        if usual := scales.in_usual_order(labels):
+        if (usual := scales.in_usual_order(labels)) and len(usual) == len(labels):
             return usual
         warnings.warn(
             f"taking {quoted(labels)} to run from least to most severe. If not, give `order`.",

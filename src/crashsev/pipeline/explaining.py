@@ -75,7 +75,7 @@ def describe(source: LoadedData) -> dict[str, pd.DataFrame]:
         "sites_check": pd.DataFrame(),
         "sites_cautions": pd.DataFrame(),
     }
-    crashes = Crashes.of(data, table)
+    crashes = Crashes.of(data, table, sites.RADIUS)
     # A survey's sample does not count the crashes at any one place.
     if crashes and sites.can_rank(crashes) and data.weight is None:
         tables |= {"sites": sites.sites(data, table, crashes), "sites_check": sites.check(crashes)}

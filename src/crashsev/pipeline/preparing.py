@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 
-from crashsev.data import deriving, sources
+from crashsev.data import counting, deriving, sources
 from crashsev.data.cleaning import Records
 from crashsev.data.dataset import Dataset
 from crashsev.data.loading import read_records
@@ -32,14 +32,16 @@ def fetch(files: StageFiles, params: Params) -> None:
 def clean(files: StageFiles, params: Params) -> None:
     """Decode and mend the records, and account for every row."""
     declaration = params.datasets[files.name]
-    _, records = read_records(declaration, files.raw_files(), files.raw_files("borrowed"))
+    records = read_records(declaration, files.raw_files(), files.raw_files("borrowed"))
     records.save(files.clean)
     print(*records.counts.lines(), sep="\n")
 
 
 def encode(files: StageFiles, params: Params) -> None:
     """Type the columns and find each row's crash. The records go along, for the report."""
-    deriving.encode(Records.load(files.clean), params.datasets[files.name]).save(files.encoded)
+    data = deriving.encode(Records.load(files.clean))
+    data.save(files.encoded)
+    print(counting.in_words(data))
     shutil.copytree(files.clean, files.encoded / "records", dirs_exist_ok=True)
 
 

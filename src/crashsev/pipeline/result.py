@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from crashsev.data import counting
 from crashsev.evaluation.summary import headline
 from crashsev.io.files import write_json, write_yaml
 from crashsev.models.saved_model import Model
@@ -108,6 +109,7 @@ class Result(Report):
         ksi = " or ".join(d.classes[d.first_ksi :])
         notes = [f"The target is {d.target!r}: {' < '.join(d.classes)}. KSI is {ksi}."]
         notes += [f"{line}." for line in self.row_counts.lines()]
+        notes.append(counting.in_words(self.rows))
         notes += [f"Left out {quoted(names)}: {reason}." for reason, names in d.reasons().items()]
         return notes + [f"Warning: {finding}" for finding in self.findings if finding.is_pressing]
 

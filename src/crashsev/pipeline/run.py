@@ -22,7 +22,7 @@ def run(
     # Only training rows have a say in which columns are used. Declared ones are the user's choice.
     doing("Screening the columns for leaks")
     leaks = screen(source.data[plan.final])
-    screened = source.without(leaks) if source.drafted else source
+    screened = source.screened(leaks) if source.drafted else source
     if verbose:
         print(*screened.decisions(), sep="\n", flush=True)
     seen = screened[visible(screened.data, settings.split)]

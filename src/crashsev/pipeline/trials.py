@@ -32,7 +32,7 @@ def run_trials(
     for number, (kept, held) in enumerate(plan.trials, 1):
         doing(f"Training, fold {number} of {len(plan.trials)}")
         unseen = source.data[held]
-        train = source.without(screen(source.data[kept])) if source.drafted else source
+        train = source.screened(screen(source.data[kept])) if source.drafted else source
         model, runs = train_all(train.data[kept], unseen, names, settings, borrowed)
         trials.append((model, unseen))
         folds.append(runs)

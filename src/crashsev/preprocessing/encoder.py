@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crashsev.io.columns import Inputs, categories, months, weekdays
 from crashsev.io.frames import from_series
+from crashsev.io.text import header_key
 from crashsev.preprocessing.encoding import Encoding
 from crashsev.support.errors import InputError
 
@@ -88,7 +89,8 @@ def read_inputs(estimator: Any, X: Any, reset: bool) -> Inputs:
                 inputs[f"{name} (hour)"] = moments.hour.to_numpy(np.float32)
         except (ValueError, TypeError) as error:
             raise InputError(f"column {name!r} held a {kind} in fit ({error})") from error
-    return inputs
+    # In order of name, so that the order of a frame's columns changes no model.
+    return {name: inputs[name] for name in sorted(inputs, key=header_key)}
 
 
 def _kind(name: object, column: Any) -> str:

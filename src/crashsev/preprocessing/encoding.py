@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from crashsev.io.columns import UNKNOWN, Categories, Inputs, n_rows, take
-from crashsev.io.text import header_key, label_key
+from crashsev.io.text import label_key
 from crashsev.support.validation import State
 
 # Levels beyond the commonest, or with too few rows, share one column.
@@ -99,13 +99,12 @@ class Encoding:
 
     @classmethod
     def fit(cls, inputs: Inputs, most_levels: int = MAX_OWN_COLUMNS) -> Self:
-        """Fields go in order of name, so the order of a file's columns changes no model."""
         return cls(
             {
                 name: OneHot.fit(values, most_levels)
                 if isinstance(values, Categories)
                 else Standardised.fit(values)
-                for name, values in sorted(inputs.items(), key=lambda item: header_key(item[0]))
+                for name, values in inputs.items()
             }
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crashsev.auditing.findings import Finding
+from crashsev.data import counting
 from crashsev.data.cleaning import RowCounts
 from crashsev.data.dataset import Dataset
 from crashsev.effects import odds_ratios
@@ -17,6 +18,7 @@ from crashsev.reporting import wording
 from crashsev.safety import sites
 from crashsev.schema import scales
 from crashsev.settings.sections import Split
+from crashsev.support.errors import plural
 
 _PLOTTED_FIELDS = 10
 
@@ -71,9 +73,10 @@ def content(report: Report) -> dict[str, Any]:
             "d": d,
             "label": report.label,
             "scored_on": report.scored_on,
-            "cases": wording.plural(d.row),
+            "crashes_counted": counting.in_words(report.rows),
+            "cases": plural(d.row),
             "ksi_means": wording.ksi(d.classes[d.first_ksi :]),
-            "deaths_alone": scales.rank(d.classes[d.first_ksi]) == scales.FATAL_RANK,
+            "deaths_alone": scales.rank(d.classes[d.first_ksi]) == scales.Rank.FATAL,
             "cross_validated": tested.cross_validated,
             "by_date": by_date,
             "too_few": intervals.too_few(tested),

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from crashsev.data.dataset import Dataset
 from crashsev.reporting.style import BLUE, VERMILION, as_png
-from crashsev.schema.coordinates import MAX_LATITUDE
+from crashsev.schema.points import MAX_LATITUDE
 
 MIN_CELL_ROWS = 10
 _EXCESS = LinearSegmentedColormap.from_list("excess", [BLUE, "#f0f0f0", VERMILION])

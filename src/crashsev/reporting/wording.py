@@ -43,11 +43,6 @@ _HEADINGS = {
     "p": "p",
     "p (Holm)": "p (Holm)",
 }
-_PLURALS = {"crash": "crashes", "person": "people", "casualty": "casualties"}
-
-
-def plural(row: str) -> str:
-    return _PLURALS.get(row, f"{row}s")
 
 
 def field(name: str) -> str:

@@ -10,36 +10,43 @@ from crashsev.data.dataset import Dataset
 from crashsev.evaluation.levels import banded
 from crashsev.io import text
 from crashsev.io.columns import UNKNOWN, Categories
-from crashsev.io.text import Table, Text
+from crashsev.io.text import Table
 from crashsev.safety.crashes import Crashes
-from crashsev.schema import names
-from crashsev.schema.kinds import distinct
-from crashsev.schema.names import ORDINARY_LABEL, SITE_CONDITION_HEADER
-from crashsev.schema.national import Format
+from crashsev.schema import lexicon, national, scales
+from crashsev.schema.declaration import Declaration
+from crashsev.schema.meanings import Meaning
+from crashsev.schema.values import KINDS_OF_ROAD
 
 UNNAMED = "Unnamed road"
 _CHANCE, _RATIO = 0.01, 1.5
+# What somebody could act on at one place.
+_CONDITIONS = [Meaning.ROAD_USER, Meaning.VEHICLE_TYPE, Meaning.LIGHT, Meaning.WEATHER]
+_CONDITIONS += [Meaning.SURFACE, Meaning.CRASH_TYPE, Meaning.CAUSE, Meaning.IMPAIRMENT]
 _MOST_LEVELS = 40  # A field with more names things, and not conditions.
 
 
 class PlaceNames:
     """From the fields that name roads and areas, in `table`, which has all the file's columns."""
 
-    def __init__(self, table: Table, format: Format) -> None:
-        self.table, self.format = table, format
-        varied = [name for name, column in table.items() if distinct(column) > 1]
-        free = [] if format.roads else varied
-        self.roads = [name for name in free if names.road(name) and _names_roads(table[name])]
-        self.kinds = list(filter(names.road_class, varied))
-        self.posts = list(filter(names.post, free))
-        areas = [name for name in varied if name in format.areas] or list(filter(names.area, free))
-        self.areas = sorted(areas, key=lambda name: -distinct(table[name]))[:1]
+    def __init__(self, table: Table, declaration: Declaration) -> None:
+        self.table, self.format = table, (format := national.named(declaration.format))
+        varied = {name: n for name, column in table.items() if (n := text.distinct(column)) > 1}
+        numbered = {field for pair in format.roads for field in pair}
+        roads = declaration.columns(table.keys() - numbered, Meaning.ROAD, Meaning.CROSS_ROAD)
+        # Beside a long list of roads, a short one may be of their kinds.
+        roads = [name for name in roads if varied.get(name, 0) > KINDS_OF_ROAD] or roads
+        self.roads = _worded(table, roads) or roads
+        self.kinds = declaration.columns(varied, Meaning.ROAD_CLASS)
+        self.posts = declaration.columns(varied, Meaning.MILEPOST)[:1]
+        areas = declaration.columns(varied, Meaning.AREA)
+        areas = [n for n in areas if n in format.areas] if format.areas else _worded(table, areas)
+        self.areas = sorted(areas, key=lambda name: -varied[name])[:1]
 
     def __call__(self, rows: np.ndarray) -> str:
         """The two roads that these rows name most, and their area."""
         roads = Counter(self._roads(rows)).most_common(2)
         name = " / ".join(road for road, count in roads if count >= roads[0][1] / 4)
-        posts = [f"km {self._commonest(post, rows)}" for post in self.posts if name]
+        posts = [f"post {self._commonest(post, rows)}" for post in self.posts if name]
         areas = (self._commonest(area, rows) for area in self.areas)
         area = [self.format.area_names.get(code, code) for code in areas]
         kinds = (f"{UNNAMED} ({kind})" for n in self.kinds if (kind := self._commonest(n, rows)))
@@ -47,7 +54,7 @@ class PlaceNames:
 
     def _cells(self, name: str, rows: np.ndarray) -> list[str]:
         column = text.from_arrow(self.table[name].take(rows).dictionary_decode())
-        is_missing = text.matching(column, text.MISSING)[text.codes(column)]
+        is_missing = lexicon.missing(column)[text.codes(column)]
         return [
             "" if gone else " ".join(x.split()) for x, gone in zip(column.to_pylist(), is_missing)
         ]
@@ -58,7 +65,7 @@ class PlaceNames:
     def _roads(self, rows: np.ndarray) -> Iterator[str]:
         for name in self.roads:
             cells = filter(None, self._cells(name, rows))
-            yield from (f"{name.upper()} {cell}" if cell.isdigit() else cell for cell in cells)
+            yield from (f"Road {cell}" if cell.isdigit() else cell for cell in cells)
         for fields in (pair for pair in self.format.roads if set(pair) <= self.table.keys()):
             for kind, number in zip(*(self._cells(field, rows) for field in fields)):
                 prefix = self.format.road_prefixes.get(kind)
@@ -66,12 +73,14 @@ class PlaceNames:
                     yield f"{prefix}{int(number)}" + "(M)" * kind.endswith("(M)")
 
 
-def _names_roads(column: Text) -> bool:
-    """A field of few levels holds kinds of road, unless they are numbers such as B 101."""
-    return (
-        distinct(column) > names.KINDS_OF_ROAD
-        or text.matching(column, r"^\pL{1,3}[ -]?\d+\pL?$").mean() > 0.5
-    )
+def _worded(table: Table, names: list[str]) -> list[str]:
+    """The columns of names, as against codes."""
+    return [name for name in names if text.matching(table[name], r"\pL").mean() > 0.5]
+
+
+def _is_ordinary(label: str) -> bool:
+    kinds = ("ordinary", "other", "no")
+    return scales.is_unknown(label) or any(lexicon.is_label(kind, label) for kind in kinds)
 
 
 class Overrepresentation:
@@ -80,14 +89,14 @@ class Overrepresentation:
     def __init__(self, data: Dataset, crashes: Crashes) -> None:
         self.marks: dict[str, np.ndarray] = {}
         placed = crashes.of_row >= 0
-        for name in filter(SITE_CONDITION_HEADER.search, data.inputs):
+        for name in data.declaration.columns(data.inputs, *_CONDITIONS):
             values, counted = data.inputs[name], data.declaration.column(name).level
             if counted and not isinstance(values, Categories):
                 levels = Categories((values > 0).astype(int), (UNKNOWN, counted))
             elif len((levels := banded(name, values, data.declaration)).labels) > _MOST_LEVELS:
                 continue
             for code, label in enumerate(levels.labels):
-                if not (ORDINARY_LABEL.search(label) or label in self.marks):
+                if not (_is_ordinary(label) or label in self.marks):
                     has = np.bincount(crashes.of_row[placed], levels.codes[placed] == code) > 0
                     self.marks[label if len(label) > 3 else f"{name}: {label}"] = has
         self.usual = np.array([has.mean() for has in self.marks.values()])

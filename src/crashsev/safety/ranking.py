@@ -36,9 +36,12 @@ class Counts:
         """The parts are periods, so that what does not last is not expected to come again."""
         centres, rng = _centres(crashes.points, radius), np.random.default_rng(0)
         order = np.lexsort((rng.random(len(crashes)), crashes.month))
+        # An area that lacks some years is cut by itself, so that each part has its share of it.
+        alike = (order[crashes.recorded[order] == one] for one in np.unique(crashes.recorded))
+        cuts = zip(*(np.array_split(own, _PARTS) for own in alike))
         within = np.zeros((_PARTS, 2, 1 + len(_RINGS), len(centres)))
         parts = np.empty(len(crashes), int)
-        for part, own in enumerate(np.array_split(order, _PARTS)):
+        for part, own in enumerate(map(np.concatenate, cuts)):
             parts[own] = part
             for kind, chosen in enumerate((own, own[crashes.is_ksi[own]])):
                 tree = KDTree(crashes.points[chosen])
@@ -62,6 +65,7 @@ def rank(counts: Counts, top: int) -> pd.DataFrame:
     total = counts.within.sum(0)
     share = _ksi_share(total, counts.crashes)
     expected = _shrunk(counts, activity(total) * share) * _lately(counts.crashes)
+    expected /= counts.crashes.recorded[counts.centres]
     chosen = counts.apart(expected, top)
     # A gamma distribution, with the relative variances of the crashes and of their KSI share added.
     dispersion = 1 / (expected / share + 1) + (1 - share) / (share * (total[0, 0] + _PLACE_PRIOR))
@@ -118,6 +122,7 @@ def _shrunk(counts: Counts, score: np.ndarray) -> np.ndarray:
 
 def _lately(crashes: Crashes) -> float:
     """The recent rate of KSI crashes over the whole file's, by whole years, for the seasons."""
+    crashes = crashes[crashes.recorded == 1]
     ages = (np.nanmax(crashes.month, initial=0) - crashes.month) // 12
     ages, severe = ages[~np.isnan(ages)].astype(int), crashes.is_ksi[~np.isnan(ages)]
     rows, ksi = np.bincount(ages), np.bincount(ages, severe)

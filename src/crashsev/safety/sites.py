@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from crashsev.data.dataset import Dataset
+from crashsev.data.places import DEFAULT_POINT
 from crashsev.evaluation.intervals import ENOUGH_CRASHES
 from crashsev.io.text import Table
 from crashsev.safety import ranking
 from crashsev.safety.crashes import Crashes
 from crashsev.safety.naming import Overrepresentation, PlaceNames
-from crashsev.schema import national
+from crashsev.support.errors import counted
 
 TOP, RADIUS = 20, 100
 LEAST_CRASHES, LEAST_KSI = 50, 10
@@ -17,7 +18,7 @@ NO_EXPOSURE = (
     "There are no traffic counts behind this: it shows where harm is most, which may only be where "
     "traffic is most."
 )
-_LEAST_YEARS, _EARLIER = 2, 5 / 8
+_LEAST_YEARS, _EARLIER = 1.9, 5 / 8
 _STREET_MAP = "https://www.openstreetmap.org/?mlat={0:.5f}&mlon={1:.5f}#map=18/{0:.5f}/{1:.5f}"
 
 
@@ -28,9 +29,12 @@ def can_rank(crashes: Crashes) -> bool:
 def cautions(crashes: Crashes) -> list[str]:
     found = []
     if rows := crashes.at_default_points:
+        found.append(f"Left out: {counted(rows)} at {DEFAULT_POINT}.")
+    if rows := crashes.too_coarse:
+        found.append(f"Left out: {counted(rows)} with coordinates too coarse for so small a place.")
+    if (crashes.recorded < 1).any():
         found.append(
-            f"{rows:,} rows are left out, as they share a point with others on a different road or "
-            "stretch of it."
+            "Where an area's records are missing for some years, its rates are over the others."
         )
     if (ksi := crashes.is_ksi.sum()) < ENOUGH_CRASHES:
         found.append(f"With only {ksi} KSI crashes, this is little more than a ranking by crashes.")
@@ -47,10 +51,7 @@ def sites(
         np.flatnonzero(((crashes.points - centre) ** 2).sum(1) <= radius**2)
         for centre in crashes.points[ranked["centre"]]
     ]
-    name, spot = (
-        PlaceNames(table, national.named(data.declaration.format)),
-        Overrepresentation(data, crashes),
-    )
+    name, spot = PlaceNames(table, data.declaration), Overrepresentation(data, crashes)
     north, east = (
         values[crashes.row[ranked["centre"]]] for values in (data.latitude, data.longitude)
     )
@@ -73,6 +74,7 @@ def sites(
 
 def check(crashes: Crashes, top: int = TOP, radius: float = RADIUS) -> pd.DataFrame:
     """One row on what followed at the places of the file's earlier years, if it has enough."""
+    crashes = crashes[crashes.recorded == 1]
     if not crashes.years >= _LEAST_YEARS:
         return pd.DataFrame()
     years = crashes.month // 12

@@ -6,42 +6,47 @@ import numpy as np
 
 from crashsev.io import text
 from crashsev.io.text import Text
-from crashsev.schema import names
 from crashsev.schema.spelling import as_numbers
 
 # Up to here, taking a quantity for codes costs a model little. The reverse costs much.
 _FEW = 20
+_SLOWEST, _FASTEST = 10, 140  # Multiples of 5 in this range are speed limits.
+_COMMON_ROWS = 5  # A rarer value's frequency is mostly chance.
+_TAIL = 4  # This many frequencies seldom fall in turn by chance.
+# Codes' frequencies differ twofold (in logs), and one says little of the next (as a correlation).
+_UNEVEN, _SMOOTH = 0.7, 0.3
 _ALL_NINES = re.compile(r"9+[6-9]|88+|777+")
 _NEGATIVE = re.compile(r"-(1|2|3|7|8|9+|9+8)")
 
 
-def are_codes(name: str, column: Text) -> bool:
-    """Whether a column of numbers names things. Its header decides, or else its histogram."""
+def are_codes(column: Text) -> bool:
+    """Whether a column of numbers names things. Its histogram decides."""
     values, rows = _histogram(column)
     if (values % 1).any():
         return False
-    if names.code(name) or (text.matching(column, r"^0\d+$").any() and not names.quantity(name)):
+    if text.matching(column, r"^0\d+$").any():
         return True
-    if names.quantity(name):
-        return False
     real = ~np.isin(values, list(map(float, unknown_codes(column))))
     values, rows = values[real], rows[real]
-    if len(values) > 2 and not (values % 5).any() and 10 <= values[0] < values[-1] <= 140:
-        return False  # Speed limits.
+    if (
+        len(values) > 2
+        and not (values % 5).any()
+        and _SLOWEST <= values[0] < values[-1] <= _FASTEST
+    ):
+        return False
     if len(values) <= _FEW:
         # Counts start at 0 or 1, leave no gap, and thin out after their peak.
-        common = rows[rows >= 5]
+        common = rows[rows >= _COMMON_ROWS]
         is_count = (
-            len(values) >= 5 and values[0] in (0, 1) and values[len(common) - 1] <= len(common)
+            len(values) > _TAIL and values[0] in (0, 1) and values[len(common) - 1] <= len(common)
         )
         tail = common[common.argmax() :] if len(common) else common
-        return not (is_count and len(tail) >= 4 and (tail[1:] < tail[:-1]).all())
+        return not (is_count and len(tail) >= _TAIL and (tail[1:] < tail[:-1]).all())
     # A quantity's neighbouring values are about as common as each other, but for round ones.
     rows = rows[values % 5 != 0] if (values % 5 != 0).sum() > _FEW else rows
     logs = np.log(rows)
-    return bool(
-        rows.mean() >= 5 and logs.std() > 0.7 and np.corrcoef(logs[1:], logs[:-1])[0, 1] < 0.3
-    )
+    is_uneven = rows.mean() >= _COMMON_ROWS and logs.std() > _UNEVEN
+    return bool(is_uneven and np.corrcoef(logs[1:], logs[:-1])[0, 1] < _SMOOTH)
 
 
 def unknown_codes(column: Text) -> list[str]:
@@ -55,16 +60,20 @@ def unknown_codes(column: Text) -> list[str]:
         return [code for code in low if len(real)]
     is_signed = real.min() < 0 or (len(low) > 2 and np.ptp(list(map(int, low[-3:]))) == 2)
     # 96 to 99 may be real ages, unless there is a gap below them.
-    beyond = [code for code in high if int(code) > 1.1 * real.max() + 4]
+    beyond = [code for code in high if int(code) > _well_above(real.max())]
     return [*([] if is_signed else low), *beyond]
 
 
 def stray_codes(values: np.ndarray, low: float, high: float) -> np.ndarray:
     """Which of these numbers stand for "unknown", given the range of the real ones."""
-    beyond = np.unique(values[(values > 1.1 * high + 4) | ((values < 0) & (low >= 0))]).tolist()
+    beyond = np.unique(values[(values > _well_above(high)) | ((values < 0) & (low >= 0))]).tolist()
     spelt = (f"{value:.0f}" for value in beyond if value % 1 == 0)
     codes = [code for code in spelt if _NEGATIVE.fullmatch(code) or _ALL_NINES.fullmatch(code)]
     return np.isin(values, list(map(float, codes)))
+
+
+def _well_above(value: float) -> float:
+    return 1.1 * value + 4
 
 
 def _histogram(column: Text) -> tuple[np.ndarray, np.ndarray]:

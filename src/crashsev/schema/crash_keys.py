@@ -1,183 +1,257 @@
-"""Finding the rows that share a crash. The target plays no part in it."""
+"""Finding the rows that share a crash. The target plays no part in it.
 
-from collections.abc import Mapping
+A row is a crash of its own, unless it shares a crash id with another, or its date, time and place.
+"""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from crashsev.io import text
-from crashsev.io.dates import parse_dates
-from crashsev.io.keys import crash_groups, first_equal_row, mangled
-from crashsev.io.text import Table, Text, header_key
-from crashsev.schema import names
-from crashsev.schema.column_names import Link
-from crashsev.schema.coordinates import is_coordinate
-from crashsev.schema.kinds import distinct
-from crashsev.schema.names import WEEKDAY_HEADER
+from crashsev.io.text import Table, Text
+from crashsev.schema import lexicon
+from crashsev.schema.columns import Column, Columns, having
+from crashsev.schema.keys import first_equal_row
+from crashsev.schema.meanings import ADDRESS, AGES, COORDINATES, IDS, WHEN, Known, Meaning
 from crashsev.schema.national import Format
-from crashsev.schema.targets import Target
+from crashsev.schema.values import KINDS_OF_ROAD, Values
 
-_HELD_CONSTANT = 0.4
+# Finds a table's columns by their meanings.
+Finder = Callable[..., list[str]]
+
+_OF_PARTIES = (*AGES, Meaning.SEX, Meaning.ROAD_USER, Meaning.VEHICLE_TYPE, Meaning.INJURY)
 _SAMPLE_PAIRS = 20_000
+_HELD = 0.9  # The kappa of a column that a crash's rows all share.
+_SOME_REPEATS = 1 / 200  # A smaller share of the rows may be records that were entered twice.
+_MANY_REPEATS = 1 / 20  # Separate crashes share their date, time and place far less often.
+_SLIPS = 2  # So many of a file's rows may differ from their crash by mistake.
+_FEW_REPEATS = 5  # With fewer, agreement cannot be told from chance.
+_TELLING_REPEATS = 400  # With more, no ordinary column differs in all of them by chance.
+_MOST_ROWS = 20  # To a crash, on average.
+_CHANCE = 0.01  # Two crashes may be this likely to agree on the parts of a date that a file has.
+CRASH_SIZED = 8  # Rows to a group, on average.
+_SAME_CRASH_KAPPA = 0.2
 
 
-def linking_key(
-    tables: Mapping[str, Table], main: str, links: list[Link], format: Format
-) -> list[str]:
-    """The format's own crash id, or else the coarsest key by which the tables link."""
-    table = tables[main]
-    if format.crash_id in table and mangled(table[str(format.crash_id)]).mean() <= 0.5:
-        return [str(format.crash_id)]
-    keys = [next(iter(link.on)) for link in links]
-    # A key that comes from a joined table leads up from it, so it is coarser still.
-    return [min(keys, key=lambda key: distinct(table[key]) if key in table else 0)] if keys else []
+def settle(columns: Columns) -> None:
+    """Leave the meaning "crash id" with one column at the most."""
+    named = having(columns, Meaning.CRASH_ID)
+    if any(columns[name].is_given for name in named):
+        scores: dict[str, tuple[bool, ...]] = {
+            name: (True,) for name in named if columns[name].is_given
+        }
+    else:
+        scores = {name: _merit(columns, name) for name in columns if _may_be_an_id(columns, name)}
+    best = max(
+        (name for name in scores if any(scores[name][:2])),
+        key=lambda name: scores[name],
+        default=None,
+    )
+    for name in named:
+        if name != best and not columns[name].is_given:
+            columns[name].mean(Meaning.IDENTIFIER, "it is a reference, but not one to each crash")
+    for name in (
+        name for name in scores if name not in (best, *named) and _comes_in_runs(columns[name])
+    ):
+        columns[name].mean(Meaning.IDENTIFIER, "each of its values is in one short run of rows")
+    if best and best not in named:
+        columns[best].mean(
+            Meaning.CRASH_ID, "the rows that share it also share their date and time"
+        )
+    elif best and not columns[best].is_given and _numbers_the_rows(columns, best):
+        columns[best].mean(Meaning.ROW_ID, "rows of one date, time and place each have their own")
 
 
-def find_id(table: Table, kinds: Mapping[str, str]) -> list[str]:
-    """A column named as the crash's id, or one whose repeats behave as a crash's rows do."""
-    n, scores = text.n_rows(table), {}
-    for name, column in table.items():
-        if kinds[name] not in ("identifier", "category", "number") or is_coordinate(name):
-            continue
-        if distinct(column) < max(20, n / 50) or mangled(column).mean() > 0.5:
-            continue
-        if kinds[name] == "number" and text.matching(column, r"[.,]\d*[1-9]").any():
-            continue
-        held, adjacent = _repeats(table, name)
-        is_token = distinct(column) >= n / 20 and text.matching(column, " ").mean() < 0.1
-        # With few of the crash's own columns: its rows follow one another, or share their moment.
-        moments = [other for other in table if kinds[other] in ("date", "time", "datetime")]
-        by_rows = adjacent > 0.9 or (set(moments) <= held and len(held) >= (1 if moments else 2))
-        behaves = len(held) >= _HELD_CONSTANT * (len(table) - 1) or (is_token and by_rows)
-        if names.crash_id(name) or (behaves and (held or adjacent)):
-            scores[name] = behaves, names.crash_id(name), names.any_id(name), len(held)
-    return [max(scores, key=scores.__getitem__)] if scores else []
+def settle_parties(columns: Columns) -> None:
+    """In a table of people or vehicles, a street that differs within a crash is where they live."""
+    if not (having(columns, *_OF_PARTIES) and (named := having(columns, Meaning.CRASH_ID))):
+        return
+    table = {name: column.values.column for name, column in columns.items()}
+    key = with_year(table, named, partial(having, columns))
+    for name in having(columns, *WHEN, *ADDRESS, Meaning.AREA):
+        if not columns[name].is_given and _differ(table, key, name):
+            meaning = Meaning.PERSONAL if columns[name].meaning in ADDRESS else Meaning.OTHER
+            columns[name].meaning, columns[name].evidence = meaning, "it differs within a crash"
+            columns[name].kind = "personal" if meaning == Meaning.PERSONAL else columns[name].kind
 
 
-def starts_again(table: Table, crash_id: list[str], date: str) -> bool:
-    """Whether rows with one id often differ in their dates, as when each year counts from 1."""
-    first, days = first_equal_row([table[name] for name in crash_id]), text.identities(table[date])
-    repeats = (first != np.arange(len(first))).sum()
-    return bool((days != days[first]).sum() > max(10, repeats / 4))
+def when_columns(table: Table, find: Finder) -> list[str]:
+    """Those that together give the day and the time of day, or none."""
+    day = find(Meaning.DATE)[:1] or [
+        name for part in (Meaning.YEAR, Meaning.MONTH, Meaning.DAY) for name in find(part)[:1]
+    ]
+    if not (find(Meaning.DATE) or (find(Meaning.MONTH) and find(Meaning.DAY))):
+        return []
+    if time := [name for name in find(Meaning.TIME) if text.distinct(table[name]) > 2][:1]:
+        return [*day, *time]
+    if Values(table[day[0]]).temporal(Meaning.DATE) == "datetime":
+        return day
+    return [*day, *find(Meaning.HOUR, Meaning.MINUTE)] if find(Meaning.HOUR) else []
+
+
+def address_columns(table: Table, find: Finder) -> list[str]:
+    """Those that name a place, the road first, or none if they name too few to tell any apart."""
+    roads = [name for name in find(Meaning.ROAD) if text.distinct(table[name]) > KINDS_OF_ROAD]
+    return list(dict.fromkeys([*roads, *find(*ADDRESS, Meaning.AREA)])) if roads else []
+
+
+def same_crash(table: Table, when: list[str], place: list[Text]) -> np.ndarray:
+    """For each row, the first of its date, time and place, if it has them."""
+    key = [*(table[name] for name in when), *place]
+    blank = [lexicon.missing(one)[text.codes(one)] for one in key[: len(when) + 1]]
+    return np.where(np.any(blank, axis=0), np.arange(len(key[0])), first_equal_row(key))
+
+
+def with_year(table: Table, crash_id: list[str], find: Finder) -> list[str]:
+    """The id, and whatever tells apart the crashes that share it: the year, the date or the time.
+
+    Ids may start again in each year, or in each police force.
+    """
+    marks = [name for name in find(*WHEN, *COORDINATES) if text.distinct(table[name]) > 1]
+
+    def is_shared(key: list[str]) -> bool:
+        """One column alone may be a vehicle's own, such as its year or where it came to rest."""
+        return 2 * sum(_differ(table, key, name) for name in marks) > len(marks)
+
+    key = list(crash_id)
+    if is_shared(key):
+        key += [name for name in find(Meaning.YEAR)[:1] if _differ(table, key, name)]
+    for name in marks if is_shared(key) else ():
+        key += [name] * (len(_repeats(table, [*key, name])[0]) < len(_repeats(table, key)[0]))
+    return key
+
+
+def collisions(table: Table, key: list[str], find: Finder) -> int:
+    """The rows that share this key with another crash, if those are too many to be slips."""
+    finer = with_year(table, key, find)
+    return len(_repeats(table, key)[0]) - len(_repeats(table, finer)[0])
 
 
 def find_key(
-    table: Table, kinds: Mapping[str, str], group: list[str], main: str, format: Format
+    table: Table, columns: Columns, group: list[str], main: str, format: Format
 ) -> list[str]:
-    """The columns that identify a row, as far as any do."""
+    """The columns that identify a row, as far as any do. `columns` are the table's own."""
     if group and main in format.tables:
         return [name for name in format.tables[main].key if name in table]
-
-    def is_key(columns: list[str]) -> bool:
-        first = first_equal_row([table[name] for name in columns])
-        return bool((first == np.arange(len(first))).all())
-
-    ids = [name for name in table if names.any_id(name) and name not in group and ": " not in name]
-    ids = [name for name in ids if mangled(table[name]).mean() < 0.5]
-    others = [name for name in table if kinds[name] == "identifier" and ": " not in name]
-    options = [group, *([*group, name] for name in ids), [*group, *ids], *([n] for n in others)]
-    return next((key for key in options if key and is_key(key)), group)
-
-
-def find_date(table: Table, kinds: Mapping[str, str]) -> tuple[str | None, list[str]]:
-    """The crash's own date, and the others. A report, a death or an update comes after it."""
-    dated = [name for name in table if kinds[name] in ("date", "datetime")]
-    days = {name: parse_dates(table[name]) for name in dated} if len(dated) > 1 else {}
-
-    def merit(name: str) -> tuple[bool, bool, int, int]:
-        gaps = [(other - days[name]) / np.timedelta64(1, "D") for other in days.values()]
-        leads = sum(int(((gap > 0) & (gap < 1000)).sum()) for gap in gaps)
-        is_other = names.outcome(name) or names.not_the_crash_s(name)
-        blanks = int(text.blank(table[name]).sum())
-        return blanks < len(table[name]) / 2, not is_other, leads, -blanks
-
-    own = max(dated, key=merit, default=None)
-    if own is None or names.outcome(own):
-        return None, dated
-    # The same day again, with its time, is the crash's too.
-    same = [
-        n
-        for n in dated
-        if n == own or ((days[n] == days[own]).mean() > 0.99 and kinds[n] != kinds[own])
-    ]
-    return own, [name for name in dated if name not in same]
+    ids = [name for name in columns if columns[name].meaning in IDS and name not in group]
+    ids = [name for name in ids if not columns[name].values.are_mangled]
+    others = [name for name in columns if columns[name].kind == "identifier"]
+    # A party's number may have any header. No other column tells all of a crash's rows apart.
+    unnamed = [n for n in columns if group and columns[n].meaning.known == Known.CANNOT_TELL]
+    counters = [name for name in unnamed if columns[name].values.agree_with(Meaning.PERSON_COUNT)]
+    options = [group, *([*group, name] for name in ids), [*group, *ids]]
+    if len(_repeats(table, group)[0] if group else ()) > _TELLING_REPEATS:
+        options += [[*group, name] for name in counters]
+    options += [[name] for name in others]
+    return next((key for key in options if key and not len(_repeats(table, key)[0])), group)
 
 
 def what_a_row_is(
-    table: Table,
-    target: Target,
-    severity: Text | None,
-    group: list[str],
-    moment: list[str],
+    columns: Columns, severity: Text, is_injury: bool, first: np.ndarray | None, is_sure: bool
 ) -> str:
-    """Rows that share a crash and its severity are vehicles, as far as the headers tell."""
-    key = group or moment
-    if severity is None:
-        return "crash"
-    first = first_equal_row([table[name] for name in key]) if key else np.arange(len(severity))
-    repeats = np.flatnonzero(first != np.arange(len(first)))
-    if group and len(repeats) < len(first) / 200:
-        return "crash"
-    if names.of_person(target.column) or target.table in ("people", "casualties"):
+    """`first` has the first row of each row's crash, if anything tells, and `is_sure` whether that
+    is a count's key. `is_injury`: the target is a person's own.
+    """
+    repeats = (
+        np.flatnonzero(first != np.arange(len(first))) if first is not None else np.empty(0, int)
+    )
+    share = len(repeats) / len(severity)
+    if is_injury and (not is_sure or share >= _SOME_REPEATS):
         return "person"
-    if not key:
-        return "record"
-    if len(repeats) < len(first) / 20:
+    if first is None or share < _MANY_REPEATS:
         return "crash"
     kappa = agreement(text.identities(severity), repeats, first[repeats])
-    if kappa < 0.2 and not group:
+    if kappa < _SAME_CRASH_KAPPA and not is_sure:
         return "crash"
-    if kappa < 0.98 and group:
+    if kappa < _HELD and is_sure:
         return "person"
-    return "vehicle" if any("driver" in names.words(name) for name in table) else "record"
-
-
-def find_moment(table: Table, kinds: Mapping[str, str], crash_id: list[str]) -> list[str]:
-    """Columns that all of a crash's rows agree on, to keep them together even without an id."""
-
-    def first(*wanted: str) -> list[str]:
-        fullest = sorted(table, key=lambda name: text.blank(table[name]).mean() > 0.1)
-        return [name for name in fullest if kinds[name] in wanted][:1]
-
-    weekday = [name for name in table if WEEKDAY_HEADER.search(header_key(name))][:1]
-    day, time = first("date", "datetime"), first("time")
-    options = [day + time if day and time else first("datetime")]
-    if not crash_id:
-        options.append(weekday + time if time and not day else day)
-        options.append([name for name in table if is_coordinate(name)])
-        options.append(_agreed_by_neighbours(table))
-        options.append([name for name in table if kinds[name] != "identifier"])
-    for key in filter(None, options):
-        sizes = np.bincount(crash_groups(table, crash_id, key))
-        if len(sizes) >= min(50, sizes.sum() / 4) and sizes.max() <= max(10, sizes.sum() / 20):
-            return key
-    return []
+    if having(columns, Meaning.DRIVER_AGE):
+        return "vehicle"
+    return "person" if having(columns, Meaning.INJURY, Meaning.AGE) else "record"
 
 
 def agreement(values: np.ndarray, rows: np.ndarray, partners: np.ndarray) -> float:
     """Cohen's kappa of pairs of rows: 0 if they agree as often as any two rows, 1 if always."""
-    shares = np.bincount(values - values.min()) / len(values)
-    chance = shares @ shares
+    chance = _chance_of_agreeing(values)
     return float((np.mean(values[rows] == values[partners]) - chance) / max(1 - chance, 1e-12))
 
 
-def _repeats(table: Table, name: str) -> tuple[set[str], float]:
-    """The columns that rows with the same value agree on, and how often such rows are adjacent."""
-    first = first_equal_row([table[name]])
+def _chance_of_agreeing(values: np.ndarray) -> float:
+    shares = np.bincount(values - values.min()) / len(values)
+    return float(shares @ shares)
+
+
+def _repeats(table: Table, key: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that repeat an earlier one's key, and those earlier rows."""
+    first = first_equal_row([table[name] for name in key])
     repeats = np.flatnonzero(first != np.arange(len(first)))
-    if len(repeats) < max(5, len(first) / 200):
-        return set(), 0.0
-    adjacent = float(np.mean(first[repeats] == first[repeats - 1]))
-    repeats = repeats[:: len(repeats) // _SAMPLE_PAIRS + 1]
-    others = (other for other, column in table.items() if other != name and distinct(column) > 1)
-    held = {o for o in others if agreement(text.codes(table[o]), repeats, first[repeats]) > 0.9}
-    return held, adjacent
+    return repeats, first[repeats]
 
 
-def _agreed_by_neighbours(table: Table) -> list[str]:
-    """A crash's rows usually follow one another, and repeat the crash's own columns."""
-    rows = np.arange(1, text.n_rows(table))
-    return [
-        name
-        for name, column in table.items()
-        if agreement(text.codes(column), rows, rows - 1) > 0.25
+def _differ(table: Table, key: list[str], name: str) -> bool:
+    """Whether rows with one key often differ in this column, as when each year counts from 1."""
+    (repeats, first), values = _repeats(table, key), text.identities(table[name])
+    return bool((values[repeats] != values[first]).sum() > max(_SLIPS, len(repeats) / 4))
+
+
+def _may_be_an_id(columns: Columns, name: str) -> bool:
+    column = columns[name]
+    if column.values.are_mangled or column.is_given:
+        return False
+    is_free = column.meaning.known == Known.CANNOT_TELL or column.meaning in IDS
+    is_varied = column.values.distinct >= len(column.values.column) / _MOST_ROWS
+    is_token = (
+        is_varied and column.values.agree_with(Meaning.CRASH_ID) and column.kind != "free text"
+    )
+    return column.meaning == Meaning.CRASH_ID or (
+        is_free and is_token and column.meaning != Meaning.PARTY_ID
+    )
+
+
+def _merit(columns: Columns, name: str) -> tuple[bool, ...]:
+    """Whether its repeats are a crash's rows, its header says so, and it is seldom blank."""
+    column = columns[name]
+    is_filled = column.values.filled >= (1 - _MANY_REPEATS) * len(column.values.column)
+    is_named = column.meaning == Meaning.CRASH_ID
+    return is_filled and _repeats_crashes(columns, name), is_named, is_filled, column.meaning in IDS
+
+
+def _repeats_crashes(columns: Columns, name: str) -> bool:
+    """Whether the rows that share it also share their time and place, beyond chance."""
+    table = {one: columns[one].values.column for one in columns}
+    repeats, first = _repeats(table, [name])
+    if len(repeats) < max(_FEW_REPEATS, _SOME_REPEATS * len(table[name])):
+        return False
+    step = len(repeats) // _SAMPLE_PAIRS + 1
+    varied = [
+        one for one in having(columns, *WHEN, *COORDINATES) if columns[one].values.distinct > 1
     ]
+    codes = {one: text.codes(table[one]) for one in varied}
+    if any(agreement(own, repeats[::step], first[::step]) < _HELD for own in codes.values()):
+        return False
+    when = [one for one in varied if columns[one].meaning in WHEN]
+    if not when or _chance_of_agreeing(first_equal_row([table[one] for one in when])) > _CHANCE:
+        return False
+    # A figure for the whole day, such as its traffic, is no finer than the date.
+    is_timed = having(columns, Meaning.TIME, Meaning.HOUR) or columns[when[0]].kind == "datetime"
+    return bool(is_timed or len(_repeats(table, when)[0]) > len(repeats))
+
+
+def _comes_in_runs(column: Column) -> bool:
+    """As an id does, if a file lists each crash's rows together."""
+    runs = 1 + np.count_nonzero(np.diff(text.codes(column.values.column)))
+    rows, distinct = len(column.values.column), column.values.distinct
+    return bool(runs == distinct >= rows / CRASH_SIZED) and column.meaning not in IDS
+
+
+def _numbers_the_rows(columns: Columns, name: str) -> bool:
+    """Whether an id never repeats, though many rows share a date, a time and a place."""
+    table = {one: columns[one].values.column for one in columns}
+    find = partial(having, columns)
+    when, place = when_columns(table, find), find(*COORDINATES) or address_columns(table, find)
+    n = len(table[name])
+    if not (when and place) or len(_repeats(table, [name])[0]) >= _SOME_REPEATS * n:
+        return False
+    first = same_crash(table, when, [table[one] for one in place])
+    return bool((first != np.arange(n)).sum() >= _MANY_REPEATS * n)

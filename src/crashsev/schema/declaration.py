@@ -1,16 +1,25 @@
 """A data set's declaration: where its files are and what its columns mean."""
 
-import codecs
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    field_validator,
+    model_validator,
+)
 
 from crashsev.io.archives import exists
 from crashsev.io.files import read_yaml
 from crashsev.schema.column_names import ColumnName, Link, TableName
-from crashsev.support.errors import InputError, nearest
+from crashsev.schema.meanings import Meaning
+from crashsev.schema.options import known_day, known_encoding, known_timezone
+from crashsev.support.errors import nearest
 from crashsev.support.validation import Share, SplitBy, StrictModel
 
 MAX_CLASSES = 12
@@ -18,6 +27,8 @@ BLANK = "(blank)"
 DEFAULT_MIRROR = "../shared/data"
 
 Kind = Literal["category", "number", "date", "time", "datetime"]
+Day = Annotated[str, BeforeValidator(known_day)]
+Timezone = Annotated[str, AfterValidator(known_timezone)]
 # A data set's files, by table.
 Paths = dict[str, list[Path]]
 
@@ -67,6 +78,7 @@ class Notation(StrictModel):
     thousands: bool | None = None
     unit: str | None = None
     time: Literal["hhmm", "hour", "fraction"] | None = None
+    timezone: str | None = None
 
 
 class Source(StrictModel):
@@ -99,6 +111,11 @@ class Declaration(Source):
     counts: dict[str, list[str]] = {}
     weight: str | None = None
     only: dict[str, list[str]] = {}
+    since: Day | None = None
+    until: Day | None = None
+    meanings: dict[str, Meaning] = {}
+    renamed: dict[str, dict[str, str]] = {}
+    keep: list[str] = []
     key: list[str] = []
     group: list[str] = []
     moment: list[str] = []
@@ -113,6 +130,7 @@ class Declaration(Source):
     day_first: bool | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
+    timezone: Timezone | None = None
     forms: dict[str, Notation] = {}
     split_by: SplitBy = "crash"
     test_size: Share = 0.2
@@ -155,8 +173,8 @@ class Declaration(Source):
             name for names in self.counts.values() for name in names if name in self.inputs
         ]:
             raise ValueError(f"{counted[0]!r} makes the target, so it cannot be an input")
-        if self.counts and list(self.counts) != self.order[1:]:
-            raise ValueError("counts needs each class of order but the first, in that order")
+        if self.counts and list(self.counts) not in (self.order, self.order[1:]):
+            raise ValueError("counts needs the classes of order in turn, with or without the first")
         return self
 
     def as_written(self) -> dict[str, Any]:
@@ -170,6 +188,38 @@ class Declaration(Source):
     def column(self, name: str) -> "ColumnName":
         """Where the named column comes from."""
         return ColumnName.parse(name, self.links)
+
+    def meaning(self, name: str) -> Meaning:
+        """That of a column, of a summary of it, or of the part of a date that an input holds."""
+        if name in self.meanings:
+            return self.meanings[name]
+        if (made := self.column(name)).summary:
+            return self.meanings.get(made.source, Meaning.OTHER)
+        column, _, part = name.removesuffix(")").rpartition(" (")
+        is_derived = self.inputs.get(column) in ("date", "time", "datetime")
+        return Meaning(part) if is_derived else Meaning.OTHER
+
+    def columns(self, among: Iterable[str], *meanings: Meaning) -> list[str]:
+        """Those with any of these meanings, in the order of the meanings and then as declared."""
+        declared = {name: place for place, name in enumerate(self.meanings)}
+        found = {name: own for name in among if (own := self.meaning(name)) in meanings}
+        return sorted(
+            found, key=lambda n: (meanings.index(found[n]), declared.get(n, len(declared)))
+        )
+
+    @property
+    def other_tables(self) -> set[str]:
+        return {*(link.table for link in self.links), *(file.table for file in self.files)} - {
+            self.table
+        }
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether each row has a date, in one column or in three."""
+        parts = {Meaning.YEAR, Meaning.MONTH, Meaning.DAY}
+        return (
+            bool(self.date) or Meaning.DATE in (said := {*self.meanings.values()}) or parts <= said
+        )
 
     def reasons(self) -> dict[str, list[str]]:
         """The columns that are left out, by reason."""
@@ -200,7 +250,7 @@ class Declaration(Source):
     @property
     def options(self) -> Notation:
         """What the user has said of the spelling."""
-        return Notation(day_first=self.day_first, decimal=self.decimal)
+        return Notation(day_first=self.day_first, decimal=self.decimal, timezone=self.timezone)
 
     @property
     def first_ksi(self) -> int:
@@ -228,18 +278,10 @@ class Declaration(Source):
             "link_by_file": False,
             "encoding": None,
             "forms": {},
+            "renamed": {},
         }
-        own_files |= {"day_first": None, "decimal": None}
+        own_files |= dict.fromkeys(["day_first", "decimal", "timezone", "since", "until"])
         return self.model_copy(update=dict(self.borrow) | own_files)
-
-
-def known_encoding(name: str) -> str:
-    """In Python's own spelling."""
-    try:
-        "".encode(name)
-    except LookupError:
-        raise InputError(f"{name!r} is not an encoding, such as cp1251 or shift_jis") from None
-    return codecs.lookup(name).name.replace("-", "_")
 
 
 def builtin_names() -> list[str]:
@@ -276,11 +318,14 @@ def _builtin(name: str) -> dict[str, Any]:
 
 
 def read_declaration(path: Path) -> Declaration:
-    """A relative path names a file beside the declaration, if there is one."""
     declaration = Declaration.parse(read_yaml(path), str(path))
-    files = [
-        file.model_copy(update={"path": str(beside)}) if exists(beside) else file
-        for file in declaration.files
-        for beside in [(path.parent / file.path).resolve()]
+    return declaration.model_copy(update={"files": beside(path, declaration.files)})
+
+
+def beside(path: Path, files: list[File]) -> list[File]:
+    """A relative path names a file beside the declaration, if there is one."""
+    return [
+        file.model_copy(update={"path": str(near)}) if exists(near) else file
+        for file in files
+        for near in [(path.parent / file.path).resolve()]
     ]
-    return declaration.model_copy(update={"files": files})

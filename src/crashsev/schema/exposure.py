@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from crashsev.io import text
 from crashsev.io.columns import UNKNOWN, Categories, Inputs, n_rows
-from crashsev.io.keys import distinct_keys, find, first_by, key_of
 from crashsev.io.numbers import parse_numbers
 from crashsev.io.text import Table, Text
 from crashsev.schema.declaration import Kind
+from crashsev.schema.keys import distinct_keys, find, first_by, key_of
 from crashsev.schema.national import Format
 
 PARTIES = ("vehicles", "casualties")

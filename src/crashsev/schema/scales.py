@@ -1,103 +1,107 @@
-"""Putting the usual severity scales in order."""
+"""Putting the usual severity scales in order, by what their labels say and nothing else."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from enum import IntEnum
+from functools import cache
 from itertools import pairwise
 
 from crashsev.io import text
 from crashsev.io.columns import categories
 from crashsev.io.text import Text, label_key
+from crashsev.schema import lexicon
 
-INJURED_RANK, KSI_RANK, FATAL_RANK = 3, 4, 5
-
-_UNKNOWN = rf"{text.MISSING}|unknown|not (known|recorded|reported|stated)|prior to|^u$"
-_KSI_AS_ONE = r"\bksi\b|(fatal|killed).*(serious|severe)|(serious|severe).*fatal"
-# The first pattern that fits gives the rank, so negations come first. Any other negation has none.
-_RANKS = (
-    (3, r"non[ -]?fatal"),
-    (2, r"non[ -]?(incapacitating|serious|severe|disabling)"),
-    (1, r"not evident"),
-    (0, r"\b(no|not|non)[ -](apparent |visible |indication of )?injur|uninjured|unhurt"),
-    (
-        0,
-        r"^o\b|^n$|damage|\bpdo\b|^none$|\b(sem|sin) v.c?timas|da[ñn]os|iles[oa]|illes[oi]|indemne",
-    ),
-    (0, r"sachschaden|unverletzt|mat.riel"),
-    (None, r"\b(no|not|non|without|sin|sem|sans|ohne|nicht)\b|\bnon"),
-    (4, _KSI_AS_ONE),
-    (
-        5,
-        r"^k\b|fatal|fatais|killed|death|died|dead|muert|fallecid|\bmort|\btu[eé]|t[oö]e?tet|t.dlich|dodelijk"
-        r"|zabi[ct]|miertel|死亡|deceased|d[eé]c[eé]d|dec[eè]s|[oó]bito|overleden|\btodes|^tot$",
-    ),
-    (2, r"treated"),
-    (
-        4,
-        r"^a\b|^si$|serious|severe|incapacitating|disabling|major|hospital|grav[ei]|schwer|ernstig"
-        r"|ci[eę][zż]k|重傷",
-    ),
-    (1, r"^c\b|possible|complaint|minimal"),
-    (
-        2,
-        r"^b\b|^mi$|slight|minor|light|evident|visible|\bleve|l.ger|leicht|liev[ei]|licht|lekk|軽傷",
-    ),
-    (
-        3,
-        r"moderate|injury|injured|ferid[oa]|herid[oa]|lesionad|bless[eé]|verletzt|ferit[oi]|letsel",
-    ),
-)
+# A label in a smaller share of the rows, such as a misspelling, is no part of a scale.
+_STRAY_SHARE = 1 / 200
 
 
-def rank(label: str) -> int | None:
-    # "A minor injury" is not KABCO's A, and "3: SI" is SI.
-    key = re.sub(r"^an? (?=\w)|^\d+ ?[:.)-] ?(?=\D)", "", label_key(label))
-    return next((rank for rank, pattern in _RANKS if re.search(pattern, key)), None)
+class Rank(IntEnum):
+    UNHURT, POSSIBLE, SLIGHT, INJURED, SERIOUS, FATAL = range(6)
+
+
+# What a class is called where the file has only a code or a count for it.
+NAMES = {
+    "unhurt": "No injury",
+    "possible": "Possible injury",
+    "slight": "Slight",
+    "injured": "Injury",
+    "serious": "Serious",
+    "ksi": "KSI",
+    "fatal": "Fatal",
+    "unknown": "Unknown",
+}
+# Any other mix of words, such as "serious damage", has no rank.
+_MIXES = {
+    frozenset(["ksi"]): Rank.SERIOUS,
+    frozenset(["serious", "fatal"]): Rank.SERIOUS,
+    frozenset(["possible", "slight"]): Rank.SLIGHT,
+}
+
+
+def rank(label: str) -> Rank | None:
+    said = lexicon.severities(label)
+    if said - {"injured", "unhurt"}:  # "Injury" adds nothing to "serious".
+        said -= {"injured"}
+    if said in _MIXES or len(said) != 1:
+        return _MIXES.get(said)
+    return Rank[min(said).upper()]
+
+
+def mentions(label: str) -> set[str]:
+    """The lists under `[severity]` that any one of its words is in."""
+    return {
+        said
+        for word in lexicon.words(label).split()
+        if len(word) > 1
+        for said in lexicon.severities(word)
+    }
 
 
 def label_counts(column: Text) -> Counter[str]:
     """Rows per label, with spellings merged, less blanks and words for "unknown"."""
     merged = categories(column)
-    counts = Counter(dict(zip(merged.labels, merged.counts().tolist())))
-    for label in merged.labels:
-        if is_unknown(label):
-            del counts[label]
-    return counts
+    counts = zip(merged.labels, merged.counts().tolist())
+    return Counter({label: rows for label, rows in counts if not is_unknown(label)})
 
 
 def usual_order(column: Text) -> list[str] | None:
-    """The labels, least severe first, if they make one of the usual scales.
+    """The classes, least severe first, if the labels make one of the usual scales.
 
-    A stray label in under 1 row in 200, such as a spreadsheet's "Total", is no part of the scale.
+    Deaths are rare enough to pass for a stray label, so one is left out only beside known deaths.
     """
     counts = label_counts(column)
-    stray = max(1, counts.total() / 200)
-    return in_usual_order(
-        [label for label, n in counts.items() if rank(label) is not None or n > stray]
-    )
+    labels = [label for label in counts if not re.search(no_label(), label, re.I)]
+    most = max(1, _STRAY_SHARE * counts.total())
+    kept = [label for label in labels if rank(label) is not None or counts[label] > most]
+    order = in_usual_order(kept)
+    return order if order and (kept == labels or holds_deaths(order[-1])) else None
 
 
 def in_usual_order(labels: list[str]) -> list[str] | None:
-    """These labels, least severe first, if each has a place of its own on a usual scale."""
-    known = {label: place for label in labels if (place := rank(label)) is not None}
-    if len(set(known.values())) < max(2, len(labels)):
+    """The classes, least severe first, if every label has a rank. `a|b` are of one rank."""
+    ranks = {label: place for label in labels if (place := rank(label)) is not None}
+    if len(ranks) < len(labels) or len(set(ranks.values())) < 2:
         return None
-    if set(map(label_key, known)) <= {"a", "b", "c"}:  # Without K or O, they could run either way.
+    if set(map(label_key, labels)) <= {"a", "b", "c"}:  # Without K or O, they could run either way.
         return None
-    return sorted(known, key=known.__getitem__)
+    places = sorted(set(ranks.values()))
+    return ["|".join(label for label in labels if ranks[label] == place) for place in places]
 
 
 def is_ksi(label: str) -> bool:
-    return (rank(label) or 0) >= KSI_RANK
+    return (rank(label) or 0) >= Rank.SERIOUS
 
 
-def holds_deaths(label: str) -> bool:
-    return rank(label) == FATAL_RANK or bool(re.search(_KSI_AS_ONE, label_key(label)))
+def holds_deaths(entry: str) -> bool:
+    return any(
+        is_ksi(label) and lexicon.severities(label) & {"fatal", "ksi"} for label in entry.split("|")
+    )
 
 
 def is_unknown(label: str) -> bool:
     key = label_key(label)
-    return bool(re.search(_UNKNOWN, key)) and key != "none"
+    return key != "none" and bool(re.search(text.MISSING, key) or lexicon.is_label("unknown", key))
 
 
 def recognised_ksi(order: Sequence[str]) -> str | None:
@@ -111,6 +115,8 @@ def recognised_ksi(order: Sequence[str]) -> str | None:
     return None
 
 
-_TOTAL = r"^((grand|sub) ?)?(tota(l|ls|les|le|al)|sum|summe|gesamt|итого)\b"
-# What a row of units under the header holds: a dash, (km/h), or in a column of dates dd/mm/yyyy.
-NO_LABEL = rf"^(|-+|[(\[].*[)\]])$|{_TOTAL}"
+@cache
+def no_label() -> str:
+    """A pattern for the cells of a row of totals, or of units such as a dash or (km/h)."""
+    totals = "|".join(entry.strip("=*") for entry in lexicon.spelt("labels", "total"))
+    return rf"^(|-+|[(\[].*[)\]])$|^({totals})($|[ :(])"

@@ -4,15 +4,18 @@ An option wins. Then comes the column's own evidence, of which one odd cell is n
 then how the training file spelt it. Where none of these tells, the user is asked.
 """
 
+import calendar
 import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import TypeVar
 
 import numpy as np
+import pyarrow.compute as pc
 
 from crashsev.io import dates, numbers, text
 from crashsev.io.text import Table, Text
+from crashsev.schema import lexicon
 from crashsev.schema.declaration import Kind, Notation
 from crashsev.support.errors import Question
 
@@ -21,6 +24,9 @@ T = TypeVar("T")
 # A file's form is settled on its first rows, however it is cut into batches.
 EVIDENCE_ROWS = 100_000
 _ENOUGH_ROWS = 10
+_ONE_UNIT, _WITH_UNITS = 0.9, 1 / 20  # Of the values with a unit, and of all. The rest are slips.
+# A day, a month's name and a year, with any "de" between, as in 3 de enero de 2020.
+_IN_WORDS = r"^(?P<day>\d\d?)[-/., ]+(?:de )?(?P<month>{})[-/., ]+(?:de )?(?P<year>\d)"
 
 
 def look(
@@ -40,11 +46,9 @@ def look(
             if kind == "number":
                 forms[name] = _number_form(name, column, options, known, has_commas)
             elif kind == "time":
-                forms[name] = Notation(time=_time_form(dates.translated(column), known))
-            elif options.day_first is None:
-                forms[name] = Notation(day_first=_day_first(name, column, known))
+                forms[name] = Notation(time=_time_form(translated(column), known))
             else:
-                forms[name] = Notation(day_first=options.day_first)
+                forms[name] = _date_form(name, translated(column), options, known)
         except Question as question:
             questions.append(question)
     if questions:
@@ -58,19 +62,52 @@ def rewrite(table: Table, kinds: Mapping[str, Kind], forms: Mapping[str, Notatio
     for name, kind in kinds.items():
         column, form = table[name], forms[name]
         if kind == "number":
-            plain[name] = numbers.plainly(column, form.decimal, form.unit)
+            plain[name] = numbers.plainly(_without_top_words(column), form.decimal, form.unit)
         elif kind in ("date", "datetime"):
-            plain[name] = dates.year_first(dates.translated(column), form.day_first is not False)
+            column = dates.year_first(translated(column), form.day_first is not False)
+            plain[name] = dates.in_zone(column, form.timezone) if form.timezone else column
         elif kind == "time":
-            column = dates.translated(column)
+            column = translated(column)
             plain[name] = dates.as_clock(column, form.time) if form.time else column
     return table | plain
 
 
 def as_numbers(column: Text) -> np.ndarray:
     """Each level's number, as far as it can be told without settling the column's form."""
+    column = _without_top_words(column)
     unit = _unit(column, numbers.without_units(column)[1])
     return numbers.parse_numbers(numbers.plainly(column, None, unit))
+
+
+def row_numbers(column: Text) -> np.ndarray:
+    return as_numbers(column)[text.codes(column)]
+
+
+def translated(column: Text) -> Text:
+    """Dates and times with English names for months, and with "am" or "pm" last."""
+    rewrites = []
+    named = pc.struct_field(pc.extract_regex(column.dictionary, _IN_WORDS.format(r"\pL+")), "month")
+    for name in named.drop_null().unique().to_pylist():
+        if (place := lexicon.place_in("months", name)) is not None:
+            rewrites.append((_IN_WORDS.format(name), rf"\1-{calendar.month_abbr[place + 1]}-\3"))
+    for half in ("am", "pm"):
+        names = "|".join(lexicon.spelt("calendar", half))
+        if text.matching(column, names).any():
+            rewrites += [(rf"(\d?) ?(?:{names}) ?(\d.*)$", rf"\1 \2 {half}"), ("^ ", "")]
+    after_time = rf"(:\d\d) ?({'|'.join(lexicon.spelt('calendar', 'clock'))})\.?$"
+    rewrites += [(after_time, r"\1")] if text.matching(column, after_time).any() else []
+    return dates.regular(column, rewrites)
+
+
+def _without_top_words(column: Text) -> Text:
+    """`70 or more` as `70`."""
+    if numbers.is_plain(column):
+        return column
+    words = "|".join(lexicon.spelt("words", "or_more"))
+    if not pc.any(pc.match_substring_regex(column.dictionary, rf"(?i)({words})$")).as_py():
+        return column
+    bare = pc.replace_substring_regex(column.dictionary, rf"(?i)^(\d+ ?\pL*?) ?(?:{words})$", r"\1")
+    return text.text(column.indices, pc.utf8_trim_whitespace(bare))
 
 
 def _evidence(column: Text, rows: int) -> Text:
@@ -103,7 +140,7 @@ def _number_form(
     name: str, column: Text, options: Notation, usual: Notation, has_commas: bool
 ) -> Notation:
     """`has_commas`: another column of the file has decimal commas."""
-    bare, units = numbers.without_units(column)
+    bare, units = numbers.without_units(column := _without_top_words(column))
     unit, counts = _unit(column, units), text.counts(column)
     unclear = {mark: text.matching(bare, numbers.AMBIGUOUS[mark]) for mark in ".,"}
     either, values = unclear["."] | unclear[","], numbers.parse_numbers(bare)
@@ -122,11 +159,10 @@ def _number_form(
             or (not votes["."] and (has_commas or dwarfed))
         ):
             value = column.dictionary[int(either.argmax())].as_py()
-            is_comma = has_commas or votes[","] > votes["."] or ("," in value) != bool(len(whole))
             raise Question(
                 f"Column {name!r} holds {value!r}, whose mark may stand for decimals or thousands. "
                 "Say with --decimal whether the decimal mark is the comma or the point.",
-                ["--decimal", "," if is_comma else "."],
+                "--decimal",
             )
     read = numbers.parse_numbers(numbers.plainly(column, "," if mark == "," else ".", unit))
     read = read[~np.isnan(read)]
@@ -139,8 +175,20 @@ def _unit(column: Text, units: np.ndarray) -> str | None:
     counts, rows = text.counts(column), Counter[str]()
     for unit, count in zip(units[units != ""], counts[units != ""]):
         rows[unit] += count
-    unit, most = (rows.most_common(1) or [("", 0)])[0]
-    return unit if most > 0.9 * rows.total() and most >= counts.sum() / 20 else None
+    unit = max(rows, key=rows.__getitem__, default="")
+    most = sum(rows[one] for one in rows if numbers.singular(one) == numbers.singular(unit))
+    return unit if most > _ONE_UNIT * rows.total() and most >= _WITH_UNITS * counts.sum() else None
+
+
+def _date_form(name: str, column: Text, options: Notation, usual: Notation) -> Notation:
+    """A plain date is often stored as midnight in UTC, which no time zone may move."""
+    day_first = _day_first(name, column, usual) if options.day_first is None else options.day_first
+    timezone = options.timezone or usual.timezone
+    if timezone and len(column) >= _ENOUGH_ROWS:
+        timezone = (
+            timezone if np.nansum(dates.parse_hours(dates.year_first(column, True))) else None
+        )
+    return Notation(day_first=day_first, timezone=timezone)
 
 
 def _day_first(name: str, column: Text, usual: Notation) -> bool | None:
@@ -161,8 +209,7 @@ def _day_first(name: str, column: Text, usual: Notation) -> bool | None:
         raise Question(
             f"Column {name!r} has dates of two-digit parts whose year seems to come first. Save "
             "them with four-digit years, or if the year does come last, give --day-first or "
-            "--month-first.",
-            [],
+            "--month-first."
         )
     order = _verdict(votes, unclear, usual.day_first)
     if order is None and (unclear or all(votes.values())):
@@ -171,11 +218,7 @@ def _day_first(name: str, column: Text, usual: Notation) -> bool | None:
             problem = "mixes day-first dates with month-first ones"
         raise Question(
             f"Column {name!r} {problem}. Say which with --day-first or --month-first.",
-            [
-                "--month-first"
-                if votes[False] > votes[True] + bool(usual.day_first)
-                else "--day-first"
-            ],
+            "--day-first",
         )
     return order
 

@@ -1,54 +1,77 @@
 """Finding the target, the order of its classes and where KSI starts, or asking for them."""
 
-import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 import numpy as np
 
 from crashsev.io import text
 from crashsev.io.headers import find_header, headers_of
-from crashsev.io.text import Table, Text, label_key
-from crashsev.schema import names, scales
+from crashsev.io.text import Text, label_key
+from crashsev.schema import scales
+from crashsev.schema.columns import BY_USER, BY_VALUES, Column, Columns, having
 from crashsev.schema.declaration import BLANK, MAX_CLASSES
-from crashsev.schema.kinds import distinct
+from crashsev.schema.injury_counts import classes_of, counts_by_class
+from crashsev.schema.meanings import SCALES, Known, Meaning
 from crashsev.schema.national import Format
 from crashsev.schema.options import DataOptions
-from crashsev.schema.scales import NO_LABEL
-from crashsev.support.errors import InputError, Question, quoted
+from crashsev.schema.values import MOST_SCALE_LABELS
+from crashsev.support.errors import InputError, Question, counted, quoted
 
-NO_INJURY = "No injury"
+_SHOWN_COLUMNS, _SHOWN_LABELS = 8, 6  # In a question.
+_MOST_BLANK = 0.25  # With more, a blank may well be a class, such as "nobody was hurt".
+_SAME_KSI = 0.9  # Two scales tell the same if they share this much of their KSI rows.
+_ORDER_FORM = "--order CLASS --order CLASS …, least severe first"
+_KSI_FORM = "--ksi CLASS, the least severe class that counts as killed or seriously injured"
+
+# A table's name, and one of its headers.
+Home = tuple[str, str]
 
 
 @dataclass
 class Target:
-    """`questions` holds whatever had to be guessed, and so has to be asked."""
+    """`labels` has the replacements that its columns need. `questions` ask for what is blank."""
 
     table: str
     column: str
     order: list[str] = field(default_factory=list)
     ksi: str = ""
     counts: dict[str, list[str]] = field(default_factory=dict)
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
     questions: list[Question] = field(default_factory=list)
 
 
-def find_target(tables: Mapping[str, Table], format: Format, options: DataOptions) -> Target:
-    target = (
-        _counted(tables, format, options) if options.count else _column(tables, format, options)
-    )
-    known = next((one for one in format.targets if one.field == target.column), None)
-    if options.order and not options.count:
+def find_target(tables: Mapping[str, Columns], format: Format, options: DataOptions) -> Target:
+    if options.count:
+        target = _counted(tables, format, options)
+    elif options.target:
+        target = Target(*home(tables, format, options.target))
+    else:
+        target = _recognised(tables, format)
+    if not target.column:
+        return target
+    if options.order and not target.counts:
         labels = (entry.split("|") for entry in options.order)
         target.order = ["|".join(format.label(target.column, x) for x in entry) for entry in labels]
+        if codes := tables[target.table][target.column].labels:
+            _keep_codes_if_unnamed(target, codes)
     elif not target.order:
-        _find_order(target, tables[target.table][target.column], known.order if known else [])
-    if options.ksi:
-        target.ksi = entry_with(options.ksi, target.order, target.column, format)
-    else:
-        target.ksi = scales.recognised_ksi(target.order) or _ask_for_ksi(target, tables)
+        _find_order(target, tables[target.table][target.column], format)
+    if target.order and options.ksi:
+        ksi = target.labels.get(target.column, {}).get(options.ksi, options.ksi)
+        target.ksi = entry_with(ksi, target.order, target.column, format)
+    elif target.order:
+        target.ksi = scales.recognised_ksi(_by_rank(target)) or ""
+        if not target.ksi:
+            asked = f"The classes are {quoted(target.order)}. Give {_KSI_FORM}."
+            target.questions.append(Question(asked))
     return target
+
+
+def _by_rank(target: Target) -> list[str]:
+    """Below a target's counts there are only people who were hurt less, or not at all."""
+    is_below = len(target.order) > len(target.counts) > 0
+    return [scales.NAMES["unhurt"], *target.order[1:]] if is_below else target.order
 
 
 def entry_with(label: str, order: Sequence[str], target: str, format: Format) -> str:
@@ -60,122 +83,168 @@ def entry_with(label: str, order: Sequence[str], target: str, format: Format) ->
     raise InputError(f"--ksi should be one of {quoted(order[1:])}, not {label!r}")
 
 
-def _home(tables: Mapping[str, Table], format: Format, name: str) -> tuple[str, str]:
-    """The table and the header of a column that the user names, as `column` or `table: column`."""
+def homes(tables: Mapping[str, Iterable[str]], format: Format, name: str) -> list[Home]:
+    """Each column that the user may mean by `column` or `table: column`."""
     prefix, _, rest = name.partition(": ")
     among = {prefix: tables[prefix]} if prefix in tables and rest else tables
     field = format.field(rest if among is not tables else name)
-    found = [(t, header) for t in among if (header := find_header(among[t], field))]
-    if len(found) > 1 and not format.is_national:
+    found = [(t, header) for t in among if (header := find_header(list(among[t]), field))]
+    if not found:
+        headers_of([header for table in tables.values() for header in table], [field])
+    return found
+
+
+def home(tables: Mapping[str, Columns], format: Format, name: str) -> Home:
+    found = homes(tables, format, name)
+    if len(found) != 1 and not format.is_national:
         raise InputError(f"{name!r} could mean {quoted(f'{t}: {header}' for t, header in found)}")
-    everything = [header for table in tables.values() for header in table]
-    return found[0] if found else ("", headers_of(everything, [field])[0])
+    return found[0]
 
 
-def _counted(tables: Mapping[str, Table], format: Format, options: DataOptions) -> Target:
+def _keep_codes_if_unnamed(target: Target, codes: dict[str, str]) -> None:
+    """The user's order may be of the file's own codes, or of the names that the lexicon gives."""
+    if set(target.order) & set(codes.values()):
+        target.labels = {target.column: codes}
+
+
+def _recognised(tables: Mapping[str, Columns], format: Format) -> Target:
+    """A national format's own, a severity scale, or else counts of the injured and the killed."""
+    found = {(t, name): own[name] for t, own in tables.items() for name in having(own, *SCALES)}
+    if len(given := [key for key in found if found[key].evidence == BY_USER]) == 1:
+        return Target(*given[0])
+    for known in format.targets:
+        if owners := [name for name, columns in tables.items() if known.field in columns]:
+            return Target(owners[0], known.field)
+    filled = {key: column for key, column in found.items() if _is_filled(column)}
+    if scale := _best_scale({key: found[key] for key in given} or filled):
+        return Target(*scale)
+    for name, columns in tables.items():
+        if counts := counts_by_class(columns):
+            return _from_counts(name, columns, counts)
+    if len(found) == len(filled) == 1:
+        return Target(*next(iter(found)))
+    return Target("", "", questions=[_ask_for_target(tables)])
+
+
+def _is_filled(column: Column) -> bool:
+    return column.values.filled >= (1 - _MOST_BLANK) * len(column.values.column)
+
+
+def _best_scale(found: Mapping[Home, Column]) -> Home | None:
+    """The crash's before a person's. Of several that agree on who is KSI, the finest."""
+    orders = {key: order for key, column in found.items() if (order := _order_of(column))}
+
+    def merit(key: Home) -> tuple[bool, bool, bool]:
+        tells_serious = any(
+            scales.rank(entry.split("|")[0]) == scales.Rank.SERIOUS for entry in orders[key]
+        )
+        return (
+            found[key].evidence != BY_VALUES,
+            found[key].meaning == Meaning.SEVERITY,
+            tells_serious,
+        )
+
+    best = [key for key in orders if merit(key) == max(map(merit, orders))]
+    if len(best) == 1 and not merit(best[0])[-1]:
+        # Another column may tell the serious injuries apart, and still hold all of these deaths.
+        deaths = _ksi_rows(found[best[0]], orders[best[0]])
+        alike = (key for key in orders if key[0] == best[0][0] and merit(key)[-1])
+        best = [key for key in alike if _ksi_rows(found[key], orders[key])[deaths].all()] or best
+    if len({table for table, _ in best}) != 1:
+        return None
+    ksi = np.array([_ksi_rows(found[key], orders[key]) for key in best])
+    agree = ksi.all(0).sum() >= _SAME_KSI * ksi.any(0).sum()
+    return max(best, key=lambda key: len(orders[key])) if agree else None
+
+
+def _labelled(column: Column) -> Text:
+    named = {label_key(code): label for code, label in column.labels.items()}
+    own = column.values.column
+    return text.relabel(own, lambda level: named.get(label_key(level), level)) if named else own
+
+
+def _order_of(column: Column) -> list[str] | None:
+    return scales.usual_order(_labelled(column)) if column.labels else column.values.scale
+
+
+def _ksi_rows(column: Column, order: list[str]) -> np.ndarray:
+    labels = [label for entry in order for label in entry.split("|") if scales.is_ksi(label)]
+    return text.is_among(_labelled(column), labels)
+
+
+def _counted(tables: Mapping[str, Columns], format: Format, options: DataOptions) -> Target:
     if options.target or options.order:
         raise InputError("--count makes the target and its order, so give neither of those")
-    homes = {
-        label: [_home(tables, format, n) for n in cols] for label, cols in options.count.items()
-    }
-    if len(where := {table for found in homes.values() for table, _ in found}) > 1:
+    found = {label: [home(tables, format, n) for n in own] for label, own in options.count.items()}
+    if len(where := {table for own in found.values() for table, _ in own}) > 1:
         raise InputError(f"the columns of --count should be in one table, not in {quoted(where)}")
-    counts = {label: [header for _, header in found] for label, found in homes.items()}
-    table = where.pop()
-    name = "Severity from counts" if find_header(tables[table], "Severity") else "Severity"
-    return Target(table, name, [NO_INJURY, *counts], counts=counts)
+    counts = {label: [header for _, header in own] for label, own in found.items()}
+    columns = tables[table := where.pop()]
+    for name in (name for names in counts.values() for name in names):
+        values = columns[name].values
+        if not (values.are_numbers or values.agree_with(Meaning.KILLED)):
+            raise InputError(
+                f"--count: {name!r} holds {_listed(values.column)}, which are no counts"
+            )
+    return _from_counts(table, columns, counts)
 
 
-def _column(tables: Mapping[str, Table], format: Format, options: DataOptions) -> Target:
-    if options.target:
-        return Target(*_home(tables, format, options.target))
-    for known in format.targets:
-        if homes := [name for name, table in tables.items() if known.field in table]:
-            return Target(homes[0], known.field)
-    columns = {(name, header): c for name, table in tables.items() for header, c in table.items()}
-    few = [key for key, column in columns.items() if distinct(column) <= 4 * MAX_CLASSES]
-    scaled = [key for key in few if scales.usual_order(columns[key])]
-    named = [key for key in few if names.severity(key[1])]
-    sure = [key for key in scaled if key in named]
-    if len(tables) > 1:  # The crash's severity, and not one of its people's.
-        sure = [key for key in sure if not names.of_person(key[1])] or sure
-    if len(sure) == 1:
-        return Target(*sure[0])
-    if likely := sure or named or scaled:
-        if len(likely) == 1 and distinct(columns[likely[0]]) == 1:
-            return Target(*likely[0])
-        shown = [header if len(tables) == 1 else f"{name}: {header}" for name, header in likely]
-        asked = f"Name the severity column with --target. It may be {quoted(shown)}."
-        return Target(*likely[0], questions=[Question(asked, ["--target", shown[0]])])
-    counts = [h for (_, h), column in columns.items() if names.outcome(h) and _is_count(column)]
-    first = {scales.rank(names.words(header)): header for header in reversed(counts)}
-    killed, serious = first.pop(scales.FATAL_RANK, None), first.pop(scales.KSI_RANK, None)
-    if killed and (first or serious):
-        hurt = min(first.values(), key=counts.index, default=None)
-        classes = {"Slight" if serious else "Injury": hurt, "Serious": serious, "Fatal": killed}
-        raise Question(
-            "There is no severity column, but --count can make one from counts of the injured and "
-            "the killed, least severe first.",
-            [word for name, h in classes.items() if h for word in ("--count", f"{name}={h}")],
-        )
-    raise InputError(
-        f"name the severity column with --target. It may be {quoted(h for _, h in few)}."
-    )
+def _from_counts(table: str, columns: Columns, counts: dict[str, list[str]]) -> Target:
+    order, kept, labels = classes_of(columns, counts)
+    name = "Severity from counts" if find_header(columns, "Severity") else "Severity"
+    return Target(table, name, order, counts=kept, labels=labels)
 
 
-def _is_count(column: Text) -> bool:
-    return bool(text.matching(column, r"^\d*$").all())
-
-
-def _find_order(target: Target, column: Text, national: list[str]) -> None:
-    name = target.column
-    if distinct(column) > 10 * MAX_CLASSES:
-        raise InputError(f"{name!r} has {distinct(column):,} values, too many for a severity scale")
-    counts = scales.label_counts(column)
-    if len(counts) < 2:
-        hint = f" If blank is a class, name it with --order '{BLANK}'." * bool(
-            text.blank(column).any()
-        )
+def _find_order(target: Target, column: Column, format: Format) -> None:
+    name, values = target.column, column.values
+    if values.distinct > 10 * MAX_CLASSES:
+        raise InputError(f"{name!r} has {values.distinct:,} values, too many for a severity scale")
+    if len(counts := scales.label_counts(values.column)) < 2:
+        hint = f" If blank is a class, name it with --order '{BLANK}'."
+        hint *= values.filled < len(values.column)
         raise InputError(f"{name!r} has only one class, or none ({quoted(counts)}).{hint}")
+    national = next((one.order for one in format.targets if one.field == name), [])
     present = [label for label in national if label in counts]
-    target.order = present if len(present) > 1 else scales.usual_order(column) or []
-    labels = Counter({x: n for x, n in counts.items() if not re.search(NO_LABEL, x, re.I)})
-    strays = labels.keys() - {*target.order, name}
-    # Deaths are rare enough to pass for a stray label, in a word that is not known here.
-    if not target.order or (strays and not (present or scales.holds_deaths(target.order[-1]))):
-        target.order = _likely_order(labels if len(labels) > 1 else counts)
-        listed = ", ".join(f"{label!r} ({counts[label]:,} rows)" for label in sorted(counts)[:20])
+    target.order = present if len(present) > 1 else _order_of(column) or []
+    target.labels = {name: column.labels} if column.labels and target.order else {}
+    if not target.order:
         asked = (
-            f"{name!r} holds {listed}. Give --order once per class, least severe first (--order "
-            "'a|b' merges two, and a label that is left out is set aside)."
+            f"The order of the classes in {name!r} is not known. It holds "
+            f"{_listed(values.column, MOST_SCALE_LABELS)}. Give {_ORDER_FORM}, and with three or "
+            f"more {_KSI_FORM}. --order 'a|b' merges two labels, and a label that is left out is "
+            "set aside."
         )
-        answer = [word for label in target.order for word in ("--order", label)]
-        target.questions.append(Question(asked, answer))
+        target.questions.append(Question(asked))
 
 
-def _likely_order(counts: Counter[str]) -> list[str]:
-    """Numbers run towards the rarer end. Otherwise, the rarer a label, the more severe."""
-    labels = [label for label, _ in counts.most_common(MAX_CLASSES)]
-    if all(label.isdigit() for label in labels):
-        labels.sort(key=int)
-        return labels if counts[labels[0]] >= counts[labels[-1]] else labels[::-1]
-    ranks = {label: scales.rank(label) for label in labels}
-    known = {label: rank for label, rank in ranks.items() if rank is not None}
-    if not any(map(scales.holds_deaths, known)):  # They will be rarer than any known label.
-        rarest = takewhile(lambda label: ranks[label] is None, reversed(labels))
-        known |= dict.fromkeys(rarest, scales.FATAL_RANK)
-    return sorted(labels, key=lambda label: known.get(label, 1.5))
-
-
-def _ask_for_ksi(target: Target, tables: Mapping[str, Table]) -> str:
-    likely = next(filter(scales.is_ksi, target.order[1:]), None)
-    if likely is None and (column := tables[target.table].get(target.column)) is not None:
-        shares = [text.is_among(column, entry.split("|")).mean() for entry in target.order]
-        tails = np.cumsum(shares[::-1])[::-1]
-        likely = target.order[1 + int(np.abs(tails[1:] - 0.2).argmin())]
-    likely = likely or target.order[-2]
-    asked = (
-        "Say with --ksi which is the least severe class that counts as killed or seriously injured."
+def _ask_for_target(tables: Mapping[str, Columns]) -> Question:
+    found = {
+        name if len(tables) == 1 else f"{table}: {name}": column
+        for table, columns in tables.items()
+        for name, column in columns.items()
+        if 1 < column.values.distinct <= MOST_SCALE_LABELS
+    }
+    likely = [name for name in found if found[name].meaning in SCALES]
+    likely += [n for n in found if found[n].meaning.known == Known.AFTERWARDS and n not in likely]
+    likely += [n for n in found if found[n].meaning.known == Known.CANNOT_TELL]
+    shown = (
+        f"{name!r} holds {_listed(found[name].values.column)}" for name in likely[:_SHOWN_COLUMNS]
     )
-    target.questions.append(Question(asked, ["--ksi", likely]))
-    return likely
+    others = f" Others are {quoted(likely[_SHOWN_COLUMNS:], 30)}." * (len(likely) > _SHOWN_COLUMNS)
+    return Question(
+        "Which column holds the severity? Name it with --target COLUMN. Or make it from counts of "
+        "people with --count CLASS=COLUMN, once for each class, least severe first."
+        + f" {'; '.join(shown)}." * bool(likely)
+        + others
+    )
+
+
+def _listed(column: Text, most: int = _SHOWN_LABELS) -> str:
+    """Its labels with their numbers of rows, in the order of the alphabet."""
+    counts = scales.label_counts(column)
+    rest = f" and {len(counts) - most} more" * (len(counts) > most)
+    if blanks := text.blank(column).sum():
+        rest += f", and is {BLANK!r} in {counted(blanks)}"
+    return (
+        ", ".join(f"{label[:80]!r} ({counts[label]:,})" for label in sorted(counts)[:most]) + rest
+    )

@@ -42,7 +42,7 @@ def check_fit(settings: Settings, declaration: Declaration, name: str) -> None:
     """Refuse settings that this data set cannot meet."""
     if settings.best.rule == "least_cost" and not declaration.costs:
         raise InputError(f"the rule least_cost needs costs in the declaration of {name}")
-    if settings.split.by_date(declaration) and not declaration.date:
+    if settings.split.by_date(declaration) and not declaration.is_dated:
         raise InputError(f"{name} has no dates to split by")
     if "paper" in settings.resamplers:
         settings.method(declaration.paper, "resampler", f"the resampler of {name}")

@@ -173,7 +173,7 @@ def _coverage(study: Study, name: str, runs: int) -> float:
     jobs = {}
     for seed in range(runs):
         table = simulated.generate(declaration.simulate.changed({"seed": seed}))
-        data = encode(clean(declaration, {"crashes": [table]}), declaration)
+        data = encode(clean(declaration, {"crashes": [table]}))
         jobs[(seed,)] = partial(covered_effects, data)
     covered = long(study.runner.run("Coverage", jobs), ["seed"]).rename(
         columns={"metric": "effect"}

@@ -11,9 +11,9 @@ from crashsev.data.deriving import derive
 from crashsev.data.sources import download_folder, fetch
 from crashsev.io import text
 from crashsev.io.columns import Inputs
-from crashsev.io.keys import distinct_keys, find, first_by, key_of
 from crashsev.io.reader import Reader
 from crashsev.schema import exposure, national
+from crashsev.schema.keys import distinct_keys, find, first_by, key_of
 from crashsev.studies import differences
 from crashsev.studies.fits.variant import Variant
 from crashsev.studies.fits.vehicles import fit_network

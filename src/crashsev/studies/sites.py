@@ -59,7 +59,7 @@ def _opened(study: Study, name: str) -> tuple[Dataset, Crashes, text.Table]:
     scale = {"labels": {}, "order": ["Slight", "Serious", "Fatal"], "ksi": "Serious"}
     declaration = study.params.declaration(name).model_copy(update=scale)
     source = load_declared(declaration, study.mirror)
-    crashes = Crashes.of(source.data, table := source.every_column())
+    crashes = Crashes.of(source.data, table := source.every_column(), RADIUS)
     assert crashes
     return source.data, crashes, table
 

@@ -14,18 +14,17 @@ class InputError(ValueError):
 
 
 class Question(InputError):
-    """What only the user can settle. `options` are a likely answer, for the command line."""
+    """What only the user can settle. Its message shows an option's form, and never an answer."""
 
-    def __init__(self, message: str, options: Sequence[str] = ()) -> None:
+    def __init__(self, message: str, option: str = "") -> None:
         super().__init__(message)
-        self.options = list(options)
+        self.option = option
 
     @classmethod
     def together(cls, questions: Sequence["Question"]) -> "Question":
-        """One message for them all, with each answer once."""
-        distinct = {tuple(one.options[:1]) or str(one): one for one in reversed(questions)}
-        asked = [one for one in questions if one in distinct.values()]
-        return cls(" ".join(map(str, asked)), [word for one in asked for word in one.options])
+        """One message for them all, which asks for each option once."""
+        distinct = {one.option or str(one): one for one in reversed(questions)}
+        return cls(" ".join(str(one) for one in questions if one in distinct.values()))
 
 
 def require(name: str, value: object, holds: object, rule: str) -> None:
@@ -64,7 +63,16 @@ def quoted(names: Iterable[object], most: int = 12) -> str:
 
 
 def counted(rows: int) -> str:
-    return "1 row" if rows == 1 else f"{rows:,} rows"
+    return amount(rows, "row")
+
+
+def amount(number: float, noun: str) -> str:
+    """`1 crash`, `2,000 people`"""
+    return f"{number:,.0f} {noun if number == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return {"crash": "crashes", "person": "people", "casualty": "casualties"}.get(noun, f"{noun}s")
 
 
 def listed(names: Iterable[object]) -> str:

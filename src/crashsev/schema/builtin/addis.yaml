@@ -17,36 +17,36 @@ moment: [Day_of_week, Time]
 test_size: 0.2
 resampler: smote_enn
 inputs:
-  Time: time
-  Day_of_week: category
-  Age_band_of_driver: category
-  Sex_of_driver: category
-  Educational_level: category
-  Vehicle_driver_relation: category
-  Driving_experience: category
-  Type_of_vehicle: category
-  Owner_of_vehicle: category
-  Service_year_of_vehicle: category
-  Defect_of_vehicle: category
-  Area_accident_occured: category
-  Lanes_or_Medians: category
-  Road_allignment: category
-  Types_of_Junction: category
-  Road_surface_type: category
-  Road_surface_conditions: category
-  Light_conditions: category
-  Weather_conditions: category
-  Type_of_collision: category
-  Number_of_vehicles_involved: number
-  Number_of_casualties: number
-  Vehicle_movement: category
-  Casualty_class: category
-  Sex_of_casualty: category
   Age_band_of_casualty: category
-  Work_of_casuality: category
-  Fitness_of_casuality: category
-  Pedestrian_movement: category
+  Age_band_of_driver: category
+  Area_accident_occured: category
+  Casualty_class: category
   Cause_of_accident: category
+  Day_of_week: category
+  Defect_of_vehicle: category
+  Driving_experience: category
+  Educational_level: category
+  Fitness_of_casuality: category
+  Lanes_or_Medians: category
+  Light_conditions: category
+  Number_of_casualties: number
+  Number_of_vehicles_involved: number
+  Owner_of_vehicle: category
+  Pedestrian_movement: category
+  Road_allignment: category
+  Road_surface_conditions: category
+  Road_surface_type: category
+  Service_year_of_vehicle: category
+  Sex_of_casualty: category
+  Sex_of_driver: category
+  Time: time
+  Type_of_collision: category
+  Type_of_vehicle: category
+  Types_of_Junction: category
+  Vehicle_driver_relation: category
+  Vehicle_movement: category
+  Weather_conditions: category
+  Work_of_casuality: category
 left_out:
   Casualty_severity: it is an outcome of the crash
 labels:

@@ -10,14 +10,14 @@ date: date
 coordinates: [latitude, longitude]
 resampler: undersample
 inputs:
-  light: category
-  weather: category
   area: category
-  road_user: category
-  vehicle_type: category
-  driver_sex: category
-  speed_limit: number
-  vehicles: number
-  driver_age: number
   date: date
+  driver_age: number
+  driver_sex: category
+  light: category
+  road_user: category
+  speed_limit: number
   time: time
+  vehicles: number
+  vehicle_type: category
+  weather: category

@@ -20,22 +20,22 @@ coordinates: [latitude, longitude]
 test_size: 0.3
 resampler: undersample
 inputs:
+  carriageway_hazards: category
   day_of_week: category
   first_road_class: category
-  road_type: category
-  junction_detail: category
   junction_control: category
-  second_road_class: category
+  junction_detail: category
+  light_conditions: category
+  number_of_casualties: number
+  number_of_vehicles: number
   pedestrian_crossing_human_control: category
   pedestrian_crossing_physical_facilities: category
-  light_conditions: category
-  weather_conditions: category
   road_surface_conditions: category
+  road_type: category
+  second_road_class: category
   special_conditions_at_site: category
-  carriageway_hazards: category
-  urban_or_rural_area: category
-  number_of_vehicles: number
-  number_of_casualties: number
   speed_limit: number
+  urban_or_rural_area: category
+  weather_conditions: category
 left_out:
   did_police_officer_attend_scene_of_accident: it follows from severity

@@ -19,57 +19,57 @@ files:
 group: [accident_index]
 borrow: gb_linked
 inputs:
+  carriageway_hazards: category
+  cyclists_hurt: number
   day_of_week: category
   first_road_class: category
-  road_type: category
-  junction_detail: category
   junction_control: category
-  second_road_class: category
-  pedestrian_crossing_human_control: category
-  pedestrian_crossing_physical_facilities: category
+  junction_detail: category
   light_conditions: category
-  weather_conditions: category
-  road_surface_conditions: category
-  special_conditions_at_site: category
-  carriageway_hazards: category
-  urban_or_rural_area: category
-  number_of_vehicles: number
-  number_of_casualties: number
-  speed_limit: number
-  time: time
-  road_user: category
-  road_user_role: category
-  road_user_sex: category
-  pedestrian_location: category
-  pedestrian_movement: category
-  road_user_age: number
-  oldest_casualty: number
-  youngest_casualty: number
-  pedestrians_hurt: number
-  passengers_hurt: number
-  cyclists_hurt: number
   motorcyclists_hurt: number
-  vehicle_type: category
-  vehicle_manoeuvre: category
-  vehicle_impact: category
-  vehicle_skidding: category
-  vehicle_leaving_road: category
-  vehicle_hit_on_road: category
-  vehicle_hit_off_road: category
-  vehicle_junction_position: category
-  vehicle_driver_age: number
-  vehicle_driver_sex: category
-  vehicle_engine_cc: number
-  vehicle_age: number
-  other_vehicle_type: category
-  other_vehicle_manoeuvre: category
-  other_vehicle_impact: category
-  other_vehicle_skidding: category
-  other_vehicle_leaving_road: category
-  other_vehicle_hit_on_road: category
-  other_vehicle_hit_off_road: category
-  other_vehicle_junction_position: category
+  number_of_casualties: number
+  number_of_vehicles: number
+  oldest_casualty: number
+  other_vehicle_age: number
   other_vehicle_driver_age: number
   other_vehicle_driver_sex: category
   other_vehicle_engine_cc: number
-  other_vehicle_age: number
+  other_vehicle_hit_off_road: category
+  other_vehicle_hit_on_road: category
+  other_vehicle_impact: category
+  other_vehicle_junction_position: category
+  other_vehicle_leaving_road: category
+  other_vehicle_manoeuvre: category
+  other_vehicle_skidding: category
+  other_vehicle_type: category
+  passengers_hurt: number
+  pedestrian_crossing_human_control: category
+  pedestrian_crossing_physical_facilities: category
+  pedestrian_location: category
+  pedestrian_movement: category
+  pedestrians_hurt: number
+  road_surface_conditions: category
+  road_type: category
+  road_user: category
+  road_user_age: number
+  road_user_role: category
+  road_user_sex: category
+  second_road_class: category
+  special_conditions_at_site: category
+  speed_limit: number
+  time: time
+  urban_or_rural_area: category
+  vehicle_age: number
+  vehicle_driver_age: number
+  vehicle_driver_sex: category
+  vehicle_engine_cc: number
+  vehicle_hit_off_road: category
+  vehicle_hit_on_road: category
+  vehicle_impact: category
+  vehicle_junction_position: category
+  vehicle_leaving_road: category
+  vehicle_manoeuvre: category
+  vehicle_skidding: category
+  vehicle_type: category
+  weather_conditions: category
+  youngest_casualty: number

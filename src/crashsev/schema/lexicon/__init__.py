@@ -13,8 +13,12 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from crashsev.io import text
-from crashsev.schema.meanings import ADDRESS, COORDINATES, INJURY_COUNTS, WHEN, Meaning
+from crashsev.schema.meanings import ADDRESS, COORDINATES, INJURY_COUNTS, OUTCOMES, WHEN, Meaning
 
 FOLDER = Path(__file__).parent
 # A count, a place or a target rests on these, so no word of their headers may go unexplained.
@@ -22,9 +26,11 @@ _WHOLE_HEADER = {Meaning.CRASH_ID, Meaning.ROW_ID, Meaning.PARTY_ID, Meaning.WEI
 _WHOLE_HEADER |= {Meaning.STRATUM, Meaning.INVOLVES, *WHEN, *COORDINATES, *ADDRESS}
 # Among terms for different words of a header, the lowest wins. Any other meaning has 0.
 _PRECEDENCE = {Meaning.PERSONAL: -5, Meaning.SURROUNDINGS: -4, Meaning.AFTER_CRASH: -1}
-_PRECEDENCE |= dict.fromkeys([Meaning.SEVERITY, Meaning.INJURY, *INJURY_COUNTS], -2)
+_PRECEDENCE |= dict.fromkeys(OUTCOMES, -2)
 _PRECEDENCE |= dict.fromkeys([Meaning.SLIGHTLY_INJURED, Meaning.SERIOUSLY_INJURED], -3)
 _PRECEDENCE |= {Meaning.IDENTIFIER: 1, Meaning.CODE: 2, Meaning.QUANTITY: 3}
+_EXPLAINED = False, False  # The start of the rank of a term that accounts for the whole header.
+_SHORTEST_PART = 3  # Of a header whose words are run together. Shorter ones turn up by chance.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Kana, Han and Hangul.
 _PLAIN_LETTERS = str.maketrans("łıøđ", "liod")
 
@@ -59,17 +65,48 @@ class Term:
         return _letters(phrase).intersection(places) if all(found) else frozenset()
 
 
+@lru_cache(maxsize=2**12)
 def header_meanings(header: str) -> list[Meaning]:
-    """What the header may mean, the likeliest first."""
+    """What the header may mean, the likeliest first. Its words may have been run together."""
     phrase = words(header)
+    ranked = _ranked(phrase)
+    if not (ranked and ranked[0][0][:2] == _EXPLAINED):
+        parted = _ranked(
+            " ".join(part for word in phrase.split() for part in _parts(word) or [word])
+        )
+        ranked = parted if parted and parted[0][0][:2] == _EXPLAINED else ranked
+    return list(dict.fromkeys(meaning for _, meaning in ranked))
+
+
+def _parts(word: str, most: int = 3) -> list[str]:
+    """`fatalpassenger` as the known words that it is made of, if it is."""
+    if word in _vocabulary():
+        return [word]
+    for cut in range(len(word) - _SHORTEST_PART, _SHORTEST_PART - 1, -1) if most > 1 else ():
+        if word[:cut] in _vocabulary() and (rest := _parts(word[cut:], most - 1)):
+            return [word[:cut], *rest]
+    return []
+
+
+@cache
+def _vocabulary() -> set[str]:
+    terms = (
+        term for section in ("headers", "words") for own in _terms(section).values() for term in own
+    )
+    return {word.strip("*") for term in terms for part in term.parts for word in part.split()}
+
+
+def _ranked(phrase: str) -> list[tuple[tuple[bool, bool, int, int], Meaning]]:
     found = _matches("headers", phrase)
-    spare = _letters(phrase, digits=False) - _covered(phrase, "filler")
+    initials = {one.start() for one in re.finditer(r"\b[a-z]\b", phrase)}  # As in C_YEAR.
+    spare = _letters(phrase, digits=False) - _covered(phrase, "filler") - initials
 
     def is_explained(term: Term, places: frozenset[int]) -> bool:
-        """A count of the injured may also say whom it counts, as in `cyclists killed`."""
+        """Some headers take two terms, as `cyclists killed` and `street address` do."""
         whom = [own for one, own in found if one.key == Meaning.INVOLVES]
-        others = [own for one, own in found if one.key in INJURY_COUNTS]
-        return not spare.difference(places, *(whom + others if term.key in INJURY_COUNTS else ()))
+        keys = INJURY_COUNTS if term.key in INJURY_COUNTS else [term.key] * (term.key in ADDRESS)
+        others = [own for one, own in found if one.key in keys]
+        return not spare.difference(places, *others, *(whom if term.key in INJURY_COUNTS else ()))
 
     ranked = []
     usable = [
@@ -79,17 +116,17 @@ def header_meanings(header: str) -> list[Meaning]:
     ]
     for term, places in usable:
         meaning, is_partial = Meaning(term.key), not is_explained(term, places)
-        if is_partial and meaning in INJURY_COUNTS:  # It is an outcome, but of whom is not known.
-            meaning = Meaning.AFTER_CRASH
         is_within_another = any(places < other for _, other in usable)
         rank = is_within_another, is_partial, _PRECEDENCE.get(meaning, 0), -len(places)
+        if is_partial and meaning in OUTCOMES:  # Whose is not known: it may be a vehicle's.
+            ranked.append((rank, Meaning.AFTER_CRASH))
         ranked.append((rank, meaning))
-    return list(dict.fromkeys(meaning for _, meaning in sorted(ranked)))
+    return sorted(ranked)
 
 
 @lru_cache(maxsize=2**14)
 def severities(label: str) -> frozenset[str]:
-    """The lists under `[severity]` that a label is in. A negation that no term explains voids it."""
+    """The lists under `[severity]` that a label is in, unless it has a stray negation."""
     phrase = words(label)
     letters = _letters(phrase, digits=False)
     found = [(t, own) for t, own in _matches("severity", phrase) if letters <= own or not t.whole]
@@ -110,7 +147,14 @@ def is_label(kind: str, label: str) -> bool:
 @lru_cache(maxsize=2**12)
 def place_in(cycle: str, label: str) -> int | None:
     """A label's place among the "months" or the "weekdays", from 0 for January or Monday."""
-    return _cycle(cycle).get(words(label).strip("0123456789 "))
+    phrase = words(label)
+    bare = phrase.strip("0123456789 ")  # As in "1 - Sunday", but 1月 is no Monday.
+    return _cycle(cycle).get(bare if len(bare) > 1 else phrase)
+
+
+def adds_nothing(word: str) -> bool:
+    """Whether it is a filler, or only says that its column is a reference."""
+    return bool(_covered(word, "filler")) or Meaning.IDENTIFIER in header_meanings(word)
 
 
 def severity_codes(header: str) -> dict[str, str]:
@@ -124,13 +168,17 @@ def spelt(section: str, key: str) -> list[str]:
     return [one for language in languages() for one in language.get(section, {}).get(key, [])]
 
 
+def missing(column: text.Text) -> np.ndarray:
+    """For each level, whether it stands for "no value"."""
+    bare = pc.utf8_lower(pc.utf8_trim(column.dictionary, "(<>)"))
+    is_worded = pc.is_in(bare, _words_for_missing()).to_numpy(zero_copy_only=False)
+    return is_worded | text.matching(column, text.MISSING)
+
+
 @cache
-def missing() -> str:
-    """A pattern for a cell that stands for "no value"."""
-    entries = {entry.strip("=").casefold() for entry in spelt("labels", "unknown")}
-    plain = sorted(entry for entry in entries if "*" not in entry)
-    either = "|".join(re.sub(r"[^\w ]", ".", entry) for entry in plain)
-    return rf"{text.MISSING}|^[(<]?({either})[)>]?$"
+def _words_for_missing() -> pa.Array:
+    entries = [entry.lstrip("=").lower() for entry in spelt("labels", "unknown")]
+    return pa.array([*entries, *map(words, entries)])
 
 
 @cache
@@ -143,7 +191,7 @@ def _cycle(name: str) -> dict[str, int]:
     """Without the abbreviations that stand for different things in different languages."""
     places = defaultdict(set)
     for language in languages():
-        for place, names in enumerate(language["calendar"][name]):
+        for place, names in enumerate(language.get("calendar", {}).get(name, [])):
             for one in names:
                 places[words(one)].add(place)
     return {one: min(own) for one, own in places.items() if len(own) == 1}

@@ -56,7 +56,7 @@ def _source(simulation: Simulation) -> LoadedData:
         return _source(simulation.changed({"seed": simulation.seed + 10_000}))
     records = clean(declaration, {"crashes": [table]})
     records.raw = table
-    return LoadedData(encode(records, declaration), records, drafted=True)
+    return LoadedData(encode(records), records, drafted=True)
 
 
 def covered_effects(data: Dataset) -> dict[str, bool]:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from crashsev.io import text
 from crashsev.io.text import Table, Text
+from crashsev.schema import lexicon
 
 # A long id that a spreadsheet has rounded, such as 2.01E+12. Unrelated crashes then share it.
 _MANGLED = r"^\d([.,]\d+)?E\+[1-9]\d+$"
@@ -42,7 +43,7 @@ def first_equal_row(columns: Sequence[Text]) -> np.ndarray:
     key, span, usable = np.zeros(n, np.int64), 1, np.zeros(n, bool)
     for column in columns:
         values = text.identities(column)
-        usable |= ~text.matching(column, f"{_MANGLED}|{text.MISSING}")[text.codes(column)]
+        usable |= ~(mangled_levels(column) | lexicon.missing(column))[text.codes(column)]
         size = len(column.dictionary) + 1
         if span * size >= 2**62:
             key, span = _renumber(key).astype(np.int64), n
@@ -63,7 +64,7 @@ def key_of(columns: Sequence[Text]) -> Text:
     for column in columns:
         spelt = pc.utf8_upper(column.dictionary)
         spelt = pc.replace_substring_regex(spelt, r"^0*(\d+)(\.0+|,0{1,2})?$", r"\1")
-        unusable = mangled_levels(column) | text.matching(column, text.MISSING)
+        unusable = mangled_levels(column) | lexicon.missing(column)
         plain.append(text.text(column.indices, pc.if_else(unusable, "", spelt)))
     return plain[0] if len(plain) == 1 else text.joined(plain, "\x1f")
 
