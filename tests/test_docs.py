@@ -16,6 +16,7 @@ from helpers import ROOT, cli, code_blocks, frame, readme_commands
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+@pytest.mark.slow
 def test_the_commands_and_then_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame(2000).to_csv("crashes.csv", index=False)

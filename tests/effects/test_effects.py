@@ -18,6 +18,7 @@ from crashsev.studies.fits.simulations import covered_effects
 from helpers import shuffle_labels, simulate
 
 
+@pytest.mark.slow
 def test_the_intervals_cover_the_planted_effects_at_their_stated_rate():
     runs = [covered_effects(simulate(5000, seed)) for seed in range(60)]
     covered = [hit for run in runs for hit in run.values()]

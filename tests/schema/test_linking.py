@@ -289,6 +289,7 @@ def test_crss_needs_no_option_and_is_weighted():
     assert not [name for name in d.inputs if "sev" in name or "weight" in name]
 
 
+@pytest.mark.slow
 def test_fars_s_main_fields_are_labelled_and_kept(mirror):
     result = crashsev.fit(mirror / "other/fars_2015_puerto_rico.zip")
     assert {"rest_use", "drinking", "make", "lgt_cond", "vspd_lim"} <= set(result.model.inputs)

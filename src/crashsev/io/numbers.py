@@ -20,7 +20,9 @@ DECIMAL = {
 }
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _MAY_BE_A_NUMBER = r"^[^a-z:]*([0-9]|[^ -~])[^:]*$"
-_WITH_UNIT = r"^(?P<number>[-+]?[\d.,]*\d) ?(?P<unit>[\pL%][\pL/]{0,9})$"
+_WITH_UNIT = (
+    rf"^(?P<number>[-+]?[\d.,]*\d) ?(?P<unit>(?:{text.LETTER}|%)(?:{text.LETTER}|/){{0,9}})$"
+)
 _PLURAL = r"^([a-z]{2,})s$"  # "1 lane" and "2 lanes" have one unit.
 _REWRITES = (
     (r"(\d)[ '](\d{3})", r"\1\2"),

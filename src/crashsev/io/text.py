@@ -20,6 +20,8 @@ MISSING = (
     r"^(|-+|\.|\?|x{2,}|\\n|#[a-z/]+0?[!?]?"
     r"|[(<]?(n/?a|n\.a\.|nan|null|none|nil|-?inf(inity)?)[)>]?)$"
 )
+# In a pattern: a letter, or anything beyond ASCII. `\pL` takes up to 10 ms to compile, each time.
+LETTER = r"[A-Za-z\x{80}-\x{10ffff}]"
 _PROBE_ROWS = 10_000
 _WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
 

@@ -86,10 +86,14 @@ def row_numbers(column: Text) -> np.ndarray:
 def translated(column: Text) -> Text:
     """Dates and times with English names for months, and with "am" or "pm" last."""
     rewrites = []
-    named = pc.struct_field(pc.extract_regex(column.dictionary, _IN_WORDS.format(r"\pL+")), "month")
+    named = pc.struct_field(
+        pc.extract_regex(column.dictionary, _IN_WORDS.format(f"{text.LETTER}+")), "month"
+    )
     for name in named.drop_null().unique().to_pylist():
         if (place := lexicon.place_in("months", name)) is not None:
-            rewrites.append((_IN_WORDS.format(name), rf"\1-{calendar.month_abbr[place + 1]}-\3"))
+            rewrites.append(
+                (_IN_WORDS.format(re.escape(name)), rf"\1-{calendar.month_abbr[place + 1]}-\3")
+            )
     for half in ("am", "pm"):
         names = "|".join(lexicon.spelt("calendar", half))
         if text.matching(column, names).any():
