@@ -260,7 +260,7 @@ def choices(read: Reader) -> str:
 
 
 def meanings(_: Reader) -> str:
-    known = dict(zip(Known, ("At the crash", "Afterwards", "Identifies", "Cannot tell")))
+    known = dict(zip(Known, ("At the crash", "Either", "Afterwards", "Identifies", "Cannot tell")))
     rows = [
         [f"`{one}`", one.description, known[one.known], "Yes" if one.actionable else "No"]
         for one in Meaning

@@ -190,7 +190,8 @@ class Audit:
         leaks = sum(finding.level == "leak" for finding in self.findings)
         return (
             f"{self.rows:,} rows. The target is {self.target!r}, with {quoted(self.ksi)} counted "
-            f"as KSI.\n{self.counted}\nLeaks found: {leaks or 'none'}."
+            f"as KSI.\n{self.counted}\nChecked for: {auditing.CHECKED}.\n"
+            f"Leaks found by those checks: {leaks or 'none'}."
         )
 
 

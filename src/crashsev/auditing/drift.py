@@ -119,7 +119,7 @@ def recoding(column: Text, order: np.ndarray) -> tuple[str, int, bool] | None:
     """
     order = order[:: len(order) // _SAMPLE_ROWS + 1]
     sample = text.from_arrow(column.take(order).dictionary_decode())
-    describe = text.label_key if text.distinct(sample) <= _MOST_LEVELS else _form
+    describe = text.label_key if text.distinct(sample) <= _MOST_LEVELS else form
     forms = text.codes(text.from_cells(map(describe, text.levels(sample))))[text.codes(sample)]
     counts = np.zeros((_SEGMENTS, forms.max() + 1))
     np.add.at(counts, (np.arange(len(forms)) * _SEGMENTS // len(forms), forms), 1)
@@ -135,13 +135,13 @@ def recoding(column: Text, order: np.ndarray) -> tuple[str, int, bool] | None:
             & (absent < _ALL_BUT_GONE * expected)
         )
         if gone.any():
-            cut, form = np.unravel_index((gone * expected).argmax(), gone.shape)
-            example = sample[int((forms == form).argmax())].as_py()
+            cut, found = np.unravel_index((gone * expected).argmax(), gone.shape)
+            example = sample[int((forms == found).argmax())].as_py()
             return example, int(order[(cut + 1) * len(order) // _SEGMENTS]), came_first
     return None
 
 
-def _form(value: str) -> str:
+def form(value: str) -> str:
     """`58:00.0` as `9:9.9`. All plain numbers have one form, and so does all wording."""
     if re.fullmatch(r"-?[\d.,]+", value):
         return "9"

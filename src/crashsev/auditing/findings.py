@@ -1,24 +1,31 @@
 """Why a score on a data set may be too good."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from crashsev.auditing import drift, resampled
+from crashsev.auditing.inflation import cross_validated, inflation, quick_auc
 from crashsev.auditing.leaks import NAMED
 from crashsev.data import periods
+from crashsev.data.dataset import Dataset
 from crashsev.data.deriving import source_column, unreadable
 from crashsev.data.loaded import LoadedData
 from crashsev.io import text
 from crashsev.schema.crash_keys import agreement
 from crashsev.schema.keys import first_equal_row, mangled
 from crashsev.schema.meanings import WHEN, Meaning
+from crashsev.schema.privacy import quotable
 from crashsev.schema.values import Values
 from crashsev.support.errors import counted, quoted
 from crashsev.support.progress import doing
 
+CHECKED = (
+    "rows that share a crash, copied or resampled rows, columns known only after the crash, "
+    "unrecognised columns that go strongly with severity, and blanks, defaults or rounding that do"
+)
 # Fewer crashes than this leave a class's recall uncertain by about ±0.2.
 _ENOUGH_TO_JUDGE = 30
 
@@ -81,6 +88,26 @@ def audit(source: LoadedData, leaks: dict[str, str], measure: bool = True) -> li
     return sorted(
         findings, key=lambda finding: ("leak", "warning", "cannot tell").index(finding.level)
     )
+
+
+def held_back(rows: Dataset, kept: Collection[str]) -> list[Finding]:
+    """What the screen took from these training rows, with a quick model's score on each side."""
+    d = rows.declaration
+    if not (names := [name for name in d.inputs if name not in kept]):
+        return []
+    shown = quoted(dict.fromkeys(d.column(name).source for name in names), 10)
+    message = f"Held back as possible later knowledge: {shown}."
+    if min(rows.is_ksi.sum(), (~rows.is_ksi).sum()) >= _ENOUGH_TO_JUDGE:
+        fair = quick_auc(rows, [name for name in rows.inputs if source_column(name, d) in kept])
+        message += (
+            f" A quick model's KSI ROC-AUC on the training rows is {fair.value:.2f} without what "
+            f"was held back, and {quick_auc(rows, rows.inputs).value:.2f} with it."
+        )
+    advice = (
+        " If a column is known when the crash happens, say what it means with --meaning "
+        "COLUMN=MEANING, or keep it with --input COLUMN."
+    )
+    return [Finding("held_back", "warning", message + advice, names)]
 
 
 class _Auditor:
@@ -165,8 +192,9 @@ class _Auditor:
         yield Finding(
             "outcome",
             "cannot tell",
-            "No score can find a field that is filled in because a crash was severe, such as "
-            "whether police attended. Leave out any that you know of, with --exclude.",
+            "A column that is filled in because a crash was severe passes the screen if it is "
+            "weak, or if its header makes it look like a fact of the crash. Leave out any that "
+            "you know of, with --exclude.",
         )
 
     def mangled_ids(self) -> Iterator[Finding]:
@@ -181,9 +209,13 @@ class _Auditor:
 
     def unreadable_values(self) -> Iterator[Finding]:
         for name, counts in unreadable(self.records.table, self.data.inputs, self.declared).items():
+            column = self.records.table[source_column(name, self.declared)]
+            if not (examples := quoted(quotable(counts, column, self.data.groups), 3)):
+                first = text.is_among(column, counts).argmax()
+                examples = f"see row {self.records.source_rows[first] + 1:,}"
             message = (
                 f"{name!r} cannot be read in {counted(sum(counts.values()))}, where it counts as "
-                f"unknown: {quoted(counts, 3)}."
+                f"unknown: {examples}."
             )
             yield Finding("unreadable", "warning", message, [name])
 
@@ -230,7 +262,7 @@ class _Auditor:
                 continue
             if found := drift.recoding(column, order):
                 example, row, came_first = found
-                values = f"values like {example!r}" if example else "blanks"
+                values = self._described(example, name)
                 when = f"row {row + 1:,}" if dates is None else str(dates[row])[:7]
                 message = (
                     f"{name!r} changes partway: {values} "
@@ -246,6 +278,11 @@ class _Auditor:
                 message = f"{name!r} may have been recoded: {jumped[0]!r} goes from {shares}."
                 yield Finding("recoding", "warning", message, [name])
 
+    def _described(self, example: str, name: str) -> str:
+        if example and not quotable([example], self.table[name], self.data.groups):
+            return f"values of the form {drift.form(example)!r}"
+        return f"values like {example!r}" if example else "blanks"
+
     def _measured(
         self,
         kind: str,
@@ -257,8 +294,6 @@ class _Auditor:
         """A leak if these groups, or this extra column, clearly raise a quick forest's score."""
         if not self.measure or self.data.groups.max() < _ENOUGH_TO_JUDGE:
             return Finding(kind, "warning", message, columns)
-        from crashsev.auditing.inflation import cross_validated, inflation
-
         self._fair = self._fair or cross_validated(self.data, self.safe)
         scores, is_clear = inflation(
             self._fair, cross_validated(self.data, {*self.safe, extra}, groups)

@@ -1,10 +1,10 @@
-"""How much a leak adds to the score of an everyday model: a small random forest."""
+"""How much a leak adds to the score of an everyday model."""
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
 
 from crashsev.data.dataset import Dataset
 from crashsev.data.deriving import source_column
@@ -18,12 +18,41 @@ from crashsev.preprocessing.splitting import at_most, folds
 _SAMPLE_ROWS = 15_000
 _METRICS = ("ksi_auc", "macro_f1")
 _FOREST = ("forest", "none")
+_QUICK = {"objective": "binary", "num_leaves": 6, "learning_rate": 0.2, "max_bin": 63}
+_QUICK |= {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
+_QUICK_ROUNDS = 40
+
+
+class Score(NamedTuple):
+    value: float
+    error: float
+
+
+def quick_auc(data: Dataset, fields: Collection[str]) -> Score:
+    """The three-fold KSI ROC-AUC of small boosted trees, with a generous standard error."""
+    import lightgbm
+
+    rows = at_most(data, _SAMPLE_ROWS, seed=0)
+    inputs, risk = [rows.inputs[name] for name in fields], np.zeros(len(rows))
+    X = np.column_stack([*(v.codes if isinstance(v, Categories) else v for v in inputs), risk])
+    levels = [place for place, values in enumerate(inputs) if isinstance(values, Categories)]
+    for kept, held in folds(rows.y, rows.groups, 3, seed=0) if fields else ():
+        train = lightgbm.Dataset(X[kept], rows.is_ksi[kept], categorical_feature=levels)
+        risk[held] = lightgbm.train(_QUICK, train, _QUICK_ROUNDS).predict(X[held], num_threads=1)
+    value = metrics.auc(rows.is_ksi, risk)
+    fewer = min(len(np.unique(rows.groups[side])) for side in (rows.is_ksi, ~rows.is_ksi))
+    return Score(value, (value * (1 - value) / max(fewer, 1)) ** 0.5)
 
 
 def cross_validated(
     data: Dataset, columns: Collection[str], groups: np.ndarray | None = None
 ) -> Predictions:
-    """Three-fold predictions from these columns, keeping `groups` whole in place of the crashes."""
+    """Three-fold predictions from these columns, keeping `groups` whole in place of the crashes.
+
+    They are a forest's, which can learn single rows by heart.
+    """
+    from sklearn.ensemble import RandomForestClassifier
+
     rows = at_most(replace(data, row=np.arange(len(data))), _SAMPLE_ROWS, seed=0)
     fields = [
         v for name, v in rows.inputs.items() if source_column(name, data.declaration) in columns

@@ -1,55 +1,58 @@
-"""The screen for inputs that give the target away.
+"""The screen for inputs that hold later knowledge: by meaning, and then by strength.
 
-Each column is cut into sets of rows: its levels, the tails of its numbers, and where it is filled
-in. A set's likelihood ratio is how many times as often severe rows fall in it as the others do.
+Statistics cannot tell "pedestrian struck" from "nights admitted". So a column that is known at the
+crash stays however strong it is, and one that is not recognised stays only if it is weak.
 docs/trust.md has the rules and their measured errors.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import bdtr, bdtrc
 
+from crashsev.auditing import association
+from crashsev.auditing.association import MODERATE, Association, Table, binned
+from crashsev.auditing.gaps import BLANK, Gap, gaps
+from crashsev.auditing.inflation import quick_auc
 from crashsev.data.dataset import Dataset
 from crashsev.data.deriving import source_column
-from crashsev.io.columns import UNKNOWN, Categories, Values
-from crashsev.io.text import label_key
-from crashsev.preprocessing.splitting import at_most, folds
+from crashsev.io.columns import Categories
+from crashsev.preprocessing.splitting import at_most
 from crashsev.schema import national, scales
-from crashsev.schema.meanings import Known, Meaning
+from crashsev.schema.meanings import OF_PARTIES, Known, Meaning
 
-# A column whose ratios all lie within 1/5 to 5 is left out once in 100 screens at the most.
-LEVEL, HONEST_RATIO = 0.01, 5
-# A leak also has to be large enough to matter. Honest fields, such as the kind of road user, stay
-# well under this likelihood ratio.
-_LEAK_RATIO = 15
-# At this ratio, one side of the scale all but never falls in the set.
-_EXCLUSIVE_RATIO = 200
-# The set is nearly all severe (its precision), or holds this share of one side (its recall).
-_MIN_PRECISION, _MIN_RECALL = 0.9, 1 / 3
 NAMED = "it is known only after the crash"
-_OF_ROAD_USERS = (Meaning.ROAD_USER, Meaning.INVOLVES, Meaning.PROTECTION, Meaning.MANOEUVRE)
-_SAMPLE_ROWS = 200_000
-_FEW_LEVELS = 20
-_TAILS = np.array([0.002, 0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5])
-# Other counts rebuild a leaking one if they leave this share of its variance. One is subtracted
-# if its weight is nearer to -1 than to 0.
-_UNEXPLAINED, _SUBTRACTED = 0.25, -0.5
-
-
-class _Set(NamedTuple):
-    """Its rows per class. If a field `exists` only after an injury, that too is a leak."""
-
-    where: str
-    counts: np.ndarray
-    exists: bool = False
-    speaks_of_injury: bool = False
+# Information values, for KSI. Siddiqi (2006) calls one over 0.5 suspicious, and about one in 30 of
+# the real files' honest columns passes it. The other cuts of the scale need twice as much, as
+# honest columns tell deaths and unhurt people apart better than they do KSI.
+STRONG, OTHER_CUTS = 0.5, 2
+# Blanks and defaults should tell nothing, but crashes that the police did not attend have more.
+TELLING_GAP = 0.25
+# What unrecognised columns may add to the others together: from a ROC-AUC of 0.65 to one of 0.79.
+STRONG_TOGETHER = 1.0
+# A level gives the target away if it is this severe, and holds this share of the severe rows.
+_NEARLY_ALL, _SOME = 0.9, 0.05
+_LEAST_ROWS = 10  # Fewer may all be severe by chance.
+_EXPLAINED = 0.5  # The share of its variance, for a column to stand in for a recognised one.
+_MAY_NOT_APPLY = (*OF_PARTIES, Meaning.JUNCTION, Meaning.TRAFFIC_CONTROL, Meaning.CROSS_ROAD)
+_MOST_ODDS = 20  # No kind of road user raises the odds of KSI so many times.
+_SAMPLE_ROWS = 100_000
 
 
 def screen(rows: Dataset) -> dict[str, str]:
     """Each column that should not be an input, and why."""
-    return known_afterwards(rows) | giveaways(rows)
+    d = rows.declaration
+    rows, found = at_most(rows, _SAMPLE_ROWS, seed=0), known_afterwards(rows)
+    # A crash's rows are not independent, so one of them speaks for it.
+    shuffled = np.random.default_rng(0).permutation(len(rows))
+    single = rows[shuffled[np.unique(rows.groups[shuffled], return_index=True)[1]]]
+    fields = [name for name in rows.inputs if source_column(name, d) not in found]
+    columns = _Columns(single, fields)
+    for name in fields:
+        if reason := next(columns.faults(name), None):
+            found.setdefault(source_column(name, d), reason)
+    gone = d.with_siblings(found).keys() - d.keep
+    return found | columns.together(rows, [n for n in fields if source_column(n, d) not in gone])
 
 
 def known_afterwards(rows: Dataset) -> dict[str, str]:
@@ -58,160 +61,151 @@ def known_afterwards(rows: Dataset) -> dict[str, str]:
     return {name: NAMED for name in d.inputs if d.meaning(name).known == Known.AFTERWARDS}
 
 
-def giveaways(rows: Dataset) -> dict[str, str]:
-    """Those that the rows show, whatever their names."""
-    rows = at_most(rows, _SAMPLE_ROWS, seed=0)
-    # A crash's rows are not independent, so one of them speaks for it.
-    shuffled = np.random.default_rng(0).permutation(len(rows))
-    single = rows[shuffled[np.unique(rows.groups[shuffled], return_index=True)[1]]]
-    format, counts = national.named(rows.declaration.format), _counts(rows)
-    found = {}
-    for field, values in single.inputs.items():
-        if format.main_fields_only and field in format.kinds:  # Known not to follow from severity.
-            continue
-        # A pedestrian's crash always injures somebody, and that is no leak.
-        is_own = not (
-            rows.declaration.meaning(field) in _OF_ROAD_USERS
-            or rows.declaration.column(field).level
+class _Columns:
+    """`rows` has one row for each crash."""
+
+    def __init__(self, rows: Dataset, fields: list[str]) -> None:
+        self.rows, self.declared = rows, rows.declaration
+        self.format = national.named(self.declared.format)
+        self.bins = cache(lambda name: binned(rows.inputs[name], rows))
+        self.unknown = [name for name in fields if not self._is_known_at_the_crash(name)]
+        self.fields = fields
+
+    @cached_property
+    def facts(self) -> list[str]:
+        """The fields of the road and its users that are recorded alike for every crash."""
+        d = self.declared
+        own = (n for n in self.fields if d.meaning(n).actionable and not d.column(n).summary)
+        return [name for name in own if not any(self._telling_gaps(name))]
+
+    def faults(self, name: str) -> Iterator[str]:
+        meaning, is_unknown = self.declared.meaning(name), name in self.unknown
+        if self.format.main_fields_only and name in self.format.kinds and not is_unknown:
+            return  # Its publisher records it alike for every crash.
+        yield from self._speaks_of_injury(name)
+        yield from self._counts_the_injured(name)
+        if is_unknown:
+            yield from self._is_strong(name)
+        if not self.declared.column(name).level:
+            yield from self._is_recorded_unequally(name)
+        if not meaning.actionable:
+            yield from self._has_a_severe_level(name)
+
+    def together(self, rows: Dataset, fields: list[str]) -> dict[str, str]:
+        """Unrecognised columns that are each moderate, but together strong."""
+        d, found = self.declared, dict[str, str]()
+        doubtful = [n for n in fields if n in self.unknown and source_column(n, d) not in d.keep]
+        values = {n: self._table(n).association(d.first_ksi) for n in doubtful}
+        if sum(max(0, one.value) for one in values.values()) < STRONG:
+            return found
+        without = quick_auc(rows, [name for name in fields if name not in doubtful])
+        while doubtful:
+            score = quick_auc(rows, [n for n in fields if source_column(n, d) not in found])
+            gain = association.of_auc(score.value - score.error) - association.of_auc(without.value)
+            if gain < STRONG_TOGETHER:
+                break
+            doubtful.sort(key=lambda name: -values[name].value)
+            going = [n for n in doubtful if values[n].value > MODERATE] or doubtful[:1]
+            reason = (
+                "it is not recognised, and with other such columns it raises a quick model's KSI "
+                f"ROC-AUC from {without.value:.2f} to {score.value:.2f}"
+            )
+            found |= dict.fromkeys((source_column(name, d) for name in going), reason)
+            doubtful = doubtful[len(going) :]
+        return found
+
+    def _is_known_at_the_crash(self, name: str) -> bool:
+        known = self.declared.meaning(name).known
+        is_defined = name in self.format.kinds or self.declared.column(name).summary == "rows"
+        return known == Known.AT_THE_CRASH or (known == Known.CANNOT_TELL and is_defined)
+
+    def _table(self, name: str) -> Table:
+        return Table.of(self.bins(name), self.rows)
+
+    def _strongest(self, table: Table, limit: float) -> Association | None:
+        """The association that is furthest past the limit, if any clearly is."""
+
+        def excess(one: Association) -> float:
+            return one.value / (limit if one.cut == self.rows.first_ksi else OTHER_CUTS * limit)
+
+        each = (table.association(cut) for cut in range(1, self.rows.n_classes))
+        return max(
+            (one for one in each if one.is_clear and excess(one) > 1), key=excess, default=None
         )
-        sets = list(_sets(values, single, is_own, is_own and field in counts))
-        if how := _tested(sets, single):
-            found[field] = how
-    found |= _complements(counts, found, rows)
-    columns = {source_column(field, rows.declaration): how for field, how in found.items()}
-    return {column: f"it gives the target away ({how})" for column, how in columns.items()}
 
-
-def _sets(values: Values, rows: Dataset, is_own: bool, is_count: bool) -> Iterator[_Set]:
-    def tally(chosen: np.ndarray) -> np.ndarray:
-        return np.bincount(rows.y[chosen], minlength=rows.n_classes)
-
-    def tails(numbers: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-        if len(known := numbers[~np.isnan(numbers)]):
-            for edge in np.unique(np.quantile(known, [0, *_TAILS, *(1 - _TAILS)], method="lower")):
-                yield f"above {edge:g}", tally(numbers > edge)
-                yield f"{edge:g} or less", tally(numbers <= edge)
-
-    if isinstance(values, Categories):
-        blank = np.array([label_key(x) == label_key(UNKNOWN) for x in values.labels])[values.codes]
-        yield _Set("it is filled in", tally(~blank), exists=is_own)
-        k, n = rows.n_classes, len(values.labels)
-        table = np.bincount(values.codes.astype(int) * k + rows.y, minlength=n * k).reshape(n, k)
-        for code in np.flatnonzero(table.sum(1) >= 3):
-            label = values.labels[code]
-            speaks = n <= _FEW_LEVELS and _speaks_of_injury(label)
-            yield _Set(f"it is {label!r}", table[code], speaks_of_injury=speaks)
-        if n > _FEW_LEVELS:  # Its levels may be too small to judge one by one.
-            pooled = tails(_severity_elsewhere(values, rows))
-            yield from (_Set("it has certain levels", counts) for _, counts in pooled)
-        numbers = _as_numbers(values) if is_count else None
-    else:
-        blank, numbers = np.isnan(values), values
-        yield _Set("it is filled in", tally(~blank), exists=is_own)
-        yield _Set("it is blank", tally(blank))
-        yield from (_Set(f"it is {where}", counts) for where, counts in tails(values))
-    if is_count and numbers is not None and (numbers == 0).any():
-        yield _Set("it is above 0", tally(numbers > 0), exists=True)
-
-
-def _speaks_of_injury(label: str) -> bool:
-    """A road may be "minor" and damage "serious", but neither is "injured" or "fatal"."""
-    return len(label) > 2 and bool(scales.mentions(label) & {"injured", "fatal"})
-
-
-def _severity_elsewhere(values: Categories, rows: Dataset) -> np.ndarray:
-    """The mean class of each row's level, in the other folds."""
-    means, n = np.empty(len(rows)), len(values.labels)
-    for kept, held in folds(rows.y, rows.groups, 5, seed=0):
-        sums, sizes = (np.bincount(values.codes[kept], w, n) for w in (rows.y[kept], None))
-        means[held] = ((sums + rows.y.mean()) / (sizes + 1))[values.codes[held]]
-    return means
-
-
-@np.errstate(invalid="ignore", divide="ignore")
-def _tested(sets: list[_Set], rows: Dataset) -> str | None:
-    """In words, the clearest set that is a leak at any cut of the scale, if one is."""
-    # (sets, cuts): the set's rows above each cut, and below it.
-    counts, totals = (
-        np.array([one.counts for one in sets]),
-        np.bincount(rows.y, None, rows.n_classes),
-    )
-    below, all_below = counts.cumsum(1)[:, :-1], totals.cumsum()[:-1]
-    size = counts.sum(1, keepdims=True)
-    above, all_above = size - below, totals.sum() - all_below
-    ratio = (above / all_above) / (below / all_below)
-    exists, speaks = (
-        np.array([[getattr(one, flag)] for one in sets]) for flag in ("exists", "speaks_of_injury")
-    )
-    honest = np.where(speaks, 1, HONEST_RATIO)
-
-    # Given its size, a set's severe rows are at most binomial, with these chances at the limits.
-    high, low = (r * all_above / (r * all_above + all_below) for r in (honest, 1 / honest))
-    is_ksi = np.arange(1, rows.n_classes) >= rows.declaration.first_ksi
-    raises = (
-        is_ksi
-        & (ratio >= _LEAK_RATIO)
-        & ((above >= _MIN_PRECISION * size) | (above >= _MIN_RECALL * all_above))
-    )
-    raises |= speaks | (exists & (ratio >= _EXCLUSIVE_RATIO))
-    lowers = (ratio <= 1 / (2 * _LEAK_RATIO)) & (below >= _MIN_RECALL * all_below)
-    lowers |= speaks | ((ratio <= 1 / _EXCLUSIVE_RATIO) & (below >= all_below / 10))
-    p = np.minimum(
-        np.where(raises, bdtrc(above - 1, size, high), 1),
-        np.where(lowers, bdtr(above, size, low), 1),
-    )
-    # Bonferroni's correction, over the tests that have enough rows to fail (Tarone, 1990).
-    tests = (high**size < LEVEL).sum() + ((1 - low) ** size < LEVEL).sum()
-    at, cut = np.unravel_index(np.nan_to_num(p, nan=1).argmin(), p.shape)
-    if not p[at, cut] * max(1, tests) < LEVEL:
+    def _telling(
+        self, where: str, chosen: np.ndarray, limit: float
+    ) -> tuple[Association, str] | None:
+        """How these rows differ from the others, if by more than the limit."""
+        table = Table.of(Categories((~chosen).astype(int), (where, "")), self.rows)
+        if found := self._strongest(table, limit):
+            return found, table.in_words(found.cut, self.rows.classes, at=0)
         return None
-    worse = " or worse" if cut + 2 < rows.n_classes else ""
-    share, rest = (
-        above[at, cut] / size[at, 0],
-        (all_above[cut] - above[at, cut]) / (len(rows) - size[at, 0]),
-    )
-    return (
-        f"where {sets[at].where}, {share:.0%} are {rows.classes[cut + 1]!r}{worse}, against "
-        f"{rest:.0%} elsewhere"
-    )
 
+    def _speaks_of_injury(self, name: str) -> Iterator[str]:
+        """A road may be "minor" and damage "serious", but neither is "injured" or "fatal"."""
+        if isinstance(self.rows.inputs[name], Categories):
+            for code, label in enumerate((bins := self.bins(name)).labels):
+                speaks = scales.mentions(label) & {"injured", "fatal"}
+                if speaks and (found := self._telling(label, bins.codes == code, MODERATE)):
+                    yield f"its labels speak of injury: {found[1]}"
 
-def _as_numbers(values: Values) -> np.ndarray | None:
-    """A count with few values will have been taken for codes."""
-    if not isinstance(values, Categories):
-        return values
-    if not all(label.isdecimal() or label == UNKNOWN for label in values.labels):
-        return None
-    return np.array([np.nan if x == UNKNOWN else float(x) for x in values.labels])[values.codes]
+    def _counts_the_injured(self, name: str) -> Iterator[str]:
+        """A count of casualties, or of a table's rows, may be 0 just where nobody was hurt."""
+        values, made = self.rows.inputs[name], self.declared.column(name)
+        is_count = self.declared.meaning(name) == Meaning.CASUALTY_COUNT or made.summary == "rows"
+        is_zero = ~(values > 0) if is_count and isinstance(values, np.ndarray) else None
+        if is_zero is not None and (found := self._telling("0", is_zero, STRONG)):
+            yield f"it shows whether anybody was hurt: {found[1]}"
 
+    def _telling_gaps(self, name: str) -> Iterator[tuple[float, Gap, str]]:
+        meaning = self.declared.meaning(name)
+        for gap in gaps(self.rows.inputs[name], meaning, self.rows):
+            if found := self._telling(gap.name, gap.rows, TELLING_GAP):
+                is_absence = gap.name == BLANK and meaning in _MAY_NOT_APPLY
+                if not (is_absence and self._may_be_absent(gap.rows, found[0].cut)):
+                    yield found[0].value, gap, found[1]
 
-def _counts(rows: Dataset) -> dict[str, np.ndarray]:
-    """The inputs that may be counts."""
-    counts = {}
-    for name, values in rows.inputs.items():
-        if (numbers := _as_numbers(values)) is not None:
-            known = numbers[~np.isnan(numbers)]
-            if len(known) and known.min() >= 0 and not (known % 1).any():
-                counts[name] = numbers
-    return counts
+    def _may_be_absent(self, blank: np.ndarray, cut: int) -> bool:
+        """What a pedestrian was doing is blank in most crashes, as they have no pedestrian.
 
+        Those that have one nearly always injure somebody.
+        """
+        severe, others = (blank[side].mean() for side in (self.rows.y >= cut, self.rows.y < cut))
+        is_mild = (1 - severe) * others < _MOST_ODDS * (1 - others) * severe
+        return severe > 0.5 and (cut < self.rows.first_ksi or is_mild)
 
-def _complements(
-    counts: dict[str, np.ndarray], leaks: dict[str, str], rows: Dataset
-) -> dict[str, str]:
-    """Counts that rebuild a leaking one by subtraction, as "people" less "unhurt" does "hurt"."""
-    leaking, others = ([n for n in counts if (n in leaks) == side] for side in (True, False))
-    if not (leaking and others):
-        return {}
-    Y, X = (
-        np.nan_to_num(np.column_stack([counts[name][:: len(rows) // 5000 + 1] for name in group]))
-        for group in (leaking, others)
-    )
-    Y, X = Y - Y.mean(0), X - X.mean(0)
-    weights = np.linalg.lstsq(X, Y)[0]
-    rebuilt = (Y - X @ weights).var(0) < _UNEXPLAINED * Y.var(0)
-    subtracted = np.where(weights < _SUBTRACTED, X.var(0)[:, None], 0)
-    return {
-        others[subtracted[:, i].argmax()]: f"with other counts it adds up to {leaking[i]!r}"
-        for i in np.flatnonzero(rebuilt & subtracted.any(0))
-    }
+    def _is_recorded_unequally(self, name: str) -> Iterator[str]:
+        for _, gap, how in sorted(self._telling_gaps(name), key=lambda one: -one[0]):
+            if not self._follows(gap.rows, name):
+                yield f"how it is recorded depends on severity: {how}"
+
+    def _is_strong(self, name: str) -> Iterator[str]:
+        if found := self._strongest(table := self._table(name), STRONG):
+            codes, severe = self.bins(name).codes, self.rows.y >= found.cut
+            rates = np.bincount(codes, severe) / np.bincount(codes).clip(1)
+            if not self._follows(rates[codes], name):
+                why = "it is not recognised"
+                if self.declared.meaning(name).known == Known.EITHER:
+                    why = "it may be found out only after a severe crash"
+                how = table.in_words(found.cut, self.rows.classes)
+                yield f"{why}, and it goes strongly with severity: {how}"
+
+    def _has_a_severe_level(self, name: str) -> Iterator[str]:
+        table, cut = self._table(name), self.rows.first_ksi
+        severe, others = table.sides(cut)
+        is_severe = severe >= _NEARLY_ALL * (severe + others)
+        is_severe &= severe >= max(_LEAST_ROWS, _SOME * severe.sum())
+        if is_severe.any() and severe.sum() < others.sum() / 2:
+            how = table.in_words(cut, self.rows.classes, int((severe * is_severe).argmax()))
+            yield f"it gives the target away: {how}"
+
+    def _follows(self, values: np.ndarray, name: str) -> bool:
+        """Whether the recorded values of some fact of the road or its users account for these."""
+        values = values - values.mean()
+        for fact in (fact for fact in self.facts if fact != name):
+            codes = self.bins(fact).codes
+            between = (np.bincount(codes, values) ** 2 / np.bincount(codes).clip(1)).sum()
+            if between >= _EXPLAINED * values @ values:
+                return True
+        return False

@@ -16,7 +16,7 @@ from crashsev.support.errors import InputError, one_line_errors
 from crashsev.support.progress import showing_progress
 
 app = typer.Typer(
-    help="Predict road-crash injury severity from police records, without leaks.",
+    help="Predict road-crash injury severity from police records, with checks for leaks.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

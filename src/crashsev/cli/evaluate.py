@@ -17,6 +17,8 @@ from crashsev.models.saved_model import Model, load_model
 from crashsev.reporting.tables import markdown
 from crashsev.support.errors import counted
 
+_SCORES = (*metrics.HEADLINE, *metrics.RISKIEST)
+
 
 def evaluate(
     folder: Path, given: dict, as_json: bool, new_folder: Path | None, force: bool
@@ -43,9 +45,9 @@ def evaluate(
 def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
     p = model.ensemble.predict_proba(rows.inputs)
     test, run = Predictions.on(rows, {}), Run(p, model.ensemble.decide(p))
-    scores = metrics.score(test, run)
+    scores = intervals.scores(test, run)
     bounds = intervals.confidence_intervals(
-        test, run, scores, metrics.Resamples.bootstrap(test.groups)
+        test, run, scores, metrics.Resamples.bootstrap(test.clusters)
     )
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     observed, expected = np.bincount(rows.y, weight, rows.n_classes), weight @ p
@@ -54,13 +56,15 @@ def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
     def rounded(value: float, decimals: int = 4) -> float | None:
         return None if np.isnan(value) else round(float(value), decimals)
 
-    return {name: rounded(scores[name]) for name in metrics.HEADLINE} | {
+    return {name: rounded(scores[name]) for name in _SCORES} | {
         "ksi_observed": round(ksi.observed),
         "ksi_expected": rounded(ksi.expected, 1),
+        "ksi_verdict": ksi.verdict,
+        "never_found": intervals.never_found(test, run),
         "rows": len(rows),
         "crashes": rows.n_crashes,
         "intervals": {
-            **{name: list(map(rounded, bounds[name])) for name in metrics.HEADLINE},
+            **{name: list(map(rounded, bounds[name])) for name in _SCORES},
             "ksi_expected": [rounded(ksi.low, 1), rounded(ksi.high, 1)],
         },
         "classes": {
@@ -72,9 +76,16 @@ def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
 
 def _in_words(found: dict[str, Any], rows: Dataset) -> str:
     (low, high), observed = found["intervals"]["ksi_expected"], found["ksi_observed"]
-    verdict = "That is within chance."
+    verdict = f"That is {found['ksi_verdict']}."
     if not low <= observed <= high:
-        verdict = "That is more than chance explains, and --recalibrate NEW_DIR mends it."
+        verdict += " Chance does not explain it, and --recalibrate NEW_DIR mends it."
+    top = (found[name] for name in metrics.RISKIEST)
+    verdict += (
+        "\nThe 10% of rows with the highest risk hold {:.0%} of the KSI, and the highest 20% hold "
+        "{:.0%}. Chance would give 10% and 20%."
+    ).format(*(share or 0 for share in top))
+    for name, count in found["never_found"].items():
+        verdict += f"\nThe class {name!r} is never predicted rightly: 0 of {count:,}."
     if too_few(Predictions.on(rows, {})):
         verdict = "There are too few crashes on one side of KSI to judge the model by."
     cases = f"{len(rows):,} rows"

@@ -19,6 +19,7 @@ from crashsev.reporting import wording
 from crashsev.schema import national
 from crashsev.schema.exposure import NO_OTHER, OTHER, lone_vehicle
 from crashsev.schema.keys import distinct_keys, key_of
+from crashsev.schema.meanings import Meaning
 from crashsev.schema.points import MAX_LATITUDE, locate
 from crashsev.support.errors import InputError, amount, counted, quoted
 from crashsev.support.parallel import one_ahead
@@ -74,7 +75,8 @@ def _table(
     if not batch.scored.all():  # A row with no score keeps its place, with blanks.
         table = table.take(pa.array(np.cumsum(batch.scored) - 1, mask=~batch.scored))
     field = national.named(d.format).field
-    key = filter(None, (find_header(batch.raw, field(name)) for name in d.key or d.group))
+    own = (name for name in d.key or d.group if d.meaning(name) != Meaning.PERSONAL)
+    key = filter(None, (find_header(batch.raw, field(name)) for name in own))
     for name in dict.fromkeys([*key, *headers_of(batch.raw, map(field, keep))]):
         title = f"{name} (input)" if name in table.column_names else name
         table = table.append_column(title, batch.raw[name].dictionary_decode())
@@ -100,14 +102,13 @@ def _reasons(model: Model, inputs: Inputs) -> dict[str, pa.Array]:
         raise InputError("--explain needs a model with boosted trees or an ordered logit in it")
     alone = lone_vehicle(inputs, national.named(model.declaration.format))
     fields, matrix = list(shap_values), np.column_stack(list(shap_values.values()))
-    units = {name: unit_of(name, model.declaration) for name in fields}
     strongest = np.argsort(-np.abs(matrix), axis=1, kind="stable")[:, :_REASONS]
 
     def reason(row: int, index: int) -> str:
         name, shap = fields[index], matrix[row, index]
         effect = "raises" if shap > 0 else "lowers"
         is_absent = name.startswith(OTHER) and alone[row]
-        value = NO_OTHER.lower() if is_absent else _value(inputs, name, row, units[name])
+        value = NO_OTHER.lower() if is_absent else _value(model, inputs, name, row)
         return f"{wording.field(name)}: {value} ({effect} the risk)" if shap else ""
 
     return {
@@ -118,9 +119,10 @@ def _reasons(model: Model, inputs: Inputs) -> dict[str, pa.Array]:
     }
 
 
-def _value(inputs: Inputs, name: str, row: int, unit: str) -> str:
+def _value(model: Model, inputs: Inputs, name: str, row: int) -> str:
     if isinstance(values := inputs[name], Categories):
-        return values.labels[values.codes[row]]
+        label = values.labels[values.codes[row]]
+        return label if label == UNKNOWN or model.ensemble.knows(name, label) else "a rare level"
     if np.isnan(values[row]):
         return UNKNOWN
-    return f"{values[row]:g} {unit}".strip()
+    return f"{values[row]:g} {unit_of(name, model.declaration)}".strip()

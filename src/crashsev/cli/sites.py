@@ -58,6 +58,8 @@ def sites(
 
     doing("Ranking places")
     found = ranked.sites(data, table, crashes, top, radius)
+    if found.empty:
+        raise InputError(f"{ranked.why_none(radius)} Give more years, or a larger --radius.")
     written = pa.Table.from_pandas(found, preserve_index=False).replace_schema_metadata()
     written = written.cast(pa.schema(map(_as_text, written.schema)))
     if is_mapped:

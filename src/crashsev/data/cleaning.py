@@ -16,9 +16,10 @@ from crashsev.io.reader import Reader, read_table, write_table
 from crashsev.io.text import Table, Tables, Text, label_key
 from crashsev.schema import national, times
 from crashsev.schema.declaration import BLANK, Declaration
-from crashsev.schema.keys import distinct_keys, find, key_of
+from crashsev.schema.keys import crash_groups, distinct_keys, find, key_of
 from crashsev.schema.meanings import PLACING, Meaning
 from crashsev.schema.overrides import described
+from crashsev.schema.privacy import quotable
 from crashsev.schema.scales import no_label
 from crashsev.support.errors import InputError, counted, quoted
 
@@ -212,10 +213,11 @@ def columns(declaration: Declaration) -> list[str]:
 
 
 def context(declaration: Declaration) -> list[str]:
-    """The columns that are read if the files have them, as they tell when and where a crash was."""
+    """The columns that are read if the files have them, such as when and where a crash was."""
     format = national.named(declaration.format)
     meanings = format.meaning_of | declaration.meanings
-    wanted = [name for name in meanings if meanings[name] in (*PLACING, Meaning.CASUALTY_COUNT)]
+    useful = (*PLACING, Meaning.CASUALTY_COUNT, Meaning.PSU, Meaning.STRATUM)
+    wanted = [name for name in meanings if meanings[name] in useful]
     return [*filter(None, [format.crash_id]), *format.areas, *wanted]
 
 
@@ -226,10 +228,16 @@ def _classify(records: Records, declaration: Declaration) -> None:
     blank = (places < 0) & text.blank(column)
     strange = (places < 0) & ~blank
     records.strange = text.used_levels(column.filter(strange))
-    records.drop(blank, f"{name} is blank")
-    records.drop(
-        strange[~blank], f"{name} is not one of the classes ({quoted(records.strange, 5)})"
+    shown = records.strange and quotable(
+        records.strange, column, _sharing(records.table, declaration)
     )
+    examples = f" ({quoted(shown, 5)})" if shown else ""
+    records.drop(blank, f"{name} is blank")
+    records.drop(strange[~blank], f"{name} is not one of the classes{examples}")
+
+
+def _sharing(table: Table, declaration: Declaration) -> np.ndarray:
+    return crash_groups(table, declaration.group, declaration.moment)
 
 
 def _borrow(declaration: Declaration, lent: Tables, own: Table) -> Records:

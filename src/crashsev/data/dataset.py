@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from crashsev.data.survey import Clusters
 from crashsev.io.columns import Categories, Inputs, take
-from crashsev.schema import times
+from crashsev.schema import privacy, times
 from crashsev.schema.declaration import Declaration
 
 
@@ -40,6 +41,14 @@ class Sample:
     def n_classes(self) -> int:
         return len(self.classes)
 
+    def without_rare_levels(self) -> Self:
+        """For whatever is saved or shown: the levels that few crashes have are one, `RARE`."""
+        inputs = {
+            name: privacy.pooled(values, self.groups) if isinstance(values, Categories) else values
+            for name, values in self.inputs.items()
+        }
+        return replace(self, inputs=inputs)
+
     def _arrays(self) -> dict[str, Any]:
         values = {one.name: getattr(self, one.name) for one in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
@@ -66,6 +75,8 @@ class Dataset(Sample):
     crash: np.ndarray | None = None
     counted_by: tuple[str, ...] = ()
     keyed: np.ndarray | None = None
+    psu: np.ndarray | None = None  # A survey's primary sampling unit.
+    stratum: np.ndarray | None = None
     is_copy: np.ndarray | None = None  # Or near copy, of a row of another crash.
 
     def __post_init__(self) -> None:
@@ -75,6 +86,10 @@ class Dataset(Sample):
     @property
     def is_ksi(self) -> np.ndarray:
         return self.y >= self.first_ksi
+
+    @property
+    def clusters(self) -> Clusters:
+        return Clusters.of(self.groups, self.psu, self.stratum)
 
     @property
     def n_crashes(self) -> int:

@@ -61,7 +61,13 @@ def typed(records: Records) -> Dataset:
         casualties=row_numbers(table[casualties[0]]) if casualties else None,
         borrowed=typed(records.borrowed) if records.borrowed else None,
         weight=row_numbers(table[d.weight]) if d.weight else None,
+        psu=_numbered(table, d.columns(table, Meaning.PSU)),
+        stratum=_numbered(table, d.columns(table, Meaning.STRATUM)),
     )
+
+
+def _numbered(table: Table, names: list[str]) -> np.ndarray | None:
+    return text.identities(table[names[0]]) + 1 if names else None
 
 
 def derive(table: Table, declaration: Declaration) -> Inputs:

@@ -15,7 +15,6 @@ from crashsev.io import text
 from crashsev.io.text import Table
 from crashsev.schema import national
 from crashsev.schema.coordinates import around
-from crashsev.schema.declaration import Declaration
 from crashsev.schema.meanings import Meaning
 from crashsev.support.errors import InputError, counted, quoted
 
@@ -102,7 +101,7 @@ class LoadedData:
     def without(self, reasons: dict[str, str]) -> Self:
         """Leave these columns out of the inputs, with every other summary of the same column."""
         d = self.data.declaration
-        reasons = _with_siblings(reasons, d)
+        reasons = d.with_siblings(reasons)
         kept = {name: kind for name, kind in d.inputs.items() if name not in reasons}
         if not kept:
             raise InputError(f"no input is left once {quoted(reasons)} are left out")
@@ -114,17 +113,3 @@ class LoadedData:
             return replace(data, declaration=declared, inputs=inputs, borrowed=borrowed)
 
         return replace(self, data=narrowed(self.data, declaration))
-
-
-def _with_siblings(reasons: dict[str, str], d: Declaration) -> dict[str, str]:
-    """If a table's very rows give the target away, as those of the injured do, all of it goes."""
-    leaking = {(c.table, c.column): name for name in reasons if (c := d.column(name)).summary}
-    siblings = {}
-    for name in d.inputs:
-        if not (made := d.column(name)).summary:
-            continue
-        if (made.table, "") in leaking:
-            siblings[name] = f"whether a row has any {made.table} at all gives the target away"
-        elif leak := leaking.get((made.table, made.column)):
-            siblings[name] = reasons[leak]
-    return reasons | siblings

@@ -1,15 +1,19 @@
 """Choosing the terms of a model of effects: one field per concept, and a baseline of one level."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from crashsev.data.dataset import Dataset
-from crashsev.effects.partial_odds import PartialOdds
-from crashsev.evaluation.levels import RARE, banded, is_cyclic, readable, unit_of
-from crashsev.io.columns import UNKNOWN, Categories
+from crashsev.effects import estimation
+from crashsev.effects.adjustment import stage
+from crashsev.effects.likelihood import Design
+from crashsev.evaluation.levels import banded, is_cyclic, readable, unit_of
+from crashsev.io.columns import RARE, UNKNOWN, Categories
 from crashsev.schema.exposure import NO_OTHER
 from crashsev.schema.meanings import COORDINATES
 from crashsev.schema.scales import is_unknown
@@ -21,6 +25,7 @@ MOST_LEVELS = 100
 # Fields tell the same thing if a mix of one's levels has this squared correlation with the others'.
 _SAME = 0.7
 _BENDS = 0.01
+_BAND_ROWS = 100  # For a number's end band to give a plain rate worth quoting.
 _SAMPLE_ROWS = 50_000
 _SIZEABLE_SHARE = 0.005  # A rarer level would make two fields look alike by chance.
 # Of two fields that tell the same, a reader prefers one with few blanks and few levels.
@@ -32,18 +37,52 @@ _LEAST_TOLERANCE = 0.02  # A variance inflation factor of 50.
 class Term:
     """One column of the design. A number's `level` names its unit, and it has no reference.
 
-    A term that is not `shown` only keeps its rows out of the baseline.
+    A term that is not `shown` only keeps its rows out of the baseline. `compared` has the label and
+    the rows of each side of its plain comparison.
     """
 
     field: str
     level: str
     reference: str
     column: np.ndarray
+    compared: tuple[tuple[str, np.ndarray], tuple[str, np.ndarray]]
     shown: bool = True
 
+    @cached_property
+    def _means(self) -> np.ndarray:
+        """Of its column, on each side of the comparison."""
+        return np.array([self.column[rows].mean() for _, rows in self.compared])
 
-def choose(rows: Dataset) -> tuple[list[Term], dict[str, str]]:
-    """The terms, and why each other field has none."""
+    @property
+    def span(self) -> float:
+        """How many of its units lie between the two sides."""
+        return float(self._means[0] - self._means[1])
+
+    @property
+    def ends(self) -> np.ndarray:
+        """The lower side and the upper one, in spans from the reference or the median."""
+        return self._means[::-1] / self.span
+
+
+class Terms(NamedTuple):
+    """`overlap` gives two fields' squared canonical correlation."""
+
+    terms: list[Term]
+    left_out: dict[str, str]  # Why each other field has no term.
+    overlap: Callable[[str, str], float] = lambda *_: 0
+
+
+def design_of(columns: Sequence[np.ndarray], y: np.ndarray, weight: np.ndarray | None) -> Design:
+    """A binary logit of these columns, after an intercept."""
+    X = np.ones((len(y), len(columns) + 1), np.float32, order="F")
+    for at, column in enumerate(columns, 1):
+        X[:, at] = column
+    return Design(
+        X, y.astype(int), 2, np.ones(len(y)) if weight is None else weight / weight.mean()
+    )
+
+
+def choose(rows: Dataset) -> Terms:
     fields, left_out = {}, {}
     for name, values in readable(rows.inputs, rows.declaration).items():
         counted = rows.declaration.column(name).level
@@ -56,9 +95,11 @@ def choose(rows: Dataset) -> tuple[list[Term], dict[str, str]]:
         else:
             left_out[name] = "it has too few KSI crashes to compare"
     if not fields:
-        return [], left_out
+        return Terms([], left_out)
     # Of two fields that tell the same, the first is kept.
     order = sorted(fields, key=lambda name: _merit(fields[name], rows), reverse=True)
+    meaning = rows.declaration.meaning
+    order.sort(key=lambda name: (not meaning(name).actionable, stage(meaning(name))))
     terms = [term for name in order for term in fields[name]]
     X = np.column_stack([term.column[:: len(rows) // _SAMPLE_ROWS + 1] for term in terms])
     X = (X - X.mean(0)) / (X.std(0) + 1e-9)
@@ -84,7 +125,8 @@ def choose(rows: Dataset) -> tuple[list[Term], dict[str, str]]:
     chosen = _estimable(
         [term for term, is_kept in zip(terms, kept) if is_kept], correlation[kept][:, kept]
     )
-    return sorted(chosen, key=lambda term: list(fields).index(term.field)), left_out
+    chosen.sort(key=lambda term: list(fields).index(term.field))
+    return Terms(chosen, left_out, lambda a, b: overlap(names == a, names == b))
 
 
 def is_blank(term: Term) -> bool:
@@ -112,25 +154,29 @@ def _terms(name: str, values: Categories | np.ndarray, rows: Dataset) -> Iterato
     step = 10.0 ** np.floor(np.log10(np.nanstd(values, dtype=float)) + 0.5)
     step = step if (np.nan_to_num(values) % 1).any() else max(step, 1)
     label = f"per {step:,g} {unit.removesuffix('s') if step == 1 else unit} more".replace("  ", " ")
-    yield Term(name, label, "", np.nan_to_num(values - np.nanmedian(values)) / step)
-    if (missing := np.isnan(values)).any():
-        yield Term(name, UNKNOWN, "Recorded", missing, enough(missing, rows))
+    missing, sizeable = np.isnan(values), bands.counts()[:-1] >= min(_BAND_ROWS, len(values) / 10)
+    lowest, *_, highest = np.flatnonzero(sizeable if sizeable.sum() > 1 else bands.counts()[:-1])
+    high, low = ((bands.labels[code], bands.codes == code) for code in (highest, lowest))
+    yield Term(name, label, "", np.nan_to_num(values - np.nanmedian(values)) / step, (high, low))
+    if missing.any():
+        sides = (UNKNOWN, missing), ("Recorded", ~missing)
+        yield Term(name, UNKNOWN, "Recorded", missing, sides, enough(missing, rows))
 
 
 def _is_straight(values: np.ndarray, bands: Categories, rows: Dataset) -> bool:
     """By a Wald test of the bands beside the slope, in a logit of KSI."""
     known = np.flatnonzero(~np.isnan(values))[:: len(values) // _SAMPLE_ROWS + 1]
-    x, codes, some = values[known], bands.codes[known], rows[known]
+    x, codes, some = values[known], bands.codes[known], replace(rows, inputs={})[known]
     if len(np.unique(x)) < 3 or not enough(np.ones(len(x), bool), some):
         return False
     # Two bands are left to the intercept and the slope.
     columns = [codes == code for code in np.unique(codes) if enough(codes == code, some)][1:-1]
     if not columns:
         return True
-    X = np.column_stack([*columns, (x - x.mean()) / x.std()]).astype(np.float32)
-    model = PartialOdds.fit(X, some.is_ksi, some.groups, some.weight)
-    bends, covariance = model.params[:-2], model.covariance[:-2, :-2]
-    statistic = bends @ np.linalg.pinv(covariance) @ bends
+    design = design_of([(x - x.mean()) / x.std(), *columns], some.is_ksi, some.weight)
+    fit = estimation.fit(design, tolerance=estimation.ROUGH)
+    bends, influence = fit.params[2:], fit.influence(some.clusters)[:, 2:]
+    statistic = bends @ np.linalg.pinv(influence.T @ influence) @ bends
     return bool(scipy.stats.chi2.sf(statistic, len(bends)) >= _BENDS)
 
 
@@ -143,15 +189,15 @@ def _levels(name: str, values: Categories, rows: Dataset) -> Iterator[Term]:
     reference, rest = values.labels[counts.argmax()], values.codes != counts.argmax()
     if not enough(~rest, rows):
         return
+    baseline = reference, ~rest
     for code, label in enumerate(values.labels):
-        if label != reference and enough(column := values.codes == code, rows):
-            yield Term(name, label, reference, column)
+        if label not in (reference, RARE) and enough(column := values.codes == code, rows):
+            yield Term(name, label, reference, column, ((label, column), baseline))
             rest &= ~column
     if rest.any():
         labels = tuple(values.labels[code] for code in np.unique(values.codes[rest]))
-        yield Term(
-            name, labels[0] if len(labels) == 1 else RARE, reference, rest, enough(rest, rows)
-        )
+        label = labels[0] if len(labels) == 1 else RARE
+        yield Term(name, label, reference, rest, ((label, rest), baseline), enough(rest, rows))
 
 
 def _merit(terms: list[Term], rows: Dataset) -> tuple[bool, bool, float]:

@@ -117,8 +117,8 @@ def changes(
     dataset: str, a: Predictions, b: Predictions, margins: Sequence[Margins]
 ) -> Iterator[Change]:
     """Each metric that moved. On the same rows, both sides get the same resamples."""
-    of_a = Resamples.bootstrap(a.groups)
-    of_b = of_a if same_rows(a, b) else Resamples.bootstrap(b.groups, seed=1)
+    of_a = Resamples.bootstrap(a.clusters)
+    of_b = of_a if same_rows(a, b) else Resamples.bootstrap(b.clusters, seed=1)
     for name in (name for name in a.runs if name in b.runs):
         if moved := _moved(scores(a, a.runs[name]), scores(b, b.runs[name])):
             old, new = Scored.of(a, name, of_a, margins), Scored.of(b, name, of_b, margins)
@@ -138,7 +138,7 @@ def against(
     margins: Sequence[Margins],
 ) -> Iterator[Change]:
     """These metrics of every other model, from the baseline's, and never under their own rules."""
-    resamples = Resamples.bootstrap(test.groups)
+    resamples = Resamples.bootstrap(test.clusters)
     scored = {name: Scored.of(test, name, resamples, margins) for name in test.runs}
     old = scored.pop(baseline)
     for key in (key for key in old.scores if key[0] != "own rule" and key[1] in shown):

@@ -10,9 +10,10 @@ from scipy.special import logit
 from crashsev.data.dataset import Dataset, stacked
 from crashsev.evaluation import levels, metrics
 from crashsev.evaluation.metrics import auc
-from crashsev.io.columns import Categories, Inputs, Row, Values, take
+from crashsev.io.columns import RARE, Categories, Inputs, Row, Values, take
 from crashsev.models.ensemble import Ensemble, Trial
 from crashsev.preprocessing.splitting import at_most
+from crashsev.schema.meanings import COORDINATES
 
 # Larger data is explained from samples of these sizes.
 PERMUTED_ROWS = 2000
@@ -22,16 +23,14 @@ _MOST_LEVELS = 10
 REMAINDER = "(remainder)"
 
 
-def explain(
-    best: Ensemble, trials: Sequence[Trial], fields: Collection[str]
-) -> dict[str, pd.DataFrame]:
-    """`best` is the saved model, and `fields` are its inputs."""
+def explain(best: Ensemble, trials: Sequence[Trial], shown: Inputs) -> dict[str, pd.DataFrame]:
+    """`best` is the saved model. `shown` has its inputs for all rows, as a table may show them."""
     samples = [at_most(rows, _WEAKNESS_ROWS, seed=0) for _, rows in trials]
     scored = [model.predict_proba(rows.inputs) for (model, _), rows in zip(trials, samples)]
     predicted = np.concatenate([model.decide(p) for (model, _), p in zip(trials, scored)])
-    test = stacked(samples)
-    test = replace(test, inputs={name: test.inputs[name] for name in fields})
-    p_ksi, shap = np.concatenate(scored)[:, test.first_ksi :].sum(1), _shap(trials, fields)
+    test, fields = stacked(samples), list(shown)
+    test = replace(test, inputs=take(shown, test.row))
+    p_ksi, shap = np.concatenate(scored)[:, test.first_ksi :].sum(1), _shap(trials, shown)
     # In cross-validation the saved model has seen these rows, so each fold's own thresholds flag.
     flags = {"in use": predicted >= test.first_ksi}
     for aim in best.thresholds.keys() - flags.keys():
@@ -59,21 +58,22 @@ def _lost(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
     return table.groupby("field", sort=False).mean().fillna(0)
 
 
-def _shap(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
+def _shap(trials: Sequence[Trial], shown: Inputs) -> pd.DataFrame:
     """A row for each field of each sampled case, with its value, its level and its SHAP value.
 
     A case's `base_value` and SHAP values add up to the model's log-odds of KSI. The last of them
     is the remainder: what calibration adds, and the members that have no SHAP values.
     """
     samples = [at_most(test, SHAP_ROWS // len(trials), seed=0) for _, test in trials]
-    parts = [_attributed(model, rows, fields) for (model, _), rows in zip(trials, samples)]
+    parts = [_attributed(model, rows, shown) for (model, _), rows in zip(trials, samples)]
     rows, attributed = stacked(samples), pd.concat(parts, ignore_index=True)
-    readable = levels.readable({name: rows.inputs[name] for name in fields}, rows.declaration)
-    tables = []
-    for name in (*fields, REMAINDER):
+    inputs, tables = take(shown, rows.row), []
+    readable = levels.readable(inputs, rows.declaration)
+    for name in (*shown, REMAINDER):
         value = level = np.full(len(rows), "")
-        if name in readable:
-            value = _as_text(rows.inputs[name])
+        # A single crash's point is never given.
+        if name in readable and rows.declaration.meaning(name) not in COORDINATES:
+            value = _as_text(inputs[name])
             level = _as_text(levels.banded(name, readable[name], rows.declaration))
         own = {"field": name, "level": level, "shap": attributed["shap", name], "value": value}
         tables.append(pd.DataFrame(own | {"base_value": attributed["base", ""], "row": rows.row}))
@@ -120,12 +120,11 @@ def _groups(test: Dataset) -> Iterator[tuple[str, str, str, np.ndarray]]:
         aspects.append(("Year", "year", Categories(codes, labels)))
     for aspect, name, values in aspects:
         counts = values.counts()
-        shown = np.sort(
-            np.argsort(-counts, kind="stable")[: None if aspect == "Year" else _MOST_LEVELS]
-        )
+        commonest = [c for c in np.argsort(-counts, kind="stable") if values.labels[c] != RARE]
+        shown = sorted(commonest[: None if aspect == "Year" else _MOST_LEVELS])
         yield from ((aspect, name, values.labels[c], values.codes == c) for c in shown if counts[c])
         if (rest := ~np.isin(values.codes, shown)).any():
-            yield aspect, name, levels.RARE, rest
+            yield aspect, name, RARE, rest
 
 
 def _subgroups(test: Dataset, p_ksi: np.ndarray, predicted: np.ndarray) -> Iterator[Row]:

@@ -16,11 +16,18 @@ CROSS_VALIDATION = 1.4
 def confidence_intervals(
     test: Predictions, run: Run, values: dict[str, float], resamples: metrics.Resamples
 ) -> dict[str, tuple[float, float]]:
-    """Around these scores, by a bootstrap of whole crashes. There are none if those are too few."""
+    """Around these scores, by a bootstrap of whole crashes or of a survey's sampling units.
+
+    There are none if the crashes are too few.
+    """
     if too_few(test):
-        return dict.fromkeys(metrics.FULL, (np.nan, np.nan))
+        return dict.fromkeys(values, (np.nan, np.nan))
     samples = metrics.resampled(test, run, resamples)
+    if values.keys() & metrics.RISKIEST:
+        samples |= metrics.in_the_riskiest(test, run, resamples)
     stretch, shifts, found = CROSS_VALIDATION if test.cross_validated else 1, _shifts(test, run), {}
+    if test.psu is not None:  # Its units are few.
+        stretch *= test.clusters.reach / 1.96
     for name, value in values.items():
         low, high = value + stretch * (np.array(metrics.interval(samples[name])) - value)
         shift = shifts.get(name, 0)
@@ -31,6 +38,12 @@ def confidence_intervals(
     found["ksi_recall"] = min(low, 1 - reach), max(high, reach)
     # With a class that is never found, every resample's G-mean is 0.
     return found | ({"g_mean": (np.nan, np.nan)} if never_found(test, run) else {})
+
+
+def scores(test: Predictions, run: Run) -> dict[str, float]:
+    """All that a report gives an interval."""
+    riskiest = metrics.in_the_riskiest(test, run, metrics.Resamples.plain(len(test.y)))
+    return metrics.score(test, run) | {name: float(share[0]) for name, share in riskiest.items()}
 
 
 def _shifts(test: Predictions, run: Run) -> dict[str, float]:
@@ -48,6 +61,8 @@ def _shifts(test: Predictions, run: Run) -> dict[str, float]:
     return {name: float(np.nan_to_num(saved - folds)) for name, (folds, saved) in scores.items()}
 
 
+# A rule that flags this share of the other rows too has sorted next to nothing.
+NEARLY_EVERYTHING = 0.75
 # With fewer crashes on either side of KSI, no interval can be trusted.
 ENOUGH_CRASHES = 30
 
@@ -77,11 +92,18 @@ class Expected(NamedTuple):
     low: float
     high: float
 
+    @property
+    def verdict(self) -> str:
+        if self.low <= self.observed <= self.high:
+            return "within chance"
+        way = "more" if self.observed > self.high else "fewer"
+        return f"{abs(self.observed / self.expected - 1):.0%} {way} than expected"
+
 
 def observed_and_expected(rows: Dataset, p_ksi: np.ndarray) -> Expected:
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     # A crash's rows are correlated, so their residuals are summed before they are squared.
-    reach = 1.96 * float(np.linalg.norm(np.bincount(rows.groups, weight * (rows.is_ksi - p_ksi))))
+    reach = rows.clusters.reach * rows.clusters.error_of_sum(weight * (rows.is_ksi - p_ksi))
     expected = float(weight @ p_ksi)
     return Expected(
         float(weight @ rows.is_ksi), expected, max(0, expected - reach), expected + reach

@@ -7,12 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from crashsev.data.dataset import Dataset
-from crashsev.io.columns import UNKNOWN, Categories, Inputs, Values
+from crashsev.io.columns import RARE, UNKNOWN, Categories, Inputs, Values
 from crashsev.schema import exposure, lexicon, national
 from crashsev.schema.declaration import Declaration, Notation
 from crashsev.schema.meanings import AGES, Meaning
 
-RARE = "Rarer levels together"
 _CYCLES = {
     "(hour)": ([6, 12, 18], ["00:00–05:59", "06:00–11:59", "12:00–17:59", "18:00–23:59"]),
     "(month)": ([4, 7, 10], ["Jan–Mar", "Apr–Jun", "Jul–Sep", "Oct–Dec"]),
@@ -112,23 +111,24 @@ def _cut(
 
 
 def _in_order(values: Categories) -> Categories:
-    """Weekdays and months in their turn, numbers by size, and what is unknown last."""
-    known = [label for label in values.labels if label != UNKNOWN]
+    """Weekdays and months in their turn, numbers by size, and what is rare or unknown last."""
+    last = {RARE: 1, UNKNOWN: 2}
+    known = [label for label in values.labels if label not in last]
     if len(known) > _MOST_ORDERED:
         return values
 
-    def natural(label: str) -> tuple[bool, float, str]:
+    def natural(label: str) -> tuple[int, float, str]:
         number = re.search(r"\d+", label)
         size = (
             int(number[0]) - 0.5 * label.lower().startswith(("under", "below")) if number else 1e9
         )
-        return label == UNKNOWN, size if all_numbered else 0, label.casefold()
+        return last.get(label, 0), size if all_numbered else 0, label.casefold()
 
     all_numbered = sum(bool(re.search(r"\d", label)) for label in known) > 0.7 * len(known)
     order = sorted(values.labels, key=natural)
     for cycle in ("weekdays", "months"):
         turns = {lexicon.place_in(cycle, label) for label in known}
         if None not in turns and len(turns) == len(known) > 4:
-            order.sort(key=lambda label: (label == UNKNOWN, lexicon.place_in(cycle, label) or 0))
+            order.sort(key=lambda label: (last.get(label, 0), lexicon.place_in(cycle, label) or 0))
     place = np.array([order.index(label) for label in values.labels])
     return Categories(place[values.codes], tuple(order))

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import scipy.sparse
 
+from crashsev.data.survey import Clusters
 from crashsev.models.predictions import Predictions, Run
 
 HEADLINE = (
@@ -23,10 +24,12 @@ FULL = (*HEADLINE, "false_alarm_rate", "g_mean", "mcc")
 # These judge the probabilities alone. The others also depend on the decision rule.
 THRESHOLD_FREE = ("ksi_auc", "ksi_average_precision", "log_loss")
 LOWER_IS_BETTER = ("log_loss", "false_alarm_rate")
+RISKIEST = {"ksi_in_top_10": 0.1, "ksi_in_top_20": 0.2}
 RESAMPLES = 1000
 # Large test sets are resampled in blocks of whole groups, with scores pooled into this many ranks.
 _MAX_BLOCKS = 4096
 _MAX_RANKS = 4096
+_FEW_CLUSTERS = 100  # With more, the plain bootstrap's variance is within 1% of the right one.
 
 
 @dataclass(frozen=True)
@@ -42,15 +45,29 @@ class Resamples:
         return cls(np.zeros(n, int), np.ones((1, 1)), weight)
 
     @classmethod
-    def bootstrap(cls, groups: np.ndarray, seed: int = 0) -> Self:
-        """Draw whole groups with replacement. Equal groups and seeds give equal draws."""
+    def bootstrap(cls, clusters: Clusters, seed: int = 0) -> Self:
+        """Draw whole clusters with replacement. Equal clusters and seeds give equal draws."""
         rng = np.random.default_rng(seed)
-        distinct, group = np.unique(groups, return_inverse=True)
-        blocks = min(len(distinct), _MAX_BLOCKS)
+        if len(clusters.sizes) > 1 or len(clusters) <= _FEW_CLUSTERS:
+            return cls._within_strata(clusters, rng)
+        blocks = min(len(clusters), _MAX_BLOCKS)
         picks = rng.integers(blocks, size=(RESAMPLES, blocks))
         draws = [np.bincount(pick, minlength=blocks) for pick in picks]
-        block = (rng.permutation(len(distinct)) % blocks)[group]
+        block = (rng.permutation(len(clusters)) % blocks)[clusters.of_row]
         return cls(block, np.asfortranarray(draws, float))  # In the order that `tally` reads.
+
+    @classmethod
+    def _within_strata(cls, clusters: Clusters, rng: np.random.Generator) -> Self:
+        """Rao and Wu's (1988): one draw fewer than a stratum's size gives the right variance."""
+        block, draws = np.empty(len(clusters), int), []
+        for stratum, size in enumerate(clusters.sizes):
+            n = min(size, max(2, _MAX_BLOCKS // len(clusters.sizes)))
+            start = sum(one.shape[1] for one in draws)
+            block[clusters.stratum == stratum] = start + rng.permutation(size) % n
+            draws.append(
+                rng.multinomial(max(1, n - 1), np.ones(n) / n, RESAMPLES) * n / max(1, n - 1)
+            )
+        return cls(block[clusters.of_row], np.asfortranarray(np.hstack(draws)))
 
     def tally(self, bins: np.ndarray, n_bins: int, values: np.ndarray | float = 1.0) -> np.ndarray:
         """(resamples, bins): the sum of `values` in each bin."""
@@ -132,6 +149,18 @@ def ranked(
     return resamples.tally(rank, n, is_ksi), resamples.tally(rank, n, ~is_ksi)
 
 
+@np.errstate(invalid="ignore", divide="ignore")
+def in_the_riskiest(test: Predictions, run: Run, resamples: Resamples) -> dict[str, np.ndarray]:
+    """Per resample, the share of KSI rows that are among the riskiest rows. Ties are averaged."""
+    ksi, others = ranked(test.is_ksi, test.p_ksi(run), replace(resamples, weight=test.weight))
+    rows = (ksi + others) / (ksi + others).sum(1, keepdims=True)
+    before = rows.cumsum(1) - rows
+    return {
+        name: (ksi * ((share - before) / (rows + 1e-300)).clip(0, 1)).sum(1) / ksi.sum(1)
+        for name, share in RISKIEST.items()
+    }
+
+
 def auc(is_ksi: np.ndarray, p_ksi: np.ndarray, weight: np.ndarray | None = None) -> float:
     """The ROC-AUC alone, or NaN without both kinds of row."""
     positive, negative = ranked(is_ksi, p_ksi, Resamples.plain(len(is_ksi), weight))
@@ -147,7 +176,7 @@ def _area(positive: np.ndarray, negative: np.ndarray, found: np.ndarray) -> np.n
 
 def bootstrapped(test: Predictions, run: Run, seed: int = 0) -> dict[str, np.ndarray]:
     """The metrics on resamples of the test groups. Runs on the same rows get the same resamples."""
-    return resampled(test, run, Resamples.bootstrap(test.groups, seed))
+    return resampled(test, run, Resamples.bootstrap(test.clusters, seed))
 
 
 @np.errstate(invalid="ignore", divide="ignore")

@@ -20,7 +20,7 @@ _COLUMNS = {"training": ["model", "resampler", "rows", "epoch", "loss"]}
 
 def summarise(test: Predictions) -> Tables:
     """One long table per topic, each starting with the model and its resampler."""
-    resamples = metrics.Resamples.bootstrap(test.groups)
+    resamples = metrics.Resamples.bootstrap(test.clusters)
     rows: dict[str, list[Row]] = defaultdict(list, training=[], balance=[], rules=[])
     for (model, resampler), run in test.runs.items():
         for topic, row in _describe(test, run, resamples):
@@ -44,9 +44,9 @@ def _describe(
     test: Predictions, run: Run, resamples: metrics.Resamples
 ) -> Iterator[tuple[str, Row]]:
     classes, p_ksi = test.classes, test.p_ksi(run)
-    values = metrics.score(test, run)
+    values = intervals.scores(test, run)
     bounds = intervals.confidence_intervals(test, run, values, resamples)
-    for name in metrics.FULL:
+    for name in (*metrics.FULL, *metrics.RISKIEST):
         low, high = bounds[name]
         yield "scores", {"metric": name, "value": values[name], "low": low, "high": high}
     for name, value in calibration(test.is_ksi, p_ksi, test.weight).items():

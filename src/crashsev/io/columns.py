@@ -9,7 +9,7 @@ import numpy as np
 from crashsev.io import text
 from crashsev.io.text import Text, label_key
 
-UNKNOWN = "Unknown"
+UNKNOWN, RARE = "Unknown", "Rarer levels together"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class Categories:
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=len(self.labels))
+
+    def share_of(self, label: str) -> float:
+        return float(np.mean(self.codes == self.labels.index(label))) if label in self.labels else 0
 
 
 # Numbers are float32, with NaN where one is missing.

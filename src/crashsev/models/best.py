@@ -49,6 +49,7 @@ def fit_borrowed(rows: Dataset | None, settings: Settings) -> Members | None:
     if rows is None:
         return None
     rows = at_most(rows, MAX_CELLS // Encoding.fit(rows.inputs).width, settings.seed)
+    rows = rows.without_rare_levels()
     kept, held = stratified(rows.y, rows.groups, _BORROWED_VALIDATION, settings.seed)
     model, resampler = settings.for_borrowing()
     prepared = prepare(rows[kept], rows[held], settings, resampler)

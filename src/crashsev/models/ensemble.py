@@ -10,9 +10,10 @@ from scipy.special import softmax
 
 from crashsev.data.dataset import Dataset, Sample
 from crashsev.io.columns import Inputs, n_rows
+from crashsev.io.text import label_key
 from crashsev.models import decisions
 from crashsev.models.calibration import Calibrator, NestedCalibrator
-from crashsev.preprocessing.encoding import Encoding
+from crashsev.preprocessing.encoding import Encoding, OneHot
 from crashsev.preprocessing.target_encoding import TargetEncoding, with_target_encodings
 from crashsev.settings.sections import Rule
 from crashsev.support.errors import InputError
@@ -143,6 +144,11 @@ class Ensemble:
     def members(self) -> dict[str, float]:
         names = [name for part in self.parts for name in part.estimators]
         return dict(zip(names, self.calibrator.weights.tolist()))
+
+    def knows(self, name: str, label: str) -> bool:
+        """Whether this level of this input was common enough in training to be stored."""
+        fields = (part.encoding.fields.get(name) for part in self.parts)
+        return any(isinstance(one, OneHot) and label_key(label) in one.columns for one in fields)
 
     def raw_probabilities(self, inputs: Inputs) -> np.ndarray:
         return np.concatenate([part.predict_proba(inputs) for part in self.parts])

@@ -26,6 +26,8 @@ _ENOUGH_ROWS = 10
 _CALENDAR = (Meaning.YEAR, Meaning.MONTH, Meaning.DAY, Meaning.WEEKDAY)
 _SAME_UNITS = {"kph": "km/h", "kmh": "km/h", "kmph": "km/h", "yr": "year", "y": "year"}
 _EXAMPLES = 5  # Of each column's new values, for the message.
+_OPEN_ENDED = 0.01  # A column with this share of rare levels may hold names or narratives.
+_ERRORS = 3  # By how many standard errors new values must outnumber the usual rare ones.
 # A column is refused if it is mostly unknown, and by this much more than in training.
 _MOSTLY, _MORE_THAN_USUAL = 0.5, 0.25
 # And by more than chance gives a small file, taking any column to be blank at least rarely.
@@ -149,11 +151,12 @@ class InputChecks:
         return [warning for own in warnings.values() for warning in own]
 
     def _oddities(self, name: str, tally: _Tally) -> Iterator[str]:
-        seen, expected = tally.strange[name], self.usual.unknown.get(name, 0) * tally.rows
-        if seen and (seen.total() > expected or not self._has_a_tail(name)):
+        found, expected = tally.strange[name].total(), self._rare_share(name) * tally.rows
+        if found > expected + _ERRORS * expected**0.5:
+            how = "a rare level" if self.usual.rare.get(name) else "unknown"
             yield (
-                f"{counted(seen.total())} with a new or unreadable value, scored as unknown "
-                f"({quoted(seen)})"
+                f"{counted(found)} with a new or unreadable value, scored as {how}"
+                f"{self._examples(name, tally)}"
             )
         if tally.far[name]:
             yield f"{counted(tally.far[name])} far outside {self._range(name)}"
@@ -203,17 +206,21 @@ class InputChecks:
         usual = self.usual.unknown.get(name, _usual_at_most(self.fields[name]))
         is_mostly = share > max(_MOSTLY, usual + _MORE_THAN_USUAL) and usual <= _MOSTLY
         if is_mostly and chance_of(share, tally.rows, max(usual, _RARELY)) < _BY_CHANCE:
-            examples = f" ({quoted(tally.strange[name], 3)})" if tally.strange[name] else ""
             return (
-                f"is blank, new or unreadable in {share:.0%} of rows{examples}, "
+                f"is blank, new or unreadable in {share:.0%} of rows{self._examples(name, tally)}, "
                 f"against {usual:.0%} in training"
             )
         return None
 
-    def _has_a_tail(self, name: str) -> bool:
-        """Whether it has so many levels, as streets do, that new ones are to be expected."""
+    def _rare_share(self, name: str) -> float:
+        """Models of formats 1 and 2 stored every level, so only a long list will meet new ones."""
         field = self.fields[name]
-        return isinstance(field, OneHot) and len(field.columns) > MAX_OWN_COLUMNS
+        is_long = isinstance(field, OneHot) and len(field.columns) > MAX_OWN_COLUMNS
+        return self.usual.rare.get(name, self.usual.unknown.get(name, 0) * is_long)
+
+    def _examples(self, name: str, tally: _Tally) -> str:
+        is_shown = tally.strange[name] and self._rare_share(name) < _OPEN_ENDED
+        return f" ({quoted(tally.strange[name])})" if is_shown else ""
 
     def _range(self, name: str) -> str:
         field = self.fields[name]

@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crashsev.data.dataset import Dataset
+from crashsev.data.survey import Clusters
 
 # A model and its resampler.
 RunName = tuple[str, str]
+_SURVEY = ("weight", "psu", "stratum")
 
 
 @dataclass
@@ -54,13 +56,29 @@ class Predictions:
     groups: np.ndarray
     runs: dict[RunName, Run]
     weight: np.ndarray | None = None  # A survey's, with a mean of 1.
+    psu: np.ndarray | None = None
+    stratum: np.ndarray | None = None
     cross_validated: bool = False
 
     @classmethod
     def on(cls, test: Dataset, runs: dict[RunName, Run]) -> Self:
         d = test.declaration
         weight = None if test.weight is None else test.weight / test.weight.mean()
-        return cls(d.classes, d.first_ksi, test.row, test.y, test.groups, runs, weight)
+        return cls(
+            d.classes,
+            d.first_ksi,
+            test.row,
+            test.y,
+            test.groups,
+            runs,
+            weight,
+            test.psu,
+            test.stratum,
+        )
+
+    @property
+    def clusters(self) -> Clusters:
+        return Clusters.of(self.groups, self.psu, self.stratum)
 
     @property
     def is_ksi(self) -> np.ndarray:
@@ -71,7 +89,7 @@ class Predictions:
 
     def save(self, path: Path) -> None:
         columns = {"row": self.row, "y": self.y, "group": self.groups}
-        columns |= {} if self.weight is None else {"weight": self.weight}
+        columns |= {name: own for name in _SURVEY if (own := getattr(self, name)) is not None}
         for (model, resampler), run in self.runs.items():
             own = {f"p{label}": p for label, p in enumerate(run.probabilities.T)}
             own |= {"predicted": run.predicted, **run.by_rule}
@@ -97,7 +115,7 @@ class Predictions:
                 predicted, balanced = column[own + "predicted"], column.get(own + "balanced")
                 runs[model, resampler] = Run(p, predicted, by_rule, details, balanced=balanced)
         rows = column["row"], column["y"], column["group"]
-        return cls(about["classes"], about["first_ksi"], *rows, runs, column.get("weight"))
+        return cls(about["classes"], about["first_ksi"], *rows, runs, *map(column.get, _SURVEY))
 
 
 @dataclass

@@ -113,7 +113,8 @@ def _fit_members(
                 return prepare(rows[kept], rows[held], settings, resampler, _OWN_COLUMNS)
         return prepare(rows, None, settings, resampler, _OWN_COLUMNS)
 
-    rated = [(rates, prepared_from(rows)) for rates, rows in map(fit_target_encodings, samples)]
+    encoded = (fit_target_encodings(rows.without_rare_levels()) for rows in samples)
+    rated = [(rates, prepared_from(rows)) for rates, rows in encoded]
     jobs = [(model, prepared) for _, prepared in rated for model in models]
     fitted, k = iter(fit_each(jobs, resampler, settings.seed)), samples[0].n_classes
     return [

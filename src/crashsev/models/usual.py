@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from crashsev.data.dataset import Dataset
-from crashsev.io.columns import UNKNOWN, Categories, Values
+from crashsev.io.columns import RARE, UNKNOWN, Categories, Values
 from crashsev.io.text import label_key
 from crashsev.support.validation import State
 
@@ -32,9 +32,9 @@ _Share = Annotated[float, Field(ge=0, le=1)]
 class Usual:
     """By input. Models of formats 1 and 2 have `unknown` at most.
 
-    `unknown` is the share of new rows that can be expected to be blank or a new level. `peaks` has
-    each common value's share in its highest month, under the value's checksum. `steady` inputs
-    are known to follow neither the season nor the day.
+    `unknown` is the share of rows that were blank or had a rare level, and `rare` that of the
+    latter. `peaks` has each common value's share in its highest month, under the value's checksum.
+    `steady` inputs are known to follow neither the season nor the day.
     """
 
     class Saved(State):
@@ -42,11 +42,13 @@ class Usual:
         peaks: dict[str, dict[str, _Share]] = {}
         steady: list[str] = []
         rows_per_crash: float = Field(1.0, ge=1)
+        rare: dict[str, _Share] = {}
 
     unknown: dict[str, float]
     peaks: dict[str, dict[str, float]] = field(default_factory=dict)
     steady: list[str] = field(default_factory=list)
     rows_per_crash: float = 1.0
+    rare: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, train: Dataset) -> Self:
@@ -54,8 +56,13 @@ class Usual:
         months, in_order = _calendar(train, crash)
         sizes = np.bincount(crash)[crash]
         usual = cls({}, rows_per_crash=round(min(float(sizes.mean()), _MAX_ROWS_PER_CRASH), 2))
-        for name, values in sorted(train.inputs.items()):
-            usual.unknown[name] = round(_unknown_share(values), 3)
+        for name, values in sorted(train.without_rare_levels().inputs.items()):
+            if isinstance(values, Categories):
+                usual.rare[name] = round(values.share_of(RARE), 6)
+                blank = values.counts()[blank_levels(values)].sum() / len(values)
+            else:
+                blank = np.isnan(values).mean()
+            usual.unknown[name] = round(float(blank) + usual.rare.get(name, 0), 3)
             usual.peaks[name] = _peaks(values, months)
             if len(in_order) and not _follows_the_date(values[in_order]):
                 usual.steady.append(name)
@@ -108,13 +115,6 @@ def blank_levels(values: Categories) -> np.ndarray:
 
 def _checksum(value: str) -> str:
     return f"{zlib.crc32(label_key(value).encode()):08x}"
-
-
-def _unknown_share(values: Values) -> float:
-    if not isinstance(values, Categories):
-        return float(np.isnan(values).mean())
-    counts = values.counts()
-    return float(counts[(counts == 1) | blank_levels(values)].sum() / len(values))
 
 
 def _calendar(train: Dataset, crash: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:

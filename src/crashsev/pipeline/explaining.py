@@ -8,7 +8,7 @@ import pandas as pd
 from crashsev.auditing import findings
 from crashsev.auditing.leaks import screen
 from crashsev.data.loaded import LoadedData
-from crashsev.effects.odds_ratios import effects
+from crashsev.effects.tables import effects
 from crashsev.evaluation import explanation
 from crashsev.io.files import write_json
 from crashsev.models.ensemble import Ensemble, Trial
@@ -48,7 +48,7 @@ def explanations(
 ) -> dict[str, pd.DataFrame]:
     """Where to look, what goes with severe outcomes, and what `best` leans on."""
     doing("Explaining the model")
-    tables = explanation.explain(best, trials, source.data.inputs)
+    tables = explanation.explain(best, trials, source.data.without_rare_levels().inputs)
     tables["shap"] = _with_keys(tables["shap"], source)
     doing("Ranking places and conditions")
     return tables | describe(source[visible(source.data, split)])
@@ -65,7 +65,7 @@ def _with_keys(shap: pd.DataFrame, source: LoadedData) -> pd.DataFrame:
 
 def describe(source: LoadedData) -> dict[str, pd.DataFrame]:
     """All that a report says of the records themselves. No model is tested here."""
-    data, table = source.data, source.every_column()
+    data, table = source.data.without_rare_levels(), source.every_column()
     tables = {
         "ksi_rates": pd.DataFrame(tallies.rates(data)),
         "who": pd.DataFrame(tallies.who(data, table)),
@@ -79,9 +79,8 @@ def describe(source: LoadedData) -> dict[str, pd.DataFrame]:
     # A survey's sample does not count the crashes at any one place.
     if crashes and sites.can_rank(crashes) and data.weight is None:
         tables |= {"sites": sites.sites(data, table, crashes), "sites_check": sites.check(crashes)}
-        tables["sites_cautions"] = pd.DataFrame(
-            {"caution": caution} for caution in sites.cautions(crashes)
-        )
+        cautions = sites.cautions(crashes) + [sites.why_none()] * tables["sites"].empty
+        tables["sites_cautions"] = pd.DataFrame({"caution": caution} for caution in cautions)
     with blas_threads_for(len(data)):
         return effects(data) | tables
 

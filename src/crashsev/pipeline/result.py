@@ -111,6 +111,7 @@ class Result(Report):
         notes += [f"{line}." for line in self.row_counts.lines()]
         notes.append(counting.in_words(self.rows))
         notes += [f"Left out {quoted(names)}: {reason}." for reason, names in d.reasons().items()]
+        notes += [str(finding) for finding in self.findings if finding.kind == "held_back"]
         return notes + [f"Warning: {finding}" for finding in self.findings if finding.is_pressing]
 
 

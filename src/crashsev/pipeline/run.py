@@ -1,6 +1,6 @@
 """One whole run in memory, as `crashsev.fit` makes it, from the steps that the stages take."""
 
-from crashsev.auditing.findings import Finding, audit
+from crashsev.auditing.findings import Finding, audit, held_back
 from crashsev.auditing.leaks import screen
 from crashsev.data.loaded import LoadedData
 from crashsev.evaluation.summary import summarise
@@ -23,12 +23,13 @@ def run(
     doing("Screening the columns for leaks")
     leaks = screen(source.data[plan.final])
     screened = source.screened(leaks) if source.drafted else source
+    held = held_back(source.data[plan.final], screened.data.declaration.inputs)
     if verbose:
-        print(*screened.decisions(), sep="\n", flush=True)
+        print(*screened.decisions(), *held, sep="\n", flush=True)
     seen = screened[visible(screened.data, settings.split)]
     kept_leaks = {n: why for n, why in leaks.items() if n in screened.data.declaration.inputs}
     with blas_threads_for(len(source.data)):
-        findings = audit(seen, kept_leaks, measure=False)
+        findings = held + audit(seen, kept_leaks, measure=False)
         for finding in findings:
             if finding.kind == "resampled" and source.drafted:
                 advice = (

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
-from crashsev.io.columns import UNKNOWN, Categories, Inputs, n_rows, take
+from crashsev.io.columns import RARE, UNKNOWN, Categories, Inputs, n_rows, take
 from crashsev.io.text import label_key
 from crashsev.support.validation import State
 
@@ -20,7 +20,9 @@ _CHUNK_CELLS = 2**22
 
 @dataclass
 class OneHot:
-    """`columns` gives each known level's column. An unseen level counts as unknown."""
+    """`columns` gives each known level's column. An unseen level counts as `RARE`, if training
+    had that level, and otherwise as unknown.
+    """
 
     class Saved(State):
         columns: dict[str, NonNegativeInt] = Field(min_length=1)
@@ -40,14 +42,18 @@ class OneHot:
 
     def write(self, values: Categories, out: np.ndarray) -> None:
         unknown = self.columns.get(label_key(UNKNOWN), -1)
+        unseen = self.columns.get(label_key(RARE), unknown)
         by_level = np.array(
-            [self.columns.get(label_key(label), unknown) for label in values.labels]
+            [
+                self.columns.get(label_key(x), unknown if x == UNKNOWN else unseen)
+                for x in values.labels
+            ]
         )
         column = by_level[values.codes]
         out[np.arange(len(column)), column] = column >= 0
 
     def unseen(self, values: Categories) -> dict[str, int]:
-        """Rows per level that was not in training."""
+        """Rows per level that was not in training, or was too rare there to be stored."""
         counts = zip(values.labels, values.counts().tolist())
         known = self.columns.keys() | {label_key(UNKNOWN)}
         return {label: n for label, n in counts if n and label_key(label) not in known}

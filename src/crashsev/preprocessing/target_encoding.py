@@ -4,14 +4,16 @@ A training row's rates come from other folds' crashes, so they never hold its ow
 """
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
 from crashsev.data.dataset import Sample
-from crashsev.io.columns import Categories, Inputs
+from crashsev.io.columns import RARE, Categories, Inputs
 from crashsev.io.text import label_key
 from crashsev.preprocessing.splitting import S, folds
+from crashsev.schema.privacy import are_common
 from crashsev.support.validation import Matrix, State, Vector
 
 _CELLS_ACROSS = (64, 256)
@@ -23,7 +25,7 @@ _CLEAR = 2
 
 @dataclass
 class TargetEncoding:
-    """A column of `table` for each of `names`, and a row per level. The last is for a new level.
+    """A column of `table` for each of `names`, and a row per level. The last is for all others.
 
     With two `sources`, the levels are a map's cells, and `grid` has its corner and a cell's sides.
     """
@@ -47,6 +49,12 @@ class TargetEncoding:
     ) -> tuple[Self, Inputs]:
         """Also the training rows' own, from the other folds."""
         keys, codes = _levels(rows.inputs, sources, grid)
+        # Rare levels and cells share the last row, so none of them is stored.
+        is_own = are_common(codes, len(keys), rows.groups) & (
+            np.array(keys, object) != label_key(RARE)
+        )
+        keys = list(compress(keys, is_own))
+        codes = np.where(is_own, np.cumsum(is_own) - 1, len(keys))[codes]
         outcomes = {"KSI rate": rows.y >= rows.first_ksi}
         outcomes |= {"mean class": rows.y} if rows.n_classes > 2 else {}
         Y, sizes = np.array(list(outcomes.values()), float), np.bincount(codes, None, len(keys) + 1)
@@ -65,11 +73,11 @@ class TargetEncoding:
         clear = np.array(
             [by_crash.sum() > _CLEAR * np.linalg.norm(by_crash) for by_crash in covariances]
         )
-        chosen, counts = np.append(clear, clear.any()), np.log(sizes.clip(1))
+        chosen, counts = np.append(clear, clear.any()), np.log([*sizes[:-1], 1])
         kinds = np.array([*outcomes, "count"])[chosen]
         names = [f"{sources[0]} ({title}{kind})" for kind in kinds]
-        table = np.vstack([means(np.arange(len(rows))), np.log(sizes + 1)])[chosen].T
-        levels = {key: code for code, key in enumerate(keys) if sizes[code]}
+        table = np.vstack([means(np.arange(len(rows))), np.log1p([*sizes[:-1], 0])])[chosen].T
+        levels = {key: code for code, key in enumerate(keys)}
         own = np.vstack([unseen, counts[codes]])[chosen].astype(np.float32)
         return cls(sources, grid, levels, names, table.copy()), dict(zip(names, own))
 

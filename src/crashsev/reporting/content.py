@@ -10,7 +10,7 @@ from crashsev.auditing.findings import Finding
 from crashsev.data import counting
 from crashsev.data.cleaning import RowCounts
 from crashsev.data.dataset import Dataset
-from crashsev.effects import odds_ratios
+from crashsev.effects import conditions
 from crashsev.evaluation import intervals
 from crashsev.io.columns import Row
 from crashsev.models.predictions import Card, Predictions, RunName
@@ -62,7 +62,7 @@ def content(report: Report) -> dict[str, Any]:
         bounds = {end: np.nan if row[end] is None else row[end] for end in ("value", "low", "high")}
         scores.setdefault((row["model"], row["resampler"]), {})[row["metric"]] = row | bounds
     run, by_date = tested.runs[report.best], report.split.by_date(d)
-    ranked = odds_ratios.ranked(tables["odds_ratios"]).to_dict("records")
+    least_ksi = scales.rank(d.classes[d.first_ksi])
     return (
         vars(report)
         | {
@@ -76,7 +76,8 @@ def content(report: Report) -> dict[str, Any]:
             "crashes_counted": counting.in_words(report.rows),
             "cases": plural(d.row),
             "ksi_means": wording.ksi(d.classes[d.first_ksi :]),
-            "deaths_alone": scales.rank(d.classes[d.first_ksi]) == scales.Rank.FATAL,
+            "deaths_alone": least_ksi == scales.Rank.FATAL,
+            "lesser_injuries": least_ksi is not None and least_ksi < scales.Rank.SERIOUS,
             "cross_validated": tested.cross_validated,
             "by_date": by_date,
             "too_few": intervals.too_few(tested),
@@ -103,8 +104,8 @@ def content(report: Report) -> dict[str, Any]:
             "balance_notes": dict.fromkeys(filter(None, (row["notes"] for row in rows["balance"]))),
             "test_counts": np.bincount(tested.y, minlength=len(d.classes)).tolist(),
             "confusion": _by(rows["confusion"], "model", "resampler"),
-            "ranked": ranked,
-            "raising": [row for row in ranked if row["effect"] > 0],
+            "ranked": conditions.ranked(tables["odds_ratios"]).to_dict("records"),
+            "headlines": conditions.headlines(tables["odds_ratios"], report.rows),
             "odds_ratios": _by(rows["odds_ratios"], "field"),
             "fields_left_out": rows["fields_left_out"],
             "ksi_rates": _by(rows["ksi_rates"], "field"),

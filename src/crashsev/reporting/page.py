@@ -9,7 +9,8 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from crashsev.effects import odds_ratios, terms
+from crashsev.effects import tables as effects
+from crashsev.effects import terms
 from crashsev.evaluation import explanation, intervals, levels
 from crashsev.io.files import write_text
 from crashsev.reporting import figures, maps, wording
@@ -17,6 +18,7 @@ from crashsev.reporting.content import Report, content
 from crashsev.reporting.street_map import StreetMap
 from crashsev.reporting.tables import plain
 from crashsev.safety import sites
+from crashsev.schema import privacy
 from crashsev.settings.methods import built_in
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -99,6 +101,8 @@ def _environment() -> jinja2.Environment:
         "two": formatted(".2f"),
         "three": formatted("z.3f"),
         "field": wording.field,
+        "lower_first": wording.lower_first,
+        "gap": wording.gap,
         "plain": plain,
         "for_readers": wording.for_readers,
         "one": formatted(".1f"),
@@ -106,7 +110,8 @@ def _environment() -> jinja2.Environment:
     }
     environment.globals |= {
         "wording": wording,
-        "effects": odds_ratios,
+        "effects": effects,
+        "privacy": privacy,
         "explanation": explanation,
         "levels": levels,
         "maps": maps,

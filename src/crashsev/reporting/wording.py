@@ -52,6 +52,17 @@ def field(name: str) -> str:
     return spaced[:1].upper() + spaced[1:]
 
 
+def lower_first(name: str) -> str:
+    """For the middle of a sentence. An abbreviation keeps its capitals."""
+    return name[:1].lower() + name[1:] if name[1:] == name[1:].lower() else name
+
+
+def gap(share: float) -> str:
+    """0.062 as `6 percentage points`."""
+    points = f"{100 * abs(share):.{int(abs(share) < 0.015)}f}"
+    return f"{points} percentage points"
+
+
 def heading(name: str) -> str:
     """A metric's or a column's, in a table for a paper."""
     return _HEADINGS.get(name) or field(name)

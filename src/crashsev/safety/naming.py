@@ -9,26 +9,32 @@ from scipy.special import bdtrc
 from crashsev.data.dataset import Dataset
 from crashsev.evaluation.levels import banded
 from crashsev.io import text
-from crashsev.io.columns import UNKNOWN, Categories
+from crashsev.io.columns import RARE, UNKNOWN, Categories
 from crashsev.io.text import Table
 from crashsev.safety.crashes import Crashes
 from crashsev.schema import lexicon, national, scales
 from crashsev.schema.declaration import Declaration
 from crashsev.schema.meanings import Meaning
+from crashsev.schema.privacy import common_rows
+from crashsev.schema.spelling import row_numbers
 from crashsev.schema.values import KINDS_OF_ROAD
 
 UNNAMED = "Unnamed road"
-_CHANCE, _RATIO = 0.01, 1.5
+_CHANCE = 0.05  # That anything at all stands out in a whole list of places, if none truly does.
+_RATIO = 1.5
 # What somebody could act on at one place.
 _CONDITIONS = [Meaning.ROAD_USER, Meaning.VEHICLE_TYPE, Meaning.LIGHT, Meaning.WEATHER]
-_CONDITIONS += [Meaning.SURFACE, Meaning.CRASH_TYPE, Meaning.CAUSE, Meaning.IMPAIRMENT]
+_CONDITIONS += [Meaning.SURFACE, Meaning.CRASH_TYPE, Meaning.CAUSE]
 _MOST_LEVELS = 40  # A field with more names things, and not conditions.
 
 
 class PlaceNames:
-    """From the fields that name roads and areas, in `table`, which has all the file's columns."""
+    """From the fields that name roads and areas, in `table`, which has all the file's columns.
 
-    def __init__(self, table: Table, declaration: Declaration) -> None:
+    A name that few crashes have may be somebody's address, and is not used.
+    """
+
+    def __init__(self, table: Table, declaration: Declaration, crash: np.ndarray) -> None:
         self.table, self.format = table, (format := national.named(declaration.format))
         varied = {name: n for name, column in table.items() if (n := text.distinct(column)) > 1}
         numbered = {field for pair in format.roads for field in pair}
@@ -41,6 +47,10 @@ class PlaceNames:
         areas = declaration.columns(varied, Meaning.AREA)
         areas = [n for n in areas if n in format.areas] if format.areas else _worded(table, areas)
         self.areas = sorted(areas, key=lambda name: -varied[name])[:1]
+        self.usable = {
+            n: common_rows(table[n], crash) for n in (*self.roads, *self.kinds, *self.areas)
+        }
+        self.usable |= {name: ~np.isnan(row_numbers(table[name])) for name in self.posts}
 
     def __call__(self, rows: np.ndarray) -> str:
         """The two roads that these rows name most, and their area."""
@@ -55,6 +65,8 @@ class PlaceNames:
     def _cells(self, name: str, rows: np.ndarray) -> list[str]:
         column = text.from_arrow(self.table[name].take(rows).dictionary_decode())
         is_missing = lexicon.missing(column)[text.codes(column)]
+        if name in self.usable:
+            is_missing |= ~self.usable[name][rows]
         return [
             "" if gone else " ".join(x.split()) for x, gone in zip(column.to_pylist(), is_missing)
         ]
@@ -80,17 +92,18 @@ def _worded(table: Table, names: list[str]) -> list[str]:
 
 def _is_ordinary(label: str) -> bool:
     kinds = ("ordinary", "other", "no")
-    return scales.is_unknown(label) or any(lexicon.is_label(kind, label) for kind in kinds)
+    is_vague = label == RARE or scales.is_unknown(label)
+    return is_vague or any(lexicon.is_label(kind, label) for kind in kinds)
 
 
 class Overrepresentation:
     """Conditions that many more of a place's crashes have than the file's do."""
 
-    def __init__(self, data: Dataset, crashes: Crashes) -> None:
+    def __init__(self, data: Dataset, crashes: Crashes, places: int) -> None:
         self.marks: dict[str, np.ndarray] = {}
-        placed = crashes.of_row >= 0
+        placed, inputs = crashes.of_row >= 0, data.without_rare_levels().inputs
         for name in data.declaration.columns(data.inputs, *_CONDITIONS):
-            values, counted = data.inputs[name], data.declaration.column(name).level
+            values, counted = inputs[name], data.declaration.column(name).level
             if counted and not isinstance(values, Categories):
                 levels = Categories((values > 0).astype(int), (UNKNOWN, counted))
             elif len((levels := banded(name, values, data.declaration)).labels) > _MOST_LEVELS:
@@ -100,11 +113,12 @@ class Overrepresentation:
                     has = np.bincount(crashes.of_row[placed], levels.codes[placed] == code) > 0
                     self.marks[label if len(label) > 3 else f"{name}: {label}"] = has
         self.usual = np.array([has.mean() for has in self.marks.values()])
+        self.level = _CHANCE / max(1, places * len(self.marks))  # Bonferroni's correction.
 
     def __call__(self, crashes: np.ndarray) -> str:
         found, n = np.array([has[crashes].sum() for has in self.marks.values()]), len(crashes)
         p = bdtrc(found - 1, n, self.usual)
-        clear = (p < _CHANCE) & (found >= max(3, n / 5)) & (found >= _RATIO * n * self.usual)
+        clear = (p < self.level) & (found >= max(3, n / 5)) & (found >= _RATIO * n * self.usual)
         labels = list(self.marks)
         # A cyclist and a pedal cycle mark the same crashes, and are one finding.
         best = {

@@ -10,6 +10,9 @@ from scipy.special import gammaincinv
 
 from crashsev.safety.crashes import Crashes
 
+# A place with fewer crashes is not listed, as its point would be that of somebody's crash.
+LEAST_AT_A_PLACE = 3
+_TIE_BREAKS = 100
 # Beyond a place's radius: out to how many radii, and the weight of a crash there.
 _RINGS = {2.5: 0.1, 6.0: 0.02}
 # As how many crashes the surroundings' KSI share counts at a place, and the file's in those.
@@ -50,14 +53,19 @@ class Counts:
                     within[part, kind, ring] = tree.query_ball_point(*around, return_length=True)
         return cls(centres, parts[centres], within, crashes, radius)
 
-    def apart(self, score: np.ndarray, top: int) -> np.ndarray:
+    def apart(self, score: np.ndarray, top: int, seed: int = 0) -> np.ndarray:
         """The highest-scoring centres whose circles do not overlap. Ties fall at random."""
-        tie_break = 1e-9 * np.random.default_rng(0).random(len(score))
-        points, left, chosen = self.crashes.points[self.centres], score + tie_break, list[int]()
+        possible = np.flatnonzero(score > -np.inf)
+        left = score[possible] + 1e-9 * np.random.default_rng(seed).random(len(possible))
+        points, chosen = self.crashes.points[self.centres[possible]], list[int]()
         while len(chosen) < top and left.max(initial=-np.inf) > -np.inf:
             chosen.append(best := int(left.argmax()))
             left[((points - points[best]) ** 2).sum(1) <= (2 * self.radius) ** 2] = -np.inf
-        return np.array(chosen, int)
+        return possible[chosen]
+
+    def where_listed(self, score: np.ndarray) -> np.ndarray:
+        """The score of each place that may be listed, and -inf for the others."""
+        return np.where(self.within[:, 0, 0].sum(0) >= LEAST_AT_A_PLACE, score, -np.inf)
 
 
 def rank(counts: Counts, top: int) -> pd.DataFrame:
@@ -66,7 +74,7 @@ def rank(counts: Counts, top: int) -> pd.DataFrame:
     share = _ksi_share(total, counts.crashes)
     expected = _shrunk(counts, activity(total) * share) * _lately(counts.crashes)
     expected /= counts.crashes.recorded[counts.centres]
-    chosen = counts.apart(expected, top)
+    chosen = counts.apart(counts.where_listed(expected), top)
     # A gamma distribution, with the relative variances of the crashes and of their KSI share added.
     dispersion = 1 / (expected / share + 1) + (1 - share) / (share * (total[0, 0] + _PLACE_PRIOR))
     low, high = (
@@ -77,16 +85,26 @@ def rank(counts: Counts, top: int) -> pd.DataFrame:
     return pd.DataFrame({"centre": counts.centres[chosen], **found, **bounds})
 
 
-def later_ksi(counts: Counts, centres: np.ndarray, later: Crashes) -> int:
-    """The KSI crashes within the radius of these earlier crashes' places."""
-    tree = KDTree(later.points[later.is_ksi])
-    around = counts.crashes.points[centres], counts.radius
-    return int(tree.query_ball_point(*around, return_length=True).sum())
+def later_ksi(counts: Counts, centres: np.ndarray, later: Crashes) -> np.ndarray:
+    """For each of these KSI crashes, 1 if it is within the radius of one of the earlier ones."""
+    return _within(
+        KDTree(later.points[later.is_ksi]), counts.crashes.points[centres], counts.radius
+    )
 
 
-def top_by(counts: Counts, score: np.ndarray, top: int) -> np.ndarray:
-    """The centres that another ranking picks."""
-    return counts.centres[counts.apart(score, top)]
+def later_ksi_by(counts: Counts, score: np.ndarray, top: int, later: Crashes) -> np.ndarray:
+    """The same for the places that another ranking picks, averaged over the ways to break ties."""
+    score, tree = counts.where_listed(score), KDTree(later.points[later.is_ksi])
+    # Another tie-break may take a few places more to fill the list, but not twice as many.
+    score[score < score[counts.apart(score, 2 * top)].min(initial=np.inf)] = -np.inf
+    picks = (counts.centres[counts.apart(score, top, seed)] for seed in range(_TIE_BREAKS))
+    return np.mean([_within(tree, counts.crashes.points[one], counts.radius) for one in picks], 0)
+
+
+def _within(tree: KDTree, points: np.ndarray, radius: float) -> np.ndarray:
+    found = np.zeros(tree.n)
+    found[[at for near in tree.query_ball_point(points, radius) for at in near]] = 1
+    return found
 
 
 def activity(within: np.ndarray) -> np.ndarray:

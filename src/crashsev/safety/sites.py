@@ -18,12 +18,20 @@ NO_EXPOSURE = (
     "There are no traffic counts behind this: it shows where harm is most, which may only be where "
     "traffic is most."
 )
+_RIVALS = {"past_ksi": "past KSI crashes", "all_crashes": "crashes of any kind"}
 _LEAST_YEARS, _EARLIER = 1.9, 5 / 8
 _STREET_MAP = "https://www.openstreetmap.org/?mlat={0:.5f}&mlon={1:.5f}#map=18/{0:.5f}/{1:.5f}"
 
 
 def can_rank(crashes: Crashes) -> bool:
     return len(crashes) >= LEAST_CRASHES and crashes.is_ksi.sum() >= LEAST_KSI
+
+
+def why_none(radius: float = RADIUS) -> str:
+    return (
+        f"No place has {ranking.LEAST_AT_A_PLACE} crashes within {radius:g} m. One with fewer is "
+        "not listed, as it would point to somebody's own crash."
+    )
 
 
 def cautions(crashes: Crashes) -> list[str]:
@@ -45,13 +53,16 @@ def sites(
     data: Dataset, table: Table, crashes: Crashes, top: int = TOP, radius: float = RADIUS
 ) -> pd.DataFrame:
     """`table` has the data's rows, with all their columns. Without years, rates are blank."""
-    assert data.latitude is not None and data.longitude is not None
+    assert data.latitude is not None and data.longitude is not None and data.crash is not None
     ranked = ranking.rank(ranking.Counts.of(crashes, radius), top)
     members = [
         np.flatnonzero(((crashes.points - centre) ** 2).sum(1) <= radius**2)
         for centre in crashes.points[ranked["centre"]]
     ]
-    name, spot = PlaceNames(table, data.declaration), Overrepresentation(data, crashes)
+    name, spot = (
+        PlaceNames(table, data.declaration, data.crash),
+        Overrepresentation(data, crashes, len(members)),
+    )
     north, east = (
         values[crashes.row[ranked["centre"]]] for values in (data.latitude, data.longitude)
     )
@@ -85,23 +96,39 @@ def check(crashes: Crashes, top: int = TOP, radius: float = RADIUS) -> pd.DataFr
         return pd.DataFrame()
     counts = ranking.Counts.of(earlier, radius)
     ranked, (own, ksi) = ranking.rank(counts, top), counts.within.sum(0)[:, 0]
+    if ranked.empty:
+        return pd.DataFrame()
+    ours = ranking.later_ksi(counts, ranked["centre"].to_numpy(), later)
     found = {
         "from_year": 1970 + int(cut),
         "places": len(ranked),
         "expected": ranked["expected"].sum() * later.years / earlier.years,
-        "observed": ranking.later_ksi(counts, ranked["centre"].to_numpy(), later),
-        "by_past_ksi": ranking.later_ksi(counts, ranking.top_by(counts, ksi, top), later),
-        "by_all_crashes": ranking.later_ksi(counts, ranking.top_by(counts, own, top), later),
+        "observed": int(ours.sum()),
     }
+    for name, score in zip(_RIVALS, (ksi, own)):
+        theirs = ranking.later_ksi_by(counts, score, len(ranked), later)
+        # Only the crashes that one list holds and the other does not can tell them apart.
+        found |= {
+            f"by_{name}": theirs.sum(),
+            f"error_of_lead_over_{name}": np.linalg.norm(ours - theirs),
+        }
     return pd.DataFrame([found])
 
 
 def check_in_words(checked: pd.DataFrame) -> str:
-    for row in checked.itertuples():
+    if checked.empty:
         return (
-            f"Ranked on the crashes before {row.from_year} alone, the top {row.places} places then "
-            f"had {row.observed:,} KSI crashes, where {row.expected:,.0f} were expected. Those "
-            f"with the most past KSI crashes had {row.by_past_ksi:,}, and those with the most "
-            f"crashes of any kind {row.by_all_crashes:,}."
+            "The records are too few, or too brief, to test the ranking on their own later years."
         )
-    return "The records are too few, or too brief, to test the ranking on their own later years."
+    (row,) = checked.to_dict("records")
+    said = [
+        f"Ranked on the crashes before {row['from_year']} alone, the top {row['places']} places "
+        f"then had {row['observed']:,} KSI crashes, where {row['expected']:,.0f} were expected."
+    ]
+    for name, what in _RIVALS.items():
+        lead = row["observed"] - row[f"by_{name}"]
+        verdict = "which is clearly " + ("fewer" if lead > 0 else "more")
+        if abs(lead) <= 1.96 * row[f"error_of_lead_over_{name}"]:
+            verdict = "a difference that may be noise"
+        said.append(f"The places with the most {what} had {row[f'by_{name}']:,.1f}, {verdict}.")
+    return " ".join([*said, "Those two figures are averages over the ways to break ties."])

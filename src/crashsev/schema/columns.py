@@ -39,6 +39,12 @@ class Column:
     is_open: bool = False  # Its meaning is being asked about.
 
     @property
+    def may_name_somebody(self) -> bool:
+        """Whether nothing but its repeats makes it a crash id, as they would a driver's name."""
+        is_named = self.is_given or Meaning.CRASH_ID in self.suggested
+        return not (is_named or self.values.are_references)
+
+    @property
     def is_given(self) -> bool:
         return self.evidence in (BY_USER, BY_FORMAT)
 

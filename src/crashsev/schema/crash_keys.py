@@ -137,6 +137,7 @@ def find_key(
     ids = [name for name in columns if columns[name].meaning in IDS and name not in group]
     ids = [name for name in ids if not columns[name].values.are_mangled]
     others = [name for name in columns if columns[name].kind == "identifier"]
+    others = [name for name in others if columns[name].values.are_references]
     # A party's number may have any header. No other column tells all of a crash's rows apart.
     unnamed = [n for n in columns if group and columns[n].meaning.known == Known.CANNOT_TELL]
     counters = [name for name in unnamed if columns[name].values.agree_with(Meaning.PERSON_COUNT)]

@@ -228,6 +228,24 @@ class Declaration(Source):
             found.setdefault(reason, []).append(name)
         return found
 
+    def with_siblings(self, reasons: dict[str, str]) -> dict[str, str]:
+        """These leaks, and every other summary of the same columns.
+
+        If a table's very rows give the target away, as those of the injured do, all of it goes.
+        """
+        leaking = {
+            (c.table, c.column): name for name in reasons if (c := self.column(name)).summary
+        }
+        siblings = {}
+        for name in self.inputs:
+            if not (made := self.column(name)).summary:
+                continue
+            if (made.table, "") in leaking:
+                siblings[name] = f"whether a row has any {made.table} at all gives the target away"
+            elif leak := leaking.get((made.table, made.column)):
+                siblings[name] = reasons[leak]
+        return reasons | siblings
+
     def without_paths(self) -> Self:
         """With each absolute path cut to the file's name, for what leaves the user's machine."""
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from crashsev.io import text
 from crashsev.io.text import Table, Text
-from crashsev.schema import coordinates, crash_keys, scales
+from crashsev.schema import coordinates, crash_keys, privacy, scales
 from crashsev.schema.columns import Columns, having
 from crashsev.schema.declaration import Declaration, Notation
-from crashsev.schema.keys import first_equal_row
-from crashsev.schema.meanings import COORDINATES, SCALES, Meaning
+from crashsev.schema.keys import crash_groups, first_equal_row
+from crashsev.schema.meanings import COORDINATES, SCALES, Known, Meaning
 from crashsev.schema.moments import find_moment
 from crashsev.schema.options import DataOptions
 from crashsev.schema.outline import Outline, inputs_among
@@ -51,7 +51,8 @@ def complete(
     own = {name: column for name, column in offers.per_row.items() if name != target.column}
     keys = _keys(outline, rows, own)
     weight = _weight(outline, rows)
-    kinds = _final_kinds(outline, rows, keys, weight)
+    sharing = crash_groups(rows, keys["group"], keys["moment"])
+    kinds = _final_kinds(outline, rows, keys, weight) | _particulars(outline, rows, sharing)
     if not (inputs := inputs_among(kinds, target)):
         raise InputError("there is no column that can be an input")
     left_out = {n: REASONS[kind] for n, kind in kinds.items() if n not in (*inputs, target.column)}
@@ -64,7 +65,7 @@ def complete(
     unused = left_out.keys() - counted
     found = {
         "row": _what_a_row_is(outline, rows, keys["group"], keys["moment"]),
-        "set_aside": [] if target.counts else _unused_labels(table[target.column], target),
+        "set_aside": [] if target.counts else _unused_labels(rows[target.column], target, sharing),
         "weight": weight,
         "meanings": meanings,
         "coordinates": coordinates.best_pair(rows, placing),
@@ -136,6 +137,22 @@ def _final_kinds(
     return kinds | dict.fromkeys(outline.made_from(outline.options.exclude), "excluded")
 
 
+def _particulars(outline: Outline, rows: Table, crash: np.ndarray) -> dict[str, str]:
+    """Unrecognised columns whose values recur only within a crash, as a name or a phone's do."""
+    if crash.max() + 1 == len(crash):
+        return {}
+    first, kinds = np.unique(crash, return_index=True)[1], {}
+    for name, column in outline.offers.per_row.items():
+        is_free = column.meaning.known == Known.CANNOT_TELL and not column.is_kept
+        if (
+            is_free
+            and name in outline.declaration.inputs
+            and column.values.distinct > len(first) / 2
+        ):
+            kinds[name] = Values(rows[name].take(first)).usable_kind(column.meaning)
+    return {name: kind for name, kind in kinds.items() if kind in ("identifier", "free text")}
+
+
 def _is_when(name: str, outline: Outline) -> bool:
     return outline.offers.meanings.get(name) in (Meaning.DATE, Meaning.YEAR)
 
@@ -147,7 +164,9 @@ def _meanings(outline: Outline, group: list[str]) -> dict[str, Meaning]:
         name: meaning for name, meaning in offers.meanings.items() if meaning != Meaning.OTHER
     }
     meanings |= {n: Meaning.IDENTIFIER for n, one in meanings.items() if one == Meaning.CRASH_ID}
-    meanings |= {name: Meaning.CRASH_ID for name in outline.declaration.group if name in group}
+    for name in (name for name in outline.declaration.group if name in group):
+        is_doubtful = name in offers.per_row and offers.per_row[name].may_name_somebody
+        meanings[name] = Meaning.PERSONAL if is_doubtful else Meaning.CRASH_ID
     if meanings.get(outline.target.column) not in SCALES and not outline.target.counts:
         meanings[outline.target.column] = Meaning.SEVERITY
     first = [*outline.format.meaning_of, *having(offers.per_row, *Meaning)]
@@ -199,11 +218,12 @@ def _worth_keeping(forms: Mapping[str, Notation], options: DataOptions) -> dict[
     return {name: form for name, form in kept.items() if form != Notation()}
 
 
-def _unused_labels(column: Text, target: Target) -> list[str]:
+def _unused_labels(column: Text, target: Target, crash: np.ndarray) -> list[str]:
     """The target's labels that are no class, so that a later file may have them too."""
     classes = {label for entry in target.order for label in entry.split("|")}
     known = set(map(text.label_key, [*classes, *target.labels.get(target.column, {})]))
-    return [label for label in scales.label_counts(column) if text.label_key(label) not in known]
+    unused = [label for label in scales.label_counts(column) if text.label_key(label) not in known]
+    return privacy.quotable(unused, column, crash)
 
 
 def _chosen(table: Table, only: Mapping[str, list[str]]) -> np.ndarray:

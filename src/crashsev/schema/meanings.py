@@ -10,6 +10,7 @@ class Known(Enum):
     """When a column's value is known, which decides whether a model may use it."""
 
     AT_THE_CRASH = auto()
+    EITHER = auto()  # It was so at the crash, but is looked into more after a severe one.
     AFTERWARDS = auto()
     NO_FACT = auto()  # It identifies a record or a person, and says nothing of the crash.
     CANNOT_TELL = auto()
@@ -41,7 +42,7 @@ class Holds(Enum):
     ANYTHING = auto()
 
 
-_AT, _AFTER, _NO_FACT, _CANNOT_TELL = Known
+_AT, _EITHER, _AFTER, _NO_FACT, _CANNOT_TELL = Known
 
 
 class Meaning(StrEnum):
@@ -108,11 +109,12 @@ class Meaning(StrEnum):
     BIRTH_YEAR = "birth_year", Holds.YEARS, _AT, False, "The person's year of birth"
     SEX = "sex", Holds.LABELS, _AT, True, "A person's sex"
     PROTECTION = "protection", Holds.LABELS, _AT, True, "Seat belts and helmets"
-    IMPAIRMENT = "impairment", Holds.LABELS, _AT, False, "Alcohol or drugs, as the police saw it"
+    IMPAIRMENT = "impairment", Holds.LABELS, _EITHER, False, "Alcohol or drugs"
     VEHICLE_AGE = "vehicle_age", Holds.AMOUNTS, _AT, False, "A vehicle's age or model year"
     MANOEUVRE = "manoeuvre", Holds.LABELS, _AT, True, "What a vehicle or a pedestrian was doing"
+    SPEED = "speed", Holds.AMOUNTS, _AT, True, "A vehicle's own speed, or its change on impact"
     CRASH_TYPE = "crash_type", Holds.LABELS, _AT, True, "Head-on, rear-end, run off the road"
-    CAUSE = "cause", Holds.LABELS, _AT, True, "The contributory factor that the police noted"
+    CAUSE = "cause", Holds.LABELS, _AT, False, "The contributory factor that the police noted"
 
     VEHICLE_COUNT = "vehicle_count", Holds.COUNTS, _AT, False, "The number of vehicles"
     PERSON_COUNT = "person_count", Holds.COUNTS, _AT, False, "The number of people, hurt or not"
@@ -139,7 +141,7 @@ class Meaning(StrEnum):
 
     @property
     def may_be_input(self) -> bool:
-        return self.known in (Known.AT_THE_CRASH, Known.CANNOT_TELL)
+        return self.known not in (Known.AFTERWARDS, Known.NO_FACT)
 
 
 M = Meaning
@@ -149,6 +151,7 @@ ADDRESS = (M.ROAD, M.CROSS_ROAD, M.MILEPOST)
 PLACING = (*WHEN, *COORDINATES, *ADDRESS, M.AREA, M.ROAD_CLASS)
 SCALES = (M.SEVERITY, M.INJURY)
 AGES = (M.AGE, M.DRIVER_AGE)
+OF_PARTIES = (M.ROAD_USER, M.VEHICLE_TYPE, M.INVOLVES, M.PROTECTION, M.MANOEUVRE)
 IDS = (M.CRASH_ID, M.ROW_ID, M.PARTY_ID, M.IDENTIFIER)
 INJURY_COUNTS = (M.SLIGHTLY_INJURED, M.INJURED, M.SERIOUSLY_INJURED, M.KILLED)
 OUTCOMES = (*SCALES, *INJURY_COUNTS)

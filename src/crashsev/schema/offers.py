@@ -9,9 +9,10 @@ import numpy as np
 from crashsev.io import text
 from crashsev.io.columns import categories
 from crashsev.io.text import Text
-from crashsev.schema import codes, exposure, scales
+from crashsev.schema import codes, exposure, privacy, scales
 from crashsev.schema.column_names import ColumnName, Link
 from crashsev.schema.columns import Column, Columns
+from crashsev.schema.keys import first_equal_row
 from crashsev.schema.meanings import COORDINATES, PLACING, Known, Meaning
 from crashsev.schema.national import Format
 from crashsev.schema.values import MOST_SCALE_LABELS
@@ -46,7 +47,8 @@ class Offers:
             keys = link.through.on if link.through else link.on.values()
             own = {name: column for name, column in tables[link.table].items() if name not in keys}
             if link.many:
-                offers._summarise(link.table, own, format)
+                crash = first_equal_row([tables[link.table][name].values.column for name in keys])
+                offers._summarise(link.table, own, format, crash)
             else:
                 offers._join(own, f"{link.table}: " * (not format.is_national), format)
         offers.kinds = format.with_derived(offers.kinds)
@@ -61,11 +63,13 @@ class Offers:
                 self.per_row[name] = column
                 self._note_unknown(name, header, column, format)
 
-    def _summarise(self, table: str, columns: Columns, format: Format) -> None:
+    def _summarise(self, table: str, columns: Columns, format: Format, crash: np.ndarray) -> None:
         self.kinds[str(ColumnName(table, summary="rows"))] = "number"
         for header, column in columns.items():
             whole = ColumnName(table, header)
-            self.kinds |= {str(name): kind for name, kind in _summaries(whole, column).items()}
+            self.kinds |= {
+                str(name): kind for name, kind in _summaries(whole, column, crash).items()
+            }
             self._note_unknown(str(whole), header, column, format)
             self.meanings[str(whole)] = column.meaning
             if column.meaning in PLACING:
@@ -83,13 +87,13 @@ class Offers:
             self.unknown[name] = listed
 
 
-def _summaries(whole: ColumnName, column: Column) -> dict[ColumnName, str]:
+def _summaries(whole: ColumnName, column: Column, crash: np.ndarray) -> dict[ColumnName, str]:
     if not column.is_kept and (column.meaning.known == Known.AFTERWARDS or _has_deaths(column)):
         return {whole: "injury"}
     if column.kind == "number":
         return {replace(whole, summary="min"): "number", replace(whole, summary="max"): "number"}
     if column.kind == "category":
-        levels = _common_levels(column.values.column)
+        levels = _common_levels(column.values.column, crash)
         return {replace(whole, summary="count", level=level): "number" for level in levels}
     return {whole: "not summarised" if column.kind in ("date", "time", "datetime") else column.kind}
 
@@ -105,8 +109,8 @@ def _has_deaths(column: Column) -> bool:
     return scales.Rank.FATAL in ranks and len(ranks) > 1
 
 
-def _common_levels(column: Text) -> list[str]:
-    merged = categories(column)
+def _common_levels(column: Text, crash: np.ndarray) -> list[str]:
+    merged = privacy.pooled(categories(column), crash)
     counts, filled = merged.counts(), set(map(text.label_key, text.used_levels(column)))
     commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
     common = (

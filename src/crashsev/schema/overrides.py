@@ -131,7 +131,7 @@ def _why_not(meaning: Meaning) -> str:
 
 
 def described(declaration: Declaration, table: Table) -> Declaration:
-    """With meanings for the columns that have none. Its inputs and keys stay as they are."""
+    """With meanings for the columns that have none. Its keys stay, and all but personal inputs."""
     d, format = declaration, national.named(declaration.format)
     declared = {*d.inputs, *d.left_out, *d.meanings, *d.group, d.target, *(d.coordinates or ())}
     names = {header: find_header(declared, header) or header for header in table}
@@ -163,5 +163,11 @@ def described(declaration: Declaration, table: Table) -> Declaration:
         if found.get(name) not in COORDINATES:
             found[name] = meaning
     d = d.model_copy(update={"meanings": d.meanings | found | d.meanings})
-    chosen = [name for name in d.inputs if not d.meaning(name).may_be_input]
-    return d.model_copy(update={"keep": list(dict.fromkeys([*d.keep, *chosen]))})
+    ruled_out = [name for name in d.inputs if not (d.meaning(name).may_be_input or name in d.keep)]
+    private = dict.fromkeys(d.columns(ruled_out, Meaning.PERSONAL), REASONS["personal"])
+    changes = {
+        "keep": [*d.keep, *(name for name in ruled_out if name not in private)],
+        "inputs": {name: kind for name, kind in d.inputs.items() if name not in private},
+        "left_out": d.left_out | private,
+    }
+    return d.model_copy(update=changes)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pyarrow.compute as pc
 
 from crashsev.io import dates, text
 from crashsev.io.text import Text
@@ -211,6 +212,15 @@ class Values:
             is_worded = np.mean(text.matching(self.sample, r"\pL\s+\pL")) > 0.5
             return "free text" if is_worded else "identifier"
         return "category"
+
+    @property
+    def are_references(self) -> bool:
+        """Whether they are mostly digits, as a case number is, and a name or a plate is not."""
+        digits, letters = (
+            self.rows @ pc.count_substring_regex(self.sample.dictionary, kind).to_numpy()
+            for kind in (r"\d", r"\pL")
+        )
+        return bool(digits > letters)
 
     @property
     def are_mangled(self) -> bool:

@@ -202,10 +202,10 @@ def _entries(declaration: Declaration, splits: int) -> dict[str, Changes]:
     if any(file.table == "vehicles" for file in declaration.files):
         inputs = [name for name in builtin("york").inputs if name in declaration.inputs]
         entries["best_unjoined"] = local | {"inputs": inputs, "label": "Calibrated blend, unlinked"}
-    papers, others = [declaration.paper_model], ["lightgbm"]
+    papers, others = [declaration.paper_model], ["ridge", "lightgbm"]
     if splits > 1 and not declaration.simulate:
         papers = ["random_tree", "knn", "logistic", "random_forest", "bilstm"]
-        others = ["balanced_forest", "ordered_logit", "lightgbm"]
+        others = ["balanced_forest", "ordered_logit", *others]
     for model in papers:
         resampler = (
             declaration.paper if model in ("bilstm", declaration.paper_model) else "undersample"

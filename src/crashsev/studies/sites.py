@@ -22,11 +22,11 @@ from crashsev.studies.study import Study
 
 METHOD = (
     f"Each figure is the later KSI crashes within {RADIUS} m of the top {TOP} places, which do not "
-    "overlap. All rankings choose among the same centres, and ties fall at random. York's is the "
-    "mean of seven windows of five years and the next three, which overlap, so its intervals have "
-    "Nadeau and Bengio's correction. Great Britain's is the sum over its highway authorities, each "
-    "ranked on its own 2015 and judged on 2017. The cost counts a fatal crash as 85 slight ones, "
-    "and a serious one as 10. `p_ksi` is from a logit of the earlier crashes."
+    "overlap. All rankings choose among the same centres, with their ties averaged over. York's is "
+    "the mean of seven windows of five years and the next three, which overlap, so its intervals "
+    "have Nadeau and Bengio's correction. Great Britain's is the sum over its highway authorities, "
+    "each ranked on its own 2015 and judged on 2017. The cost counts a fatal crash as 85 slight "
+    "ones, and a serious one as 10. `p_ksi` is from a logit of the earlier crashes."
 )
 _COSTS = np.array([1, 10, 85])
 _OURS = "crashsev sites"
@@ -110,9 +110,10 @@ def _judged(
         "all crashes, and those nearby": ranking.activity(total),
     }
     ours = ranking.rank(counts, TOP)
-    tops = {way: ranking.top_by(counts, score, TOP) for way, score in scores.items()}
-    tops[_OURS] = ours["centre"].to_numpy()
-    return {way: ranking.later_ksi(counts, centres, later) for way, centres in tops.items()} | {
+    found = {way: ranking.later_ksi_by(counts, score, TOP, later) for way, score in scores.items()}
+    found[_OURS] = ranking.later_ksi(counts, ours["centre"].to_numpy(), later)
+    promised = ranking.later_ksi_by(counts, scores["past KSI"], TOP, earlier)
+    return {way: held.sum() for way, held in found.items()} | {
         "what crashsev sites expected": span * ours["expected"].sum(),
-        "what past KSI promised": span * ranking.later_ksi(counts, tops["past KSI"], earlier),
+        "what past KSI promised": span * promised.sum(),
     }

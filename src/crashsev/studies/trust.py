@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from crashsev.auditing.leaks import giveaways, screen
+from crashsev.auditing.leaks import screen
 from crashsev.data.dataset import Dataset
 from crashsev.io.columns import UNKNOWN, Categories, Values
 from crashsev.studies import real
@@ -67,7 +67,7 @@ def _columns(study: Study, name: str) -> list[dict[str, Any]]:
     """Whether each real or planted column is a leak, and is found with and without its name."""
     source, leaks = real.opened(name, study.mirror), tuple(real.described()[name].get("leaks", ()))
     data, d = source.data, source.data.declaration
-    named, unnamed = (source.without(f(data)).data.declaration.inputs for f in (screen, giveaways))
+    named = unnamed = source.without(screen(data)).data.declaration.inputs
     rows = [
         {
             "source": name,

@@ -152,6 +152,13 @@ def place_in(cycle: str, label: str) -> int | None:
     return _cycle(cycle).get(bare if len(bare) > 1 else phrase)
 
 
+def is_a_term(label: str) -> bool:
+    """Whether it is a short code, or all words for a severity, for "unknown" and the like."""
+    phrase = words(label)
+    found = (own for section in ("severity", "labels") for _, own in _matches(section, phrase))
+    return _letters(phrase) <= frozenset().union(*found) or (phrase.isdigit() and len(phrase) < 4)
+
+
 def adds_nothing(word: str) -> bool:
     """Whether it is a filler, or only says that its column is a reference."""
     return bool(_covered(word, "filler")) or Meaning.IDENTIFIER in header_meanings(word)

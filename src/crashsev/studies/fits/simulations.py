@@ -8,7 +8,7 @@ from crashsev.data.cleaning import clean
 from crashsev.data.dataset import Dataset
 from crashsev.data.deriving import encode
 from crashsev.data.loaded import LoadedData
-from crashsev.effects.odds_ratios import effects
+from crashsev.effects.tables import effects
 from crashsev.evaluation import intervals, metrics
 from crashsev.io import text
 from crashsev.models.predictions import Predictions, Run
@@ -41,7 +41,7 @@ def promises_kept(rows: int, seed: int, settings: Settings) -> dict[str, float]:
     if intervals.too_few(test):
         return found
     true = metrics.score(Predictions.on(new, {}), Run(p, best.decide(p)))
-    resamples = metrics.Resamples.bootstrap(test.groups)
+    resamples = metrics.Resamples.bootstrap(test.clusters)
     run = test.runs["best", "none"]
     bounds = intervals.confidence_intervals(test, run, metrics.score(test, run), resamples)
     low, high = bounds["ksi_auc"]
@@ -61,14 +61,13 @@ def _source(simulation: Simulation) -> LoadedData:
 
 def covered_effects(data: Dataset) -> dict[str, bool]:
     """For each planted effect, whether the ordered logit's 95% interval holds it."""
-    found = effects(data)["odds_ratios"]
+    found = effects(data)["coefficients"].query("cut == 'all'")
     planted = {("speed_limit", "per 10 more"): 10 * simulated.EFFECT_PER_MPH}
     for field, levels in simulated.CIRCUMSTANCES.items():
         planted |= {(field, level): effect for level, (_, effect) in levels.items()}
     return {
-        f"{term.field}: {term.level}": term.low
-        <= np.exp(planted[term.field, term.level])
-        <= term.high
+        f"{term.field}: {term.level}": abs(term.coefficient - planted[term.field, term.level])
+        <= 1.96 * term.error
         for term in found.itertuples()
         if (term.field, term.level) in planted
     }

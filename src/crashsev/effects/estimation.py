@@ -1,0 +1,190 @@
+"""Maximum likelihood by Newton's method, and the covariance of what it finds."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logit, xlogy
+
+from crashsev.data.survey import Clusters
+from crashsev.effects.likelihood import Design, Evaluated, evaluate
+
+# A random term with this deviation, in log-odds, leaves the other terms next to no say.
+MOST_DEVIATION = 10.0
+EXACT, ROUGH = 1e-9, 1e-4  # Twice the log-likelihood that Newton's next step may still gain.
+_MOST_STEPS, _HALVINGS = 200, 30
+_LONGEST_STEP = 3.0  # In log-odds.
+_FIRST_DEVIATION = 0.7
+_SAME = 1e-4  # The change in log-likelihood that twice the nodes may make.
+_FINEST = 16
+# A direction with less information has a standard error of over 100 log-odds.
+_FLAT = 1e-4
+_LEANS = 1e-4  # A param is part of such a direction if it has this share of it.
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`held` params were kept where they started, or at `MOST_DEVIATION`."""
+
+    design: Design
+    params: np.ndarray
+    found: Evaluated
+    scale: np.ndarray  # The log-odds that one unit of each param is worth.
+    held: frozenset[int] = frozenset()
+    converged: bool = True
+    fineness: float = 1
+    drift: float = 0.0  # Of the log-likelihood, at twice the nodes.
+
+    @property
+    def log_likelihood(self) -> float:
+        return float(self.found.value)
+
+    @cached_property
+    def _directions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The information's eigenvalues, and its eigenvectors in units of log-odds."""
+        return _eigen(self.found.hessian, self.scale, self.held)
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        """Of the information, where there is any: the covariance, if rows are independent."""
+        values, vectors = self._directions
+        kept = vectors[:, values > _FLAT] / self.scale[:, None]
+        return kept / values[values > _FLAT] @ kept.T
+
+    @property
+    def is_flat(self) -> np.ndarray:
+        """The params that can be moved without changing the likelihood."""
+        values, vectors = self._directions
+        return (vectors[:, values <= _FLAT] ** 2).sum(1) > _LEANS
+
+    def influence(self, clusters: Clusters) -> np.ndarray:
+        """Each cluster's, on the params. Its Gram matrix is their robust covariance."""
+        scores = evaluate(self.params, self.design, self.fineness, clusters.of_row).scores
+        assert scores is not None
+        return clusters.deviations(scores) @ self.inverse
+
+    def statistics(self, n_params: int) -> dict[str, float]:
+        """The null model has the classes' shares alone."""
+        counts = np.bincount(self.design.y, self.design.weight)
+        fitted, null = self.log_likelihood, float(xlogy(counts, counts / counts.sum()).sum())
+        return {
+            "parameters": n_params,
+            "log_likelihood": fitted,
+            "null_log_likelihood": null,
+            "mcfadden_r2": 1 - fitted / null,
+            "aic": 2 * n_params - 2 * fitted,
+            "bic": n_params * np.log(len(self.design)) - 2 * fitted,
+        }
+
+    def refitted(self, start: np.ndarray, held: Collection[int]) -> "Fit":
+        return maximise(self.design, start, held, fineness=self.fineness)
+
+    def checked(self) -> "Fit":
+        """With as many nodes as it takes for twice as many to change nothing."""
+        if self.design.n_params == self.design.n_fixed:
+            return self
+        finer = evaluate(self.params, self.design, 2 * self.fineness).value
+        fit = replace(self, drift=abs(finer - self.log_likelihood))
+        if fit.drift < _SAME or self.fineness >= _FINEST:
+            return fit
+        return maximise(self.design, self.params, self.held, fineness=2 * self.fineness).checked()
+
+
+def fit(design: Design, held: Collection[int] = (), tolerance: float = EXACT) -> Fit:
+    """The fixed params first, and from there all of them. `held` ones are 0."""
+    plain = replace(design, random=None, crash=None)
+    first = maximise(plain, _start(plain), [j for j in held if j < design.n_fixed], tolerance)
+    if design.n_params == design.n_fixed:
+        return first
+    deviations = np.zeros(design.n_params - design.n_fixed)
+    deviations[[j - design.n_fixed for j in deviation_params(design)]] = _FIRST_DEVIATION
+    deviations /= scales(design)[design.n_fixed :]
+    deviations[[j - design.n_fixed for j in held if j >= design.n_fixed]] = 0
+    found = maximise(design, np.append(first.params, deviations), held, tolerance)
+    if found.log_likelihood < first.log_likelihood - 1e-6:  # A lower peak than that at 0.
+        found = maximise(design, np.append(first.params, deviations / 100), held, tolerance)
+    return found.checked()
+
+
+def maximise(
+    design: Design,
+    params: np.ndarray,
+    held: Collection[int] = (),
+    tolerance: float = EXACT,
+    fineness: float = 1,
+) -> Fit:
+    """Where the likelihood curves upwards, the step takes that curvature's size alone."""
+    scale, kept, capped = scales(design), set(held), deviation_params(design)
+    found, converged = evaluate(params, design, fineness), False
+    for _ in range(_MOST_STEPS):
+        values, vectors = _eigen(found.hessian, scale, kept)
+        step = vectors @ (vectors.T @ (found.gradient / scale) / np.abs(values).clip(1e-10))
+        gain, step = (
+            found.gradient / scale @ step,
+            step / max(1, np.abs(step).max(initial=0) / _LONGEST_STEP),
+        )
+        if converged := gain < tolerance:  # The last step is too small to need checking.
+            params = (
+                params + vectors[:, values > _FLAT] @ (step @ vectors[:, values > _FLAT]) / scale
+            )
+            break
+        for _ in range(_HALVINGS):
+            trial = params + step / scale
+            limit = MOST_DEVIATION / scale[capped]
+            trial[capped] = trial[capped].clip(-limit, limit)
+            # Near the peak, the gain is smaller than the quadrature's own error.
+            reached = evaluate(trial, design, fineness)
+            if reached.value >= found.value - (gain < ROUGH) * ROUGH:
+                break
+            step /= 2
+        else:
+            break
+        params, found = trial, reached
+        kept |= {
+            j
+            for j, most in zip(capped, limit)
+            if params[j] * found.gradient[j] > 0 and abs(params[j]) >= most
+        }
+    return Fit(design, params, found, scale, frozenset(kept), converged, fineness)
+
+
+def deviation_params(design: Design) -> list[int]:
+    """The diagonal of the random terms' factor, and the crash's deviation."""
+    entries = design.random.entries if design.random else []
+    diagonal = [design.n_fixed + at for at, (k, m) in enumerate(entries) if k == m]
+    return diagonal + [design.n_params - 1] * (design.crash is not None)
+
+
+def scales(design: Design) -> np.ndarray:
+    def sizes(X: np.ndarray) -> np.ndarray:
+        squares = np.einsum("nk,nk->k", X, X).astype(float)
+        return np.sqrt(np.where(squares > 0, squares / np.count_nonzero(X, axis=0).clip(1), 1))
+
+    parts = [sizes(design.X)] * design.n_utilities
+    parts += [] if design.Z is None else [sizes(design.Z)] * (design.n_classes - 1)
+    if random := design.random:
+        parts += [sizes(random.x)[[k for k, _ in random.entries]], sizes(random.w)]
+    return np.concatenate([*parts, np.ones(int(design.crash is not None))])
+
+
+def _start(design: Design) -> np.ndarray:
+    """The params of the classes' shares alone. The intercept comes first in X, or last in Z."""
+    shares = np.bincount(design.y, design.weight, design.n_classes).clip(1e-9) / design.weight.sum()
+    params = np.zeros(design.n_fixed)
+    if design.Z is not None:
+        width = design.Z.shape[1]
+        params[design.X.shape[1] + width - 1 :: width] = logit(shares.cumsum()[:-1] / shares.sum())
+    elif (design.X[:, 0] == 1).all():
+        params[:: design.X.shape[1]] = np.log(shares[1:] / shares[0])
+    return params
+
+
+def _eigen(
+    hessian: np.ndarray, scale: np.ndarray, held: Collection[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    free = np.setdiff1d(np.arange(len(scale)), list(held))
+    values, own = np.linalg.eigh(-(hessian / np.outer(scale, scale))[np.ix_(free, free)])
+    vectors = np.zeros((len(scale), len(free)))
+    vectors[free] = own
+    return values, vectors
