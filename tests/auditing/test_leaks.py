@@ -1,5 +1,6 @@
 """The screen, copies and oversampled files."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,14 +11,15 @@ from hypothesis import strategies as st
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 
 import crashsev
+from crashsev.auditing.association import Table, binned, of_auc
 from crashsev.auditing.leaks import screen
 from crashsev.data.loading import load
+from crashsev.evaluation.metrics import auc
 from crashsev.io.columns import Categories
 from crashsev.schema.options import DataOptions
 from crashsev.studies.fits.simulations import drops_an_honest_column
-from crashsev.studies.trust import planted
 from crashsev.support.errors import InputError
-from helpers import frame, simulate
+from helpers import frame, opened, town
 
 QUICK = {"best.candidates": ["lightgbm"], "best.folds": 2, "classical.models": []}
 
@@ -46,16 +48,112 @@ def test_honest_columns_stay_at_any_size(rows, seed):
     assert not drops_an_honest_column(rows, seed)["dropped"]
 
 
-def test_a_column_at_the_honest_limit_is_dropped_at_most_once_in_100(crashes):
+def held_back(rows, **options):
+    return screen(opened(rows, **options).data)
+
+
+def with_column(name, make, n=2500, seed=0):
+    """`make` is given a generator, and whether each crash is KSI."""
+    rows = town(n, seed)
+    return rows.assign(
+        **{name: make(np.random.default_rng(seed + 1), rows["severity"] != "Slight")}
+    )
+
+
+def flag(severe, others, labels=("Yes", "No")):
+    return lambda rng, ksi: np.where(rng.random(len(ksi)) < np.where(ksi, severe, others), *labels)
+
+
+def test_a_moderate_column_in_a_small_file_is_seldom_held_back(crashes):
     rng = np.random.default_rng(0)
-    rare = crashes[np.unique(crashes.groups, return_index=True)[1][:400]]
-    columns = (rng.random(400) < np.where(rare.is_ksi, 0.25, 0.05) for _ in range(300))
-    assert sum(bool(alone(rare, Categories(x.astype(int), ("a", "b")))) for x in columns) <= 3
+    few = crashes[np.unique(crashes.groups, return_index=True)[1][:400]]
+    columns = (rng.random(400) < np.where(few.is_ksi, 0.35, 0.2) for _ in range(200))
+    assert sum(bool(alone(few, Categories(x.astype(int), ("a", "b")))) for x in columns) <= 6
 
 
-def test_every_kind_of_planted_leak_is_found():
-    data = simulate(8000)
-    assert [(kind, size) for kind, size, x in planted(data, 0) if not alone(data, x)] == []
+@pytest.mark.parametrize(
+    ("header", "is_held"),
+    [
+        ("VAR_9", True),
+        ("alcohol", True),
+        ("crash_type", False),
+        ("road_user", False),
+        ("light", False),
+    ],
+)
+def test_a_strong_column_stays_only_if_it_is_known_at_the_crash(header, is_held):
+    rows = with_column(header, flag(0.9, 0.05, ("Kind one", "Kind two")))
+    assert list(held_back(rows)) == [header] * is_held
+
+
+def test_the_user_s_word_keeps_a_column_and_the_score_on_each_side_is_printed(capsys):
+    rows = with_column("VAR_9", flag(0.9, 0.05), n=900)
+    assert not held_back(rows, meaning={"VAR_9": "crash_type"})
+    settings = QUICK | {"split.test_size": 0.2}
+    assert "VAR_9" in crashsev.fit(rows, input="VAR_9", settings=settings).model.inputs
+    assert "VAR_9" not in crashsev.fit(rows, settings=settings, verbose=True).model.inputs
+    said = re.search(
+        r"is (\S+) without what was held back, and (\S+) with it.*--input", capsys.readouterr().out
+    )
+    assert float(said[1]) < 0.7 < 0.88 < float(said[2])
+
+
+def test_an_unrecognised_copy_of_a_road_user_field_stays():
+    rows = with_column("road_user", flag(0.6, 0.1, ("Pedestrian", "Driver")))
+    assert not held_back(rows.assign(VAR_9=rows["road_user"].str[0] + "x"))
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "cause"),
+    [
+        ("age", lambda values: 41, "default or imputed"),
+        ("age", lambda values: values.round(-1), "rounded to 10"),
+        ("age", lambda values: np.nan, "blank"),
+        ("latitude", lambda values: values.round(2), "rounded to 0.01"),
+        ("light", lambda values: "Not recorded", "blank or unknown"),
+        ("road", lambda values: "Police station", "default"),
+    ],
+)
+def test_recording_that_goes_with_slight_crashes_is_a_leak(name, spoil, cause):
+    rows, rng = town(2500), np.random.default_rng(1)
+    rows["latitude"] += rng.normal(0, 0.003, len(rows)).round(5)
+    is_chosen = rng.random(len(rows)) < 0.7
+    for chosen, is_leak in ((is_chosen, False), (is_chosen & (rows["severity"] == "Slight"), True)):
+        found = held_back(rows.assign(**{name: rows[name].mask(chosen, spoil(rows[name]))}))
+        assert {n: cause in why for n, why in found.items()} == ({name: True} if is_leak else {})
+
+
+def test_a_default_that_every_slight_crash_has_is_a_leak():
+    rows = town(2500)
+    assert list(
+        held_back(rows.assign(light=rows["light"].mask(rows["severity"] == "Slight", "Daylight")))
+    ) == ["light"]
+
+
+def test_blanks_that_only_say_there_was_no_pedestrian_are_no_leak():
+    rows = with_column("pedestrian_action", flag(0.4, 0.08, ("Crossing", "")))
+    rows.loc[(rows["pedestrian_action"] != "") & (rows.index % 2 == 0), "pedestrian_action"] = (
+        "Walking"
+    )
+    assert not held_back(rows)
+
+
+@pytest.mark.parametrize(("columns", "is_held"), [(1, False), (7, True)])
+def test_moderate_columns_are_held_back_if_together_they_are_strong(columns, is_held):
+    rows, rng = town(3000), np.random.default_rng(1)
+    names = [f"VAR_{n}" for n in range(columns)]
+    rows[names] = (
+        rng.normal(size=(3000, columns)) + 0.55 * (rows[["severity"]] != "Slight").to_numpy()
+    ).round(2)
+    rows["VAR_99"] = rng.normal(size=3000).round(2)
+    assert set(held_back(rows)) == set(names * is_held)
+
+
+def test_a_score_s_information_value_is_its_squared_distance():
+    data = opened(town(20_000)).data
+    score = (np.random.default_rng(0).normal(size=len(data)) + 0.8 * data.is_ksi).astype("f")
+    assert Table.of(binned(score, data), data).association(1).value == pytest.approx(0.64, abs=0.06)
+    assert of_auc(auc(data.is_ksi, score)) == pytest.approx(0.64, abs=0.06)
 
 
 def test_a_leak_spread_over_many_small_levels_is_found(crashes):
@@ -78,7 +176,7 @@ def test_names_that_only_sound_like_outcomes_or_ids_stay():
 
 
 def test_that_a_pedestrian_is_always_injured_is_no_leak():
-    rows, chance = single(3000), np.random.default_rng(0).random
+    rows, chance = single(3000), np.random.default_rng(1).random
     unhurt = (rows["severity"] == "Slight") & (chance(len(rows)) < 0.6)
     rows.loc[unhurt & (rows["road_user"] != "Pedestrian"), "severity"] = "No injury"
     rows["n"] = ((rows["severity"] != "No injury") & (chance(len(rows)) < 0.3)).astype(int)

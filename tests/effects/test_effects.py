@@ -9,13 +9,15 @@ from scipy.special import expit
 from statsmodels.api import Logit, add_constant
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
-from crashsev.effects.odds_ratios import effects, ranked
+from crashsev.effects.conditions import headlines, ranked
+from crashsev.effects.tables import effects
 from crashsev.effects.terms import choose
 from crashsev.evaluation.levels import banded
 from crashsev.io.columns import Categories
 from crashsev.schema.declaration import builtin
+from crashsev.studies.fits.planted_effects import EFFECTS, top_findings
 from crashsev.studies.fits.simulations import covered_effects
-from helpers import shuffle_labels, simulate
+from helpers import opened, shuffle_labels, simulate, town
 
 
 @pytest.mark.slow
@@ -26,16 +28,19 @@ def test_the_intervals_cover_the_planted_effects_at_their_stated_rate():
     assert 0.92 < np.mean(covered) < 0.98
 
 
-def test_with_one_factor_the_marginal_effect_is_the_difference_of_two_rates(crashes):
+def test_with_one_factor_the_change_in_risk_is_near_the_difference_of_two_rates(crashes):
     rows = replace(
         crashes, inputs={"area": crashes.inputs["area"]}, y=crashes.is_ksi * 1, groups=crashes.row
     )
     (term,) = effects(rows)["odds_ratios"].itertuples()
     rural, urban = (rows.y[rows.inputs["area"].codes == code] for code in (0, 1))
     assert (term.level, term.reference) == ("Rural", "Urban")
-    assert term.effect == pytest.approx(rural.mean() - urban.mean(), abs=1e-4)
+    assert (term.rate, term.reference_rate) == (rural.mean(), urban.mean())
+    odds = rural.mean() / (1 - rural.mean()) / (urban.mean() / (1 - urban.mean()))
+    assert term.unshrunk_odds_ratio == pytest.approx(odds, rel=1e-4)
+    assert 0.8 < term.effect / (rural.mean() - urban.mean()) < 1
     error = np.sqrt(rural.var() / len(rural) + urban.var() / len(urban))
-    assert term.effect_high - term.effect == pytest.approx(1.96 * error, rel=0.01)
+    assert term.effect_high - term.effect == pytest.approx(1.96 * error, rel=0.3)
 
 
 def test_a_factor_that_acts_at_one_step_only_fails_proportional_odds():
@@ -62,7 +67,7 @@ def test_a_factor_that_acts_at_one_step_only_fails_proportional_odds():
     np.testing.assert_allclose(fitted, best.x, atol=2e-3)
     assert tables["coefficients"]["cut"].tolist() == ["Serious", "Fatal", "all"]
     (term,) = tables["odds_ratios"].query("field == 'flag'").itertuples()
-    assert term.odds_ratio == pytest.approx(np.exp(best.x[0]), rel=0.01)
+    assert term.unshrunk_odds_ratio == pytest.approx(np.exp(best.x[0]), rel=0.01)
 
 
 def test_the_tables_for_papers_agree_with_statsmodels():
@@ -91,8 +96,12 @@ def test_the_tables_for_papers_agree_with_statsmodels():
     by_class = tables["marginal_effects"].query("field == 'area'")
     np.testing.assert_allclose(by_class["effect"], on - off, atol=1e-4)
     clustered = {"cov_type": "cluster", "cov_kwds": {"groups": rows.groups}}
-    logit = Logit(rows.is_ksi, add_constant(X)).fit(disp=False, **clustered)
     (area,) = tables["odds_ratios"].query("field == 'area'").itertuples()
+    used = [
+        i for i, term in enumerate(terms) if term.field in ("area", *area.held_equal.split("; "))
+    ]
+    logit = Logit(rows.is_ksi, add_constant(X[used])).fit(disp=False, **clustered)
+    assert area.unshrunk_odds_ratio == pytest.approx(np.exp(logit.params[j]), rel=1e-3)
     assert area.p == pytest.approx(logit.pvalues[j], rel=0.1)
 
 
@@ -124,7 +133,7 @@ def test_no_level_is_folded_into_the_baseline_or_hidden_for_being_uncommon():
     state[rng.random(len(data)) < np.where(data.is_ksi, 0.012, 0.002)] = 28
     state[:5] = 29
     found = effects(replace(data, inputs={"state": Categories(state, labels)}))["odds_ratios"]
-    assert ranked(found)["level"].tolist() == ["State 28"]
+    assert found.query("finding")["level"].tolist() == ["State 28"]
     assert set(found["reference_rows"]) == {np.bincount(state).max()}
 
 
@@ -149,7 +158,7 @@ def test_weekdays_ages_and_units_read_naturally():
 def test_a_mark_that_is_otherwise_blank_is_compared_with_the_blank(crashes):
     marked = np.random.default_rng(0).random(len(crashes)) < np.where(crashes.is_ksi, 0.2, 0.05)
     found = effects(replace(crashes, inputs={"DUI": Categories(marked * 1, ("Unknown", "Y"))}))
-    (term,) = ranked(found["odds_ratios"]).itertuples()
+    (term,) = found["odds_ratios"].query("finding").itertuples()
     assert (term.level, term.reference, term.effect > 0) == ("Y", "Not marked", True)
 
 
@@ -161,7 +170,7 @@ def test_fields_that_are_only_blank_together_are_both_kept(blank):
         name: Categories(np.where(is_blank, 2, rng.integers(2, size=len(data))), (*"xy", blank))
         for name in ("sex", "type")
     }
-    terms, left_out = choose(replace(data, inputs=inputs))
+    terms, left_out, _ = choose(replace(data, inputs=inputs))
     assert not left_out
     assert {term.reference for term in terms} <= {"x", "y"}
 
@@ -185,7 +194,66 @@ def test_an_effect_that_the_plain_counts_contradict_is_marked():
     fast = rng.random(len(rows)) < 0.4
     lit = rng.random(len(rows)) < np.where(fast, 0.7, 0.1)
     y = (rng.random(len(rows)) < expit(-2.5 + 2.5 * fast - 0.6 * lit)) * 1
-    inputs = {"fast": fast, "lit": lit}
+    inputs = {"speed_limit": fast, "light": lit}
     inputs = {name: Categories(flag * 1, ("No", "Yes")) for name, flag in inputs.items()}
     found = ranked(effects(replace(rows, inputs=inputs, y=y, groups=rows.row))["odds_ratios"])
-    assert dict(zip(found["field"], found["against_the_counts"])) == {"fast": False, "lit": True}
+    assert dict(zip(found["field"], found["against_the_counts"])) == {
+        "speed_limit": False,
+        "light": True,
+    }
+
+
+def conditions_of(rows):
+    data = opened(rows).data
+    return effects(data)["odds_ratios"], data
+
+
+def with_risk(rows, log_odds, seed=1):
+    is_ksi = np.random.default_rng(seed).logistic(size=len(rows)) < log_odds
+    return rows.assign(severity=np.where(is_ksi, "Serious", "Slight"))
+
+
+def test_the_largest_findings_are_true_to_size_and_their_intervals_hold():
+    runs = (top_findings(way, seed) for way in EFFECTS for seed in range(1000, 1010))
+    found = pd.DataFrame(row for run in runs for row in run)
+    assert found["unshrunk"].sum() / found["true"].sum() > 1.15
+    assert found["reported"].sum() / found["true"].sum() == pytest.approx(1, abs=0.1)
+    assert found["covered"].mean() > 0.88
+
+
+def test_neither_the_hour_nor_the_type_of_crash_hides_the_effect_of_darkness():
+    rows, rng = town(6000), np.random.default_rng(2)
+    hour = rows["time"].str[:2].astype(int)
+    dark = ((hour < 6) | (hour > 17)) ^ (rng.random(6000) < 0.03)
+    off_the_road = rng.random(6000) < np.where(dark, 0.6, 0.1)
+    rows["light"] = np.where(dark, "Dark", "Daylight")
+    rows["crash_type"] = np.where(off_the_road, "Ran off the road", "Rear end")
+    table, _ = conditions_of(with_risk(rows, -2 + 1.2 * off_the_road))
+    (light,) = table.query("field == 'light'").itertuples()
+    assert light.finding
+    assert light.effect == pytest.approx(light.rate - light.reference_rate, rel=0.1)
+    assert "light" in table.query("field == 'crash_type'")["held_equal"].item()
+
+
+def test_counts_tests_and_unrecognised_fields_make_no_headline():
+    rows, rng = town(6000), np.random.default_rng(2)
+    rows["number_of_casualties"] = 1 + rng.poisson(0.6, 6000)
+    rows["VAR_9"], rows["alcohol"] = rng.choice(["Yes", "No", "No"], (2, 6000))
+    risk = 0.7 * rows["number_of_casualties"] + 0.5 * (rows["light"] == "Dark") - 3.5
+    table, data = conditions_of(
+        with_risk(rows, risk + 0.7 * (rows[["VAR_9", "alcohol"]] == "Yes").sum(axis=1))
+    )
+    assert [row["field"] for row in headlines(table, data)] == ["light"]
+    assert {"VAR_9", "number_of_casualties"} <= set(table.query("finding")["field"])
+    assert not table.query("field == 'alcohol'")["finding"].any()
+    found = table.query("finding")
+    assert (np.log(found[["low", "high"]]).mul(found["effect"], axis=0) > 0).all(axis=None)
+
+
+def test_what_only_goes_with_more_casualties_makes_no_headline():
+    """Each person has the same risk, and the oldest of many is older."""
+    rows, rng = town(6000), np.random.default_rng(2)
+    rows["number_of_casualties"] = people = rng.choice([1, 2, 5], 6000)
+    rows["age"] = [rng.integers(17, 90, n).max() for n in people]
+    rows["severity"] = np.where(rng.binomial(people, 0.1) > 0, "Serious", "Slight")
+    assert headlines(*conditions_of(rows)) == []

@@ -10,7 +10,7 @@ from pypdf import PdfReader
 
 import crashsev
 from crashsev.io.files import spreadsheet_safe
-from helpers import cli, frame
+from helpers import cli, frame, town
 
 AWKWARD = {
     "Motorcyclist": "<img src=x id=injected> [a](b) | $x$",
@@ -127,13 +127,13 @@ def test_the_map_zooms_and_pans_with_its_scale(opened):
 
 def test_the_first_screen_is_plain_and_no_option_or_library_reaches_the_reader(opened, fitted):
     page = opened(1280, fitted[1])
-    assert len(re.findall(r"\d[\d.,]*", page.inner_text("#summary"))) <= 5
+    assert len(page.inner_text("#summary").split()) < 220
     page.eval_on_selector_all("details:not(.analyst)", "all => all.forEach(d => d.open = true)")
     words = page.inner_text("body")
     assert not re.findall(
         r"(?i)\s--\w+|lightgbm|scikit|numpy|/tmp/|road_user|\bnan\b|serious case", words
     )
-    for said in ("with seed 0", "The threshold in use", "Find 80%", "Crash id", "free of these"):
+    for said in ("with seed 0", "The threshold in use", "Find 80%", "Crash id", "What was checked"):
         assert said in words
 
 
@@ -157,8 +157,9 @@ def test_the_answer_is_made_from_the_numbers(fitted):
             r'"best".*?"ksi_recall": ([\d.]+)', (fitted[1] / "metrics.json").read_text(), re.S
         )[1]
     )
-    assert f"model finds {100 * recall:.0f} " in page
-    assert "That is clearly better than guessing" in page
+    assert f"it finds {100 * recall:.0f} " in page
+    assert "The model is clearly better than guessing" in page
+    assert "free of" not in page
     assert page.count("associations, given that a crash happened") == 1
     assert len(page) < 3e6
 
@@ -188,3 +189,16 @@ def test_the_adjusted_trend_stands_beside_the_recorded_one(mirror, tmp_path):
     assert year["adjusted_ksi"] / year["rows"] == pytest.approx(0.204, abs=0.001)
     result.save(tmp_path)
     assert "from a list of injuries in 2016" in (tmp_path / "report.html").read_text()
+
+
+def test_the_first_screen_s_rates_and_shares_are_those_of_a_cross_tab(tmp_path):
+    rows = town(1500)
+    result = crashsev.fit(rows, settings={"best.candidates": ["ridge"], "classical.models": []})
+    result.save(tmp_path)
+    said = (tmp_path / "report.md").read_text()
+    dark, day = (rows["severity"] != "Slight").groupby(rows["light"]).mean()
+    assert re.search(f"light is “Dark”, {dark:.0%} of crashes were KSI, against {day:.0%}", said)
+    risk = result.predictions.p_ksi(result.predictions.runs["best", "none"])
+    found = result.test.is_ksi[np.argsort(-risk)].cumsum() / result.test.is_ksi.sum()
+    assert f"hold {found[149]:.0%} of the KSI, and the riskiest 20% hold {found[299]:.0%}" in said
+    assert "That setting flags nearly everything" in said

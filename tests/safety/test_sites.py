@@ -8,6 +8,9 @@ from hypothesis import strategies as st
 from pyproj import Geod, Transformer
 from scipy.spatial.distance import pdist
 
+from crashsev.safety import ranking
+from crashsev.safety.crashes import Crashes
+from crashsev.safety.sites import check_in_words
 from helpers import cli
 
 
@@ -156,3 +159,28 @@ def test_not_even_force_replaces_a_file_of_the_folder_that_is_read(tmp_path):
     before = file.read_bytes()
     assert "being read" in cli("sites", tmp_path, "--out", file, "--force", code=1)
     assert file.read_bytes() == before
+
+
+def test_conditions_that_are_dealt_at_random_stand_out_nowhere(tmp_path):
+    rows, rng = town()[0], np.random.default_rng(0)
+    for name in ("light", "weather", "surface", "crash_type", "road_user", "vehicle_type"):
+        rows[name] = rng.choice([f"{name} {letter}" for letter in "abcdefgh"], len(rows))
+    assert sites(rows, tmp_path, "--top", 60)[0]["stands_out"].isna().all()
+
+
+def test_the_back_test_averages_over_ties_and_says_when_a_lead_is_noise():
+    def crashes(places, is_ksi):
+        points, n = np.column_stack([1000.0 * places, 0 * places]), len(places)
+        days, rows = np.zeros(n, "datetime64[D]"), np.arange(n)
+        return Crashes(points, np.full(n, is_ksi), days, np.ones(n), rows, rows, 0, 0)
+
+    counts = ranking.Counts.of(crashes(np.arange(10).repeat(3), True), 100)
+    later = crashes(np.zeros(20), True)  # All at one of ten places that tie.
+    held = ranking.later_ksi_by(counts, counts.within.sum(0)[1, 0], 3, later)
+    assert held.sum() == pytest.approx(6, abs=2)
+    row = {"from_year": 2019, "places": 3, "expected": 9, "observed": 20}
+    row |= {"by_past_ksi": 6, "by_all_crashes": 17}
+    row |= {"error_of_lead_over_past_ksi": 4, "error_of_lead_over_all_crashes": 4}
+    said = check_in_words(pd.DataFrame([row]))
+    assert "6.0, which is clearly fewer" in said
+    assert "17.0, a difference that may be noise" in said

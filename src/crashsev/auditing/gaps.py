@@ -20,6 +20,7 @@ _SPIKE = 5  # A default has this many times the rows of the values around it.
 _NEIGHBOURS = 5  # On each side.
 _LEAST_SHARE = 0.02  # A rarer default cannot move a score.
 _EVERY_ROW = 0.999
+_MORE = 1.25  # A step that holds few more rows than the next coarser one is that one.
 _STEPS = np.outer(10.0 ** np.arange(-3, 5), [1, 5]).ravel()
 
 
@@ -55,9 +56,12 @@ def gaps(values: Values, meaning: Meaning, rows: Dataset) -> Iterator[Gap]:
         return
     for value in distinct[_spikes(counts)]:
         yield Gap("one default or imputed value", cells == value)
-    for step in _STEPS[np.ptp(distinct) > 2 * _STEPS]:
+    coarser = 0
+    for step in _STEPS[np.ptp(distinct) > 2 * _STEPS][::-1]:
         is_round = (np.round(cells / np.float64(step)) * step).astype(cells.dtype) == cells
-        yield Gap(f"rounded to {step:g}", is_round)
+        if is_round.sum() > _MORE * coarser:
+            yield Gap(f"rounded to {step:g}", is_round)
+        coarser = is_round.sum()
 
 
 def _stands_alone(counts: np.ndarray) -> bool:

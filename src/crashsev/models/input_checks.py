@@ -26,6 +26,7 @@ _ENOUGH_ROWS = 10
 _CALENDAR = (Meaning.YEAR, Meaning.MONTH, Meaning.DAY, Meaning.WEEKDAY)
 _SAME_UNITS = {"kph": "km/h", "kmh": "km/h", "kmph": "km/h", "yr": "year", "y": "year"}
 _EXAMPLES = 5  # Of each column's new values, for the message.
+_MORE, _COMMON = "…", 0.05  # Stands for the rest. One with this share of the rows is no name.
 _OPEN_ENDED = 0.01  # A column with this share of rare levels may hold names or narratives.
 _ERRORS = 3  # By how many standard errors new values must outnumber the usual rare ones.
 # A column is refused if it is mostly unknown, and by this much more than in training.
@@ -67,7 +68,7 @@ class _Tally:
         for name, counts in other.strange.items():
             seen = self.strange[name]
             for value, count in counts.items():
-                seen[value if value in seen or len(seen) < _EXAMPLES else "…"] += count
+                seen[value if value in seen or len(seen) < _EXAMPLES else _MORE] += count
 
 
 class InputChecks:
@@ -219,8 +220,15 @@ class InputChecks:
         return self.usual.rare.get(name, self.usual.unknown.get(name, 0) * is_long)
 
     def _examples(self, name: str, tally: _Tally) -> str:
-        is_shown = tally.strange[name] and self._rare_share(name) < _OPEN_ENDED
-        return f" ({quoted(tally.strange[name])})" if is_shown else ""
+        """A few new values are misspelt or recoded levels. Many rare ones may be people's names."""
+        seen = tally.strange[name]
+        is_open = _MORE in seen or self._rare_share(name) >= _OPEN_ENDED
+        shown = [
+            v
+            for v in seen
+            if v != _MORE and (not is_open or seen[v] > max(_ENOUGH_ROWS, _COMMON * tally.rows))
+        ]
+        return f" ({quoted(shown)})" if shown else ""
 
     def _range(self, name: str) -> str:
         field = self.fields[name]

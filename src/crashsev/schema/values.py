@@ -162,7 +162,9 @@ class Values:
             Holds.WEEKDAYS: lambda: self.within(0, 7) or self.are_names_of("weekdays"),
             Holds.HOURS: lambda: self.within(0, 24),
             Holds.MINUTES: lambda: self.within(0, 59),
-            Holds.DEGREES: lambda: self._are_coordinates(0, 2 * MAX_LATITUDE),
+            Holds.DEGREES: lambda: (
+                self._are_coordinates(0, 2 * MAX_LATITUDE) and not self._are_few_codes()
+            ),
             Holds.METRES: lambda: self._are_coordinates(NEAREST_METRES, np.inf),
             Holds.POINTS: lambda: self.matches(POINT),
             Holds.ROAD_NAMES: self._are_road_names,
@@ -249,6 +251,9 @@ class Values:
         """Many files have 0, or some other stand-in, for a good part of their places."""
         size = np.abs(self.numbers)
         return bool(self.rows[(size > low) & (size <= high)].sum() > self.rows[size > 0].sum() / 2)
+
+    def _are_few_codes(self) -> bool:
+        return 1 < self.distinct <= _FEW and self.within(0, _FEW)
 
     def _are_road_names(self) -> bool:
         if self.have_decimals or self.temporal() or self.matches(POINT) or self.are_flags:

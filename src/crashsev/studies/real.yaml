@@ -1,5 +1,5 @@
 # The real sources beyond the built-in data sets: each one's file in the mirror, `fit`'s options for
-# it, and its columns that follow from severity. Those are model-labelled, from the publishers'
+# it, and its columns that are known only later. Those are model-labelled, from the publishers'
 # descriptions and the columns' own values. Every other column counts as honest.
 # New York has 16 fatal crashes and Chicago's sample 4 KSI ones, so those two are judged on injury.
 
@@ -31,6 +31,8 @@ chicago:
     - REPORT_TYPE
     - PHOTOS_TAKEN_I
     - STATEMENTS_TAKEN_I
+    - DAMAGE
+    - DATE_POLICE_NOTIFIED
 fars:
   title: Puerto Rico (FARS)
   path: other/fars_2015_puerto_rico.zip
