@@ -158,4 +158,28 @@ studies:
     splits: {york: 20, york_linked: 10, addis: 10, simulated: 10, gb_linked: 1}
     sequence_units: [64, 32]
 
+  logit:
+    folds: 10
+    planted: 200 # data sets for each kind of outcome
+    cases: # each with the options of `crashsev logit`
+      york:
+        source: york_linked
+        kind: ordered
+        terms: >-
+          I(light_conditions != 'Daylight') + urban_or_rural_area + speed_limit + road_user_age
+          + I(road_user_sex == 'Male') + I(pedestrians_hurt > 0) + I(cyclists_hurt > 0)
+          + I(motorcyclists_hurt > 0) + I(number_of_vehicles == 1) + number_of_casualties
+          + I(road_surface_conditions != 'Dry') + I(road_type == 'Roundabout')
+        random: [speed_limit, road_user_age]
+        means: {speed_limit: ["I(light_conditions != 'Daylight')"]}
+        periods: [2011]
+      leeds:
+        source: other/leeds_2009.csv
+        terms: >-
+          `Casualty Class` + `Sex of Casualty` + `Age of Casualty` + `Number of Vehicles`
+          + I(`Lighting Conditions` != 'Daylight: street lights present')
+          + I(`Road Surface` != 'Dry') + I(`Type of Vehicle`.str.contains('cycle'))
+        random: [Age of Casualty]
+        random_intercept: true
+
   reseeds: 6

@@ -22,11 +22,15 @@ stages:
       - src/crashsev/auditing
       - src/crashsev/effects
       - src/crashsev/safety
+      - src/crashsev/reporting/logit_tables.py
       - src/crashsev/reporting/style.py
       - src/crashsev/reporting/tables.py
       - src/crashsev/reporting/wording.py
       - src/crashsev/pipeline/stage.py
       - src/crashsev/pipeline/checking.py
+      - src/crashsev/pipeline/logit_result.py
+      - src/crashsev/pipeline/observing.py
+      - src/crashsev/pipeline/output.py
       - src/crashsev/pipeline/training.py
       - src/crashsev/pipeline/trials.py
       - src/crashsev/studies
@@ -106,6 +110,15 @@ stages:
     outs:
       - reports/studies/trust: {cache: false, persist: true}
       - metrics/studies/trust.json: {cache: false, persist: true}
+
+  logit:
+    wdir: ..
+    cmd: python src/stage.py study logit
+    params: [studies.logit, datasets]
+    deps: *code
+    outs:
+      - reports/studies/logit: {cache: false, persist: true}
+      - metrics/studies/logit.json: {cache: false, persist: true}
 
   # Last, as it alone needs CatBoost.
   countries:

@@ -1,15 +1,16 @@
-"""Leak-free prediction of road-crash injury severity. docs/python.md is the guide."""
+"""Prediction of road-crash injury severity. docs/python.md is the guide."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crashsev.api import Audit, audit, fit, load_dataset
+    from crashsev.api import Audit, audit, fit, load_dataset, logit
     from crashsev.models.saved_model import Model, load_model
     from crashsev.models.severity_classifier import SeverityClassifier
     from crashsev.nn.bilstm import BiLSTMClassifier
     from crashsev.nn.dbs_adam import DBSAdam
     from crashsev.nn.losses import FocalLoss
+    from crashsev.pipeline.logit_result import LogitResult
     from crashsev.pipeline.result import Result
     from crashsev.preprocessing.encoder import Encoder
 
@@ -19,6 +20,7 @@ __all__ = [
     "DBSAdam",
     "Encoder",
     "FocalLoss",
+    "LogitResult",
     "Model",
     "Result",
     "SeverityClassifier",
@@ -26,6 +28,7 @@ __all__ = [
     "fit",
     "load_dataset",
     "load_model",
+    "logit",
 ]
 
 _HOMES = {
@@ -34,6 +37,7 @@ _HOMES = {
     "DBSAdam": "crashsev.nn.dbs_adam",
     "Encoder": "crashsev.preprocessing.encoder",
     "FocalLoss": "crashsev.nn.losses",
+    "LogitResult": "crashsev.pipeline.logit_result",
     "Model": "crashsev.models.saved_model",
     "Result": "crashsev.pipeline.result",
     "SeverityClassifier": "crashsev.models.severity_classifier",
@@ -41,6 +45,7 @@ _HOMES = {
     "fit": "crashsev.api",
     "load_dataset": "crashsev.api",
     "load_model": "crashsev.models.saved_model",
+    "logit": "crashsev.api",
 }
 
 

@@ -1,12 +1,11 @@
 """The notebook interface, which the commands call too."""
 
 import textwrap
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any, Literal
-
-import numpy as np
 
 from crashsev.auditing import findings as auditing
 from crashsev.auditing.leaks import screen
@@ -17,6 +16,7 @@ from crashsev.pipeline.checking import check_run
 from crashsev.preprocessing.splitting import TrainTestPlan
 from crashsev.schema.declaration import builtin
 from crashsev.schema.options import DataOptions
+from crashsev.schema.overrides import with_every_class
 from crashsev.settings.params import check_fit
 from crashsev.settings.sections import Settings
 from crashsev.support.errors import quoted
@@ -25,6 +25,7 @@ from crashsev.support.validation import expanded, overlay
 if TYPE_CHECKING:
     import pandas as pd
 
+    from crashsev.pipeline.logit_result import LogitResult
     from crashsev.pipeline.result import Result
 
 # `fit` sets two quick models beside `best`. The papers' are a setting away.
@@ -244,7 +245,105 @@ def audit(
     return Audit(len(source_data.data), d.target, d.classes, ksi_classes, findings, counted)
 
 
-def load_dataset(name: str) -> tuple["pd.DataFrame", np.ndarray, np.ndarray]:
+def logit(
+    source: DataSource,
+    formula: str,
+    *,
+    kind: Literal["binary", "ordered", "multinomial"] = "binary",
+    random: str | Sequence[str] = (),
+    means: Mapping[str, str | Sequence[str]] | None = None,
+    variances: Mapping[str, str | Sequence[str]] | None = None,
+    correlated: bool = False,
+    groups: str | Sequence[str] = (),
+    random_intercept: bool = False,
+    order: Sequence[Any] = (),
+    ksi: Any = None,
+    weight: str | None = None,
+    psu: str | None = None,
+    stratum: str | None = None,
+    **options: Any,
+) -> "LogitResult":
+    """Fit a logit of severity, with random parameters if you wish, as `crashsev logit` does.
+
+    The likelihood is integrated by quadrature, so there are no draws and no seed.
+
+    Parameters
+    ----------
+    source : DataFrame, or any source of `crashsev.fit`
+        One data frame is taken as it is. Any other source is read as `fit` reads it, which also
+        finds its crashes and its survey design.
+    formula : str
+        Such as ``"severity ~ light + age + I(speed_limit >= 50)"``.
+    kind : {"binary", "ordered", "multinomial"}, default="binary"
+        "binary" is KSI or not.
+    random : str or sequence of str, optional
+        The terms whose coefficients are normal. "Fatal: age" keeps one to a multinomial's class.
+    means, variances : mapping, optional
+        For a random term, the terms that shift its mean, or the log of its standard deviation.
+    correlated : bool, default=False
+        Whether the random coefficients may correlate.
+    groups : str or sequence of str, optional
+        The columns that identify a crash. Errors are then clustered by crash.
+    random_intercept : bool, default=False
+        Whether the rows of a crash share a normal intercept.
+    order, ksi, weight
+        As for `crashsev.fit`. An outcome of 0 and 1 needs no order.
+    psu, stratum : str, optional
+        The columns of a survey's primary sampling units and of its strata.
+    options
+        For a source other than one data frame, any of `crashsev.fit`'s options about the data.
+
+    Returns
+    -------
+    LogitResult
+
+    Examples
+    --------
+    >>> result = logit("simulated", "severity ~ area + speed_limit", kind="ordered")
+    >>> result.params.round(2).to_dict()["area[T.Rural]"] > 0
+    True
+    """
+    import pandas as pd
+
+    from crashsev.effects.logit_model import Specification
+    from crashsev.pipeline import observing
+    from crashsev.pipeline.logit_result import LogitResult
+
+    def listed(names: str | Sequence[str]) -> list[str]:
+        return [names] if isinstance(names, str) else list(names)
+
+    shifted = ({term: listed(by) for term, by in (one or {}).items()} for one in (means, variances))
+    spec = Specification(
+        formula, kind, listed(random), next(shifted), next(shifted), correlated, random_intercept
+    )
+    is_frame, survey = isinstance(source, pd.DataFrame), {"psu": psu, "stratum": stratum}
+    for name in (name for name in options if is_frame or name not in vars(DataOptions())):
+        raise TypeError(f"logit() takes no {name!r}" + " with a data frame" * is_frame)
+    given = options | {
+        "order": order,
+        "ksi": ksi,
+        "weight": weight,
+        "group": groups or options.get("group"),
+    }
+    if isinstance(source, pd.DataFrame):
+        result = LogitResult.of(
+            observing.of_frame(source, spec, DataOptions.among(given), survey), spec
+        )
+    else:
+        given["meaning"] = {
+            **options.get("meaning", {}),
+            **{n: key for key, n in survey.items() if n},
+        }
+        loaded = load(
+            source, DataOptions.among({"target": spec.parsed.outcome} | given), every_class=True
+        )
+        result = LogitResult.of(observing.of_source(loaded, spec), spec)
+    for note in result.estimates.notes:
+        warnings.warn(note, stacklevel=2)
+    return result
+
+
+def load_dataset(name: str, as_frame: bool = False) -> Any:
     """A built-in data set, cleaned and typed as the pipeline's models get it.
 
     Its files come from the mirror, or else are downloaded once.
@@ -254,6 +353,9 @@ def load_dataset(name: str) -> tuple["pd.DataFrame", np.ndarray, np.ndarray]:
     name : str
         "addis", "york", "york_linked", "gb_linked", "simulated", "addis_casualty" or
         "addis_casualty_4".
+    as_frame : bool, default=False
+        Whether to give one data frame for `crashsev.logit`, in place of X, y and groups. Beside the
+        inputs it has `severity` with all its classes, `crash`, and `year` if the data has dates.
 
     Returns
     -------
@@ -272,6 +374,10 @@ def load_dataset(name: str) -> tuple["pd.DataFrame", np.ndarray, np.ndarray]:
     """
     import pandas as pd
 
+    if as_frame:
+        from crashsev.data.analysis_frame import whole_frame
+
+        return whole_frame(load_declared(with_every_class(builtin(name)), mirror_folder()))
     data = load_declared(builtin(name).model_copy(update={"borrow": None}), mirror_folder()).data
     X = pd.DataFrame(
         {

@@ -2,7 +2,7 @@
 
 That is `sum((p - q) * log(p / q))` over the column's bins, where p and q are the shares of the
 severe rows and of the others that fall in a bin. It does not depend on how rare severe rows are. A
-score that is d standard deviations higher for them has a value of d², so 0.5 is a ROC-AUC of 0.69.
+score that is d standard deviations higher for them has a value of d², so 0.4 is a ROC-AUC of 0.67.
 """
 
 from dataclasses import dataclass

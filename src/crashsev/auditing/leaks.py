@@ -5,15 +5,15 @@ crash stays however strong it is, and one that is not recognised stays only if i
 docs/trust.md has the rules and their measured errors.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache, cached_property
 
 import numpy as np
 
-from crashsev.auditing import association
-from crashsev.auditing.association import MODERATE, Association, Table, binned
+from crashsev.auditing.association import MODERATE, Association, Table, binned, of_auc
 from crashsev.auditing.gaps import BLANK, Gap, gaps
-from crashsev.auditing.inflation import quick_auc
+from crashsev.auditing.inflation import Score, quick_auc
 from crashsev.data.dataset import Dataset
 from crashsev.data.deriving import source_column
 from crashsev.io.columns import Categories
@@ -22,14 +22,18 @@ from crashsev.schema import national, scales
 from crashsev.schema.meanings import OF_PARTIES, Known, Meaning
 
 NAMED = "it is known only after the crash"
-# Information values, for KSI. Siddiqi (2006) calls one over 0.5 suspicious, and about one in 30 of
-# the real files' honest columns passes it. The other cuts of the scale need twice as much, as
-# honest columns tell deaths and unhurt people apart better than they do KSI.
-STRONG, OTHER_CUTS = 0.5, 2
+# Information values, for KSI. Siddiqi (2006) calls 0.3 to 0.5 strong, and about one in 25 of the
+# real files' honest columns passes this. It is a ROC-AUC of 0.67.
+STRONG = 0.4
+# Honest columns tell deaths and unhurt people apart better than they do KSI.
+OTHER_CUTS = 2.5
 # Blanks and defaults should tell nothing, but crashes that the police did not attend have more.
 TELLING_GAP = 0.25
-# What unrecognised columns may add to the others together: from a ROC-AUC of 0.65 to one of 0.79.
-STRONG_TOGETHER = 1.0
+# What unrecognised columns may add to the others together, as from a ROC-AUC of 0.65 to 0.76. Past
+# that, the strongest go until the rest add less than the second figure.
+STRONG_TOGETHER, _HARMLESS = 0.7, 0.2
+# With fewer fields of the road and its users, the honest signal has to be in unrecognised ones.
+_FEW_FACTS, _LEEWAY = 3, 2.5
 # A level gives the target away if it is this severe, and holds this share of the severe rows.
 _NEARLY_ALL, _SOME = 0.9, 0.05
 _LEAST_ROWS = 10  # Fewer may all be severe by chance.
@@ -52,7 +56,8 @@ def screen(rows: Dataset) -> dict[str, str]:
         if reason := next(columns.faults(name), None):
             found.setdefault(source_column(name, d), reason)
     gone = d.with_siblings(found).keys() - d.keep
-    return found | columns.together(rows, [n for n in fields if source_column(n, d) not in gone])
+    kept = [name for name in fields if source_column(name, d) not in gone]
+    return columns.together(rows, kept) | found
 
 
 def known_afterwards(rows: Dataset) -> dict[str, str]:
@@ -91,28 +96,33 @@ class _Columns:
         if not meaning.actionable:
             yield from self._has_a_severe_level(name)
 
-    def together(self, rows: Dataset, fields: list[str]) -> dict[str, str]:
+    def together(self, rows: Dataset, kept: list[str]) -> dict[str, str]:
         """Unrecognised columns that are each moderate, but together strong."""
-        d, found = self.declared, dict[str, str]()
-        doubtful = [n for n in fields if n in self.unknown and source_column(n, d) not in d.keep]
-        values = {n: self._table(n).association(d.first_ksi) for n in doubtful}
-        if sum(max(0, one.value) for one in values.values()) < STRONG:
-            return found
-        without = quick_auc(rows, [name for name in fields if name not in doubtful])
-        while doubtful:
-            score = quick_auc(rows, [n for n in fields if source_column(n, d) not in found])
-            gain = association.of_auc(score.value - score.error) - association.of_auc(without.value)
-            if gain < STRONG_TOGETHER:
-                break
-            doubtful.sort(key=lambda name: -values[name].value)
-            going = [n for n in doubtful if values[n].value > MODERATE] or doubtful[:1]
-            reason = (
-                "it is not recognised, and with other such columns it raises a quick model's KSI "
-                f"ROC-AUC from {without.value:.2f} to {score.value:.2f}"
-            )
-            found |= dict.fromkeys((source_column(name, d) for name in going), reason)
-            doubtful = doubtful[len(going) :]
-        return found
+        d, leeway = self.declared, _LEEWAY if len(self.facts) < _FEW_FACTS else 1
+        unknown = [name for name in self.unknown if source_column(name, d) not in d.keep]
+        values = {name: self._table(name).association(d.first_ksi).value for name in unknown}
+        # Of a set of moderate columns, some will have been just strong enough to go by themselves.
+        suspects = [name for name in unknown if name in kept or values[name] < 2 * STRONG]
+        doubtful = sorted((name for name in unknown if name in kept), key=values.__getitem__)
+        if not doubtful or sum(max(0, values[name]) for name in suspects) < STRONG * leeway:
+            return {}
+        known = [name for name in kept if name not in unknown]
+        without, whole = quick_auc(rows, known), quick_auc(rows, [*known, *suspects])
+
+        def gain(score: Score) -> float:
+            return of_auc(score.value - score.error / 2) - of_auc(without.value)
+
+        def adds_too_much(weakest: int) -> bool:
+            return gain(quick_auc(rows, [*known, *doubtful[:weakest]])) > _HARMLESS * leeway
+
+        if gain(whole) < STRONG_TOGETHER * leeway:
+            return {}
+        staying = bisect_left(range(1, len(doubtful) + 1), True, key=adds_too_much)
+        reason = (
+            "it is not recognised, and with other such columns it raises a quick model's KSI "
+            f"ROC-AUC from {without.value:.2f} to {whole.value:.2f}"
+        )
+        return dict.fromkeys((source_column(name, d) for name in doubtful[staying:]), reason)
 
     def _is_known_at_the_crash(self, name: str) -> bool:
         known = self.declared.meaning(name).known

@@ -191,6 +191,47 @@ def sites(
 
 
 @with_a_source
+def logit(
+    sources: Sources,
+    options: dict[str, Any],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the tables and the plot go.")],
+    terms: Annotated[
+        str, Option(metavar="FORMULA", help="Such as 'light + age + I(speed_limit >= 50)'.")
+    ],
+    kind: Annotated[
+        Literal["binary", "ordered", "multinomial"], Option(help="binary is KSI or not.")
+    ] = "binary",
+    random: Annotated[
+        list[str] | None, Option(metavar="TERM", help="Has a normal coefficient.")
+    ] = None,
+    means: Annotated[
+        list[str] | None, Option(metavar="TERM~TERMS", help="What shifts a random term's mean.")
+    ] = None,
+    variances: Annotated[
+        list[str] | None, Option(metavar="TERM~TERMS", help="What shifts its variance.")
+    ] = None,
+    correlated: Annotated[
+        bool, Option("--correlated", help="Let the random coefficients correlate.")
+    ] = False,
+    random_intercept: Annotated[
+        bool, Option("--random-intercept", help="One for each crash, which its rows share.")
+    ] = False,
+    periods: Annotated[
+        list[int] | None,
+        Option(metavar="YEAR", help="Test stability, with a new period starting in this year."),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Fit a logit of severity on terms of your choice, with random parameters if you wish."""
+    from crashsev.cli.logit import logit, shifters
+    from crashsev.effects.logit_model import Specification
+
+    shifted = shifters("--means", means), shifters("--variances", variances)
+    spec = Specification(terms, kind, random or (), *shifted, correlated, random_intercept)
+    logit(sources, out, options, spec, periods or (), force)
+
+
+@with_a_source
 def audit(sources: Sources, options: dict[str, Any], as_json: Json = False) -> None:
     """Say why a score on this data may be too good."""
     from crashsev.api import audit

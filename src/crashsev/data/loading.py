@@ -32,7 +32,13 @@ from crashsev.schema.draft import Draft, is_a_draft
 from crashsev.schema.inference import Inference
 from crashsev.schema.options import DataOptions
 from crashsev.schema.outline import outline
-from crashsev.schema.overrides import settled, with_borrowing, with_options, with_order_of
+from crashsev.schema.overrides import (
+    settled,
+    with_borrowing,
+    with_every_class,
+    with_options,
+    with_order_of,
+)
 from crashsev.support.errors import InputError, Question, quoted
 from crashsev.support.progress import doing
 
@@ -43,10 +49,11 @@ _One: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
 DataSource: TypeAlias = "_One | Sequence[str | os.PathLike[str]] | Mapping[str, pd.DataFrame]"
 
 
-def load(source: DataSource, options: DataOptions) -> LoadedData:
+def load(source: DataSource, options: DataOptions, every_class: bool = False) -> LoadedData:
+    """With `every_class`, a declaration's merged classes stay apart, and nothing is borrowed."""
     opened = open_source(source, options)
     if isinstance(opened, Declaration):
-        return load_declared(opened, options=options)
+        return load_declared(with_every_class(opened) if every_class else opened, options=options)
     with opened.naming_how_read():
         return drafted(opened, opened.infer())
 

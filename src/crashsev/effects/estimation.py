@@ -16,7 +16,8 @@ EXACT, ROUGH = 1e-9, 1e-4  # Twice the log-likelihood that Newton's next step ma
 _MOST_STEPS, _HALVINGS = 200, 30
 _LONGEST_STEP = 3.0  # In log-odds.
 _FIRST_DEVIATION = 0.7
-_SAME = 1e-4  # The change in log-likelihood that twice the nodes may make.
+_MOST_LOG_RATIO = 4.0  # Of the deviations in two groups of rows, which is then about 50.
+SAME = 1e-4  # The change in log-likelihood that twice the nodes may make.
 _FINEST = 16
 # A direction with less information has a standard error of over 100 log-odds.
 _FLAT = 1e-4
@@ -25,7 +26,7 @@ _LEANS = 1e-4  # A param is part of such a direction if it has this share of it.
 
 @dataclass(frozen=True)
 class Fit:
-    """`held` params were kept where they started, or at `MOST_DEVIATION`."""
+    """`held` params were kept where they started, or at the limit that they ran to."""
 
     design: Design
     params: np.ndarray
@@ -78,7 +79,8 @@ class Fit:
         }
 
     def refitted(self, start: np.ndarray, held: Collection[int]) -> "Fit":
-        return maximise(self.design, start, held, fineness=self.fineness)
+        """Closely enough for a likelihood ratio."""
+        return maximise(self.design, start, held, ROUGH, self.fineness)
 
     def checked(self) -> "Fit":
         """With as many nodes as it takes for twice as many to change nothing."""
@@ -86,7 +88,7 @@ class Fit:
             return self
         finer = evaluate(self.params, self.design, 2 * self.fineness).value
         fit = replace(self, drift=abs(finer - self.log_likelihood))
-        if fit.drift < _SAME or self.fineness >= _FINEST:
+        if fit.drift < SAME or self.fineness >= _FINEST:
             return fit
         return maximise(self.design, self.params, self.held, fineness=2 * self.fineness).checked()
 
@@ -115,7 +117,8 @@ def maximise(
     fineness: float = 1,
 ) -> Fit:
     """Where the likelihood curves upwards, the step takes that curvature's size alone."""
-    scale, kept, capped = scales(design), set(held), deviation_params(design)
+    scale, kept = scales(design), set(held)
+    limit = _limits(design) / scale
     found, converged = evaluate(params, design, fineness), False
     for _ in range(_MOST_STEPS):
         values, vectors = _eigen(found.hessian, scale, kept)
@@ -130,9 +133,7 @@ def maximise(
             )
             break
         for _ in range(_HALVINGS):
-            trial = params + step / scale
-            limit = MOST_DEVIATION / scale[capped]
-            trial[capped] = trial[capped].clip(-limit, limit)
+            trial = (params + step / scale).clip(-limit, limit)
             # Near the peak, the gain is smaller than the quadrature's own error.
             reached = evaluate(trial, design, fineness)
             if reached.value >= found.value - (gain < ROUGH) * ROUGH:
@@ -141,11 +142,7 @@ def maximise(
         else:
             break
         params, found = trial, reached
-        kept |= {
-            j
-            for j, most in zip(capped, limit)
-            if params[j] * found.gradient[j] > 0 and abs(params[j]) >= most
-        }
+        kept |= set(np.flatnonzero((np.abs(params) >= limit) & (params * found.gradient > 0)))
     return Fit(design, params, found, scale, frozenset(kept), converged, fineness)
 
 
@@ -166,6 +163,13 @@ def scales(design: Design) -> np.ndarray:
     if random := design.random:
         parts += [sizes(random.x)[[k for k, _ in random.entries]], sizes(random.w)]
     return np.concatenate([*parts, np.ones(int(design.crash is not None))])
+
+
+def _limits(design: Design) -> np.ndarray:
+    limits = np.where(np.arange(design.n_params) < design.n_fixed, np.inf, MOST_DEVIATION)
+    if design.random:
+        limits[design.of_random][len(design.random.entries) :] = _MOST_LOG_RATIO
+    return limits
 
 
 def _start(design: Design) -> np.ndarray:

@@ -7,6 +7,7 @@ their covariances. `quadrature.py` differentiates by those, and the chain rule h
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -27,7 +28,8 @@ class Design:
 
     Without `Z`, each class but the first has a coefficient for each column of X. With it, the
     classes are ordered: `P(y <= k) = sigmoid(Z @ cuts[k] - X @ coefficients)`, and the cuts follow
-    the coefficients. `crash` gives a random intercept, and has to be sorted.
+    the coefficients. `crash` gives a random intercept, and has to be sorted. Crashes are best
+    numbered in order of their size.
     """
 
     X: np.ndarray
@@ -62,13 +64,12 @@ class Design:
     def n_params(self) -> int:
         return self.of_random.stop + (self.crash is not None)
 
-    def chunks(self, copies: int = 1) -> Iterator[slice]:
-        """Of whole crashes."""
-        step = max(1, _CHUNK_CELLS // max(self.n_params, 32) // copies)
-        starts = np.arange(0, len(self), step)
+    @property
+    def pairs(self) -> list[Index]:
+        """The utilities that covary. A crash's intercept is in all of them."""
         if self.crash is not None:
-            starts = np.unique(np.searchsorted(self.crash, self.crash[starts]))
-        return map(slice, starts, [*starts[1:], len(self)])
+            return [(a, b) for b in range(self.n_utilities) for a in range(b + 1)]
+        return self.random.pairs if self.random else []
 
 
 class Evaluated(NamedTuple):
@@ -92,22 +93,17 @@ def evaluate(
     params: np.ndarray, design: Design, fineness: float = 1, clusters: np.ndarray | None = None
 ) -> Evaluated:
     """`fineness` multiplies the number of nodes. `clusters` numbers each row's from 0."""
-    nodes = np.zeros(1), np.ones(1)
-    if design.crash is not None:
-        # Each further row of a crash sharpens the integrand.
-        deviation = (abs(params[-1]) + 0.1) * np.bincount(design.crash).max() ** 0.25
-        points, weights = quadrature.grid((int(quadrature.nodes_for(deviation, fineness)),))
-        nodes = points[0], weights
 
-    def of_chunk(at: slice) -> tuple[slice, float, np.ndarray, np.ndarray]:
-        if design.crash is None:
-            return at, *_of_rows(params, design[at], fineness, by_row=clusters is not None)
-        return at, *_of_crashes(params, design[at], fineness, *nodes)
+    def of_chunk(chunk: tuple[slice, int]) -> tuple[slice, float, np.ndarray, np.ndarray]:
+        at, nodes = chunk
+        if nodes:
+            return at, *_of_crashes(params, design[at], fineness, nodes)
+        return at, *_of_rows(params, design[at], fineness, by_row=clusters is not None)
 
     k = len(params)
     value, gradient, hessian = 0.0, np.zeros(k), np.zeros((k, k))
     scores = None if clusters is None else np.zeros((clusters.max() + 1, k))
-    for at, own, by_row, curvature in in_threads(of_chunk, list(design.chunks(len(nodes[0])))):
+    for at, own, by_row, curvature in in_threads(of_chunk, _chunks(design, params, fineness)):
         value, gradient, hessian = value + own, gradient + by_row.sum(0), hessian + curvature
         if clusters is not None and scores is not None:
             present, cluster = np.unique(clusters[at], return_inverse=True)
@@ -147,6 +143,24 @@ def _by_class(outcomes: np.ndarray, design: Design, total: float) -> np.ndarray:
     return -np.diff(outcomes, axis=0, prepend=total, append=0)
 
 
+def _chunks(design: Design, params: np.ndarray, fineness: float) -> Iterator[tuple[slice, int]]:
+    """Rows of whole crashes, with the nodes that their intercept needs.
+
+    A crash of one row needs none, as its intercept is one more of that row's normal terms.
+    """
+    rows = _CHUNK_CELLS // max(design.n_params, 32)
+    if design.crash is None:
+        yield from ((slice(start, start + rows), 0) for start in range(0, len(design), rows))
+        return
+    # Each further row of a crash sharpens the integrand.
+    sizes = np.bincount(design.crash)[design.crash]
+    nodes = quadrature.nodes_for((abs(params[-1]) + 0.1) * sizes**0.25, fineness / 2) * (sizes > 1)
+    for first, end in pairwise([0, *np.flatnonzero(np.diff(nodes)) + 1, len(design)]):
+        copies = len(quadrature.grid((max(nodes[first], 1),))[1])
+        starts = np.searchsorted(design.crash, design.crash[first : end : max(1, rows // copies)])
+        yield from ((slice(*ends), nodes[first]) for ends in pairwise([*np.unique(starts), end]))
+
+
 def _of_rows(
     params: np.ndarray, design: Design, fineness: float, by_row: bool
 ) -> tuple[float, np.ndarray, np.ndarray]:
@@ -159,12 +173,13 @@ def _of_rows(
 
 
 def _of_crashes(
-    params: np.ndarray, design: Design, fineness: float, points: np.ndarray, weights: np.ndarray
+    params: np.ndarray, design: Design, fineness: float, nodes: int
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """Likewise, where the rows of a crash share an intercept. It takes each of the `points`."""
+    """Likewise, where the rows of a crash share an intercept."""
     assert design.crash is not None
+    (points,), weights = quadrature.grid((nodes,))
     _, first, crash = np.unique(design.crash, return_index=True, return_inverse=True)
-    copies = design[np.tile(np.arange(len(design)), len(points))]
+    copies = replace(design, crash=None)[np.tile(np.arange(len(design)), len(points))]
     cell = (np.arange(len(points))[:, None] * len(first) + crash).ravel()
     found, blocks = _probability(params, copies, fineness, np.repeat(points, len(design)))
     logs, weight = _logarithm(found), design.weight[first]
@@ -184,12 +199,12 @@ def _of_crashes(
 def _probability(
     params: np.ndarray, design: Design, fineness: float, intercept: np.ndarray | None = None
 ) -> tuple[Derivatives, list[_Block]]:
-    """Of each row's own class, given a value for its crash's `intercept`."""
+    """Of each row's own class, given any value for its crash's `intercept`."""
     blocks = list(_fixed_blocks(design))
     if intercept is not None:
         rise = np.ones((1, design.n_utilities)) if design.Z is None else blocks[0].direction
         blocks.append(_Block(intercept[:, None], slice(-1, None), rise))
-    index, pairs, covariance, blocks = _indices(params, replace(design, crash=None), blocks)
+    index, pairs, covariance, blocks = _indices(params, design, blocks)
     if design.Z is None:
         return quadrature.probability(index, design.y, pairs, covariance, fineness), blocks
 
@@ -248,9 +263,7 @@ def _covariance(
     params: np.ndarray, design: Design
 ) -> tuple[list[Index], np.ndarray, list[tuple[int, np.ndarray, slice]]]:
     """The pairs of utilities, their covariances, and each one's slopes by some of the params."""
-    pairs = design.random.pairs if design.random else []
-    if design.crash is not None:
-        pairs = [(a, b) for b in range(design.n_utilities) for a in range(b + 1)]
+    pairs = design.pairs
     covariance, slopes = np.zeros((len(design), len(pairs))), []
     if design.random:
         values, by_param = design.random.covariance(params[design.of_random])
@@ -294,10 +307,12 @@ def _hessian(
             part = (X * factor[:, None]).T @ other.X
             hessian[at, other.at] += part
             hessian[other.at, at] += part.T if other is not blocks[number] else 0
+    pull = logs.gradient[:, logs.gradient.shape[1] - len(design.pairs) :] * weight[:, None]
     if design.random:
-        pull = logs.gradient[:, -len(design.random.pairs) :] * weight[:, None]
-        at = design.of_random
-        hessian[at, at] += design.random.curvature(params[at], pull)
+        at, own = design.of_random, list(map(design.pairs.index, design.random.pairs))
+        hessian[at, at] += design.random.curvature(params[at], pull[:, own])
+    if design.crash is not None:
+        hessian[-1, -1] += 2 * pull.sum()
     return hessian
 
 

@@ -1,4 +1,4 @@
-"""Writing `fit`'s folder without harming a previous model or anyone else's files."""
+"""Writing a command's folder without harming a previous model or anyone else's files."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -22,8 +22,11 @@ def check_folder(out: Path, force: bool, spared: Collection[str] = ()) -> None:
 
 
 @contextmanager
-def publishing(out: Path, force: bool) -> Iterator[Path]:
-    """Yield a scratch folder. Its files are moved into `out` only once all are written."""
+def publishing(out: Path, force: bool, own: tuple[str, ...] = _FOLDERS) -> Iterator[Path]:
+    """Yield a scratch folder. Its files are moved into `out` only once all are written.
+
+    Our earlier files whose names start with one of `own` go, unless they are written again.
+    """
     check_folder(out, force=True)
     out.mkdir(parents=True, exist_ok=True)
     with scratch_in(out) as folder:
@@ -32,7 +35,7 @@ def publishing(out: Path, force: bool) -> Iterator[Path]:
         files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
         if not force:
             ownership.check_replaceable(out, files)
-        earlier = (name for name in ownership.written(out) if name.startswith(_FOLDERS))
+        earlier = (name for name in ownership.written(out) if name.startswith(own))
         stale = [name for name in earlier if name not in files and ownership.is_ours(out, name)]
         ownership.claim(out, files)
         for name in sorted(files, key=lambda name: name == "model.zip"):

@@ -25,6 +25,22 @@ def with_borrowing(declaration: Declaration, name: str | None) -> Declaration:
     return Declaration.parse(declaration.model_dump() | {"borrow": name}, "--borrow")
 
 
+def with_every_class(declaration: Declaration) -> Declaration:
+    """With the classes of its national format, where it merges them as York's does into KSI."""
+    d, changes = declaration, dict[str, Any](borrow=None)
+    scale = next((t.order for t in national.named(d.format).targets if t.field == d.target), [])
+    merged = [d.labels.get(d.target, {}).get(label, label) for label in scale]
+    if d.target in d.labels and list(dict.fromkeys(merged)) == d.order:
+        labels = {name: own for name, own in d.labels.items() if name != d.target}
+        changes |= {
+            "labels": labels,
+            "order": scale,
+            "ksi": scale[merged.index(d.ksi)],
+            "costs": None,
+        }
+    return d.model_copy(update=changes)
+
+
 def with_order_of(frame: Any, options: DataOptions) -> DataOptions:
     """A target that is an ordered categorical gives its own order."""
     column = frame.get(options.target) if options.target else None

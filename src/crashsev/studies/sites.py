@@ -17,6 +17,7 @@ from crashsev.preprocessing.encoding import Encoding
 from crashsev.safety import ranking
 from crashsev.safety.crashes import Crashes
 from crashsev.safety.sites import RADIUS, TOP
+from crashsev.schema.overrides import with_every_class
 from crashsev.studies.plans import StudyPlan
 from crashsev.studies.study import Study
 
@@ -56,9 +57,7 @@ def run(study: Study, plan: Plan) -> None:
 
 def _opened(study: Study, name: str) -> tuple[Dataset, Crashes, text.Table]:
     """With fatal crashes as a class of their own."""
-    scale = {"labels": {}, "order": ["Slight", "Serious", "Fatal"], "ksi": "Serious"}
-    declaration = study.params.declaration(name).model_copy(update=scale)
-    source = load_declared(declaration, study.mirror)
+    source = load_declared(with_every_class(study.params.declaration(name)), study.mirror)
     crashes = Crashes.of(source.data, table := source.every_column(), RADIUS)
     assert crashes
     return source.data, crashes, table

@@ -13,7 +13,7 @@ from crashsev.io import text
 from crashsev.io.columns import Row
 from crashsev.preprocessing.splitting import at_most
 from crashsev.schema import national
-from crashsev.schema.columns import recognise
+from crashsev.schema.columns import BY_HEADER, Column, recognise
 from crashsev.schema.declaration import Kind
 from crashsev.studies import planted
 
@@ -52,10 +52,16 @@ def _screened(rows: Dataset, cells: planted.Columns) -> Iterator[tuple[str, bool
     d, table = rows.declaration, {name: text.from_cells(own) for name, own in cells.items()}
     columns = recognise(table, national.named("plain"), {})
     # Under names of their own, as the source may have such a column already.
-    kinds = {f"+{name}": one.kind for name, one in columns.items() if one.kind in get_args(Kind)}
+    kinds = {f"+{name}": one.kind for name, one in columns.items() if _may_be_input(one)}
     meanings = d.meanings | {f"+{name}": one.meaning for name, one in columns.items()}
     added = d.model_copy(update={"inputs": kinds, "meanings": meanings})
     inputs = rows.inputs | derive({f"+{name}": own for name, own in table.items()}, added)
     both = added.model_copy(update={"inputs": d.inputs | kinds})
     found = screen(replace(rows, inputs=inputs, declaration=both))
     return ((name, f"+{name}" in found or f"+{name}" not in kinds) for name in cells)
+
+
+def _may_be_input(column: Column) -> bool:
+    """A draft leaves out any date but the crash's own."""
+    is_later = column.kind in ("date", "datetime") and column.evidence != BY_HEADER
+    return column.kind in get_args(Kind) and not is_later

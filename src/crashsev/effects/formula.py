@@ -1,0 +1,188 @@
+"""A formula's terms as columns of numbers.
+
+Only what the user types in the formula is ever evaluated. A file's headers and labels are looked
+up as text, and never become part of it.
+"""
+
+import ast
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from formulaic import Formula, model_matrix
+from formulaic.errors import FormulaicError
+from formulaic.transforms import TRANSFORMS
+from formulaic.utils.code import sanitize_variable_names
+
+from crashsev.io.columns import RARE
+from crashsev.support.errors import InputError, nearest
+
+# The factors that a term multiplies, as they are written.
+Term = tuple[str, ...]
+
+MOST_COLUMNS = 500
+_EXAMPLE = "such as 'severity ~ light + age + I(speed_limit >= 50)'"
+_FUNCTIONS = {*TRANSFORMS, "abs", "float", "int", "round"}
+_LEVEL = re.compile(r"\[T\.(.*)\]$", re.S)
+
+
+class Parsed(NamedTuple):
+    """`reads` has the columns of each factor. One that only names a column is in `plain`."""
+
+    outcome: str | None
+    terms: list[Term]
+    has_intercept: bool
+    reads: dict[str, list[str]]
+    plain: set[str]
+
+    @property
+    def variables(self) -> list[str]:
+        return list(dict.fromkeys(name for own in self.reads.values() for name in own))
+
+
+def parse(formula: str) -> Parsed:
+    try:
+        whole: Any = Formula(formula, _ordering="none")
+        outcomes = [factor for term in getattr(whole, "lhs", ()) for factor in term.factors]
+        terms = [term.factors for term in getattr(whole, "rhs", whole)]
+        factors = {f.expr: f for own in terms for f in own if f.eval_method.value != "literal"}
+        plain = {name for name, factor in factors.items() if factor.eval_method.value == "lookup"}
+        reads = {n: [n] if n in plain else _columns_in(n) for n, f in factors.items()}
+    except (FormulaicError, SyntaxError, AttributeError, TypeError) as error:
+        raise InputError(
+            f"{formula!r} is not a formula {_EXAMPLE}: {str(error).splitlines()[0]} Put a header "
+            "with spaces or marks in backticks, as in `Speed limit`."
+        ) from None
+    if len(outcomes) > 1 or any(one.eval_method.value != "lookup" for one in outcomes):
+        raise InputError("the left side of the formula should be the severity column alone")
+    named = [tuple(factor.expr for factor in own if factor.expr in factors) for own in terms]
+    return Parsed(
+        outcomes[0].expr if outcomes else None, list(filter(None, named)), () in named, reads, plain
+    )
+
+
+def _columns_in(expression: str) -> list[str]:
+    """Its names, in backticks or bare, other than those of the functions that it may call."""
+    quoted_names: dict[str, str] = {}
+    code = sanitize_variable_names(expression, {}, quoted_names)
+    names = (node.id for node in ast.walk(ast.parse(code.strip())) if isinstance(node, ast.Name))
+    return sorted({quoted_names.get(name, name) for name in names if name not in _FUNCTIONS})
+
+
+@dataclass(frozen=True)
+class Factor:
+    """`values` has a column for each of `names`. `read` makes those from any frame.
+
+    A factor of levels, or of 0 and 1, `is_discrete`. Its baseline is where all its columns are 0.
+    """
+
+    names: list[str]
+    labels: list[str]
+    values: np.ndarray
+    variables: list[str]
+    read: Callable[[pd.DataFrame], np.ndarray]
+    is_discrete: bool
+    baseline: str = ""
+
+    @classmethod
+    def of(cls, name: str, parsed: Parsed, frame: pd.DataFrame) -> Self:
+        if name in parsed.plain:
+            names, read, baseline = _column(name, frame[name])
+        else:
+            names, read, baseline = _expression(name, frame[parsed.reads[name]])
+        values, variables = read(frame), parsed.reads[name]
+        title = variables[0] if baseline and len(variables) == 1 else name
+        labels = [
+            f"{title}: {level[1]}"
+            if baseline and (level := _LEVEL.search(one, len(name)))
+            else re.sub(r"^I\((.*)\)$", r"\1", one)
+            for one in names
+        ]
+        is_discrete = bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+        return cls(names, labels, values, variables, read, is_discrete, baseline)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return replace(self, values=self.values[rows])
+
+
+class Column(NamedTuple):
+    """The product of one column of each of some factors."""
+
+    parts: tuple[tuple[str, int], ...]
+
+    def name(self, factors: Mapping[str, Factor]) -> str:
+        return ":".join(factors[name].names[at] for name, at in self.parts) or "Intercept"
+
+    def label(self, factors: Mapping[str, Factor]) -> str:
+        return " × ".join(factors[name].labels[at] for name, at in self.parts) or "Intercept"
+
+
+def columns_of(terms: Iterable[Term], factors: Mapping[str, Factor]) -> list[Column]:
+    """The first factor's levels change fastest, as in R and statsmodels."""
+    found = []
+    for term in terms:
+        sizes = [len(factors[name].names) for name in term]
+        if len(found) + np.prod(sizes, dtype=float) > MOST_COLUMNS:
+            raise InputError(
+                f"with {':'.join(term)!r}, the formula is past the limit of {MOST_COLUMNS} columns"
+            )
+        places = product(*map(range, reversed(sizes)))
+        found += [Column(tuple(zip(term, reversed(at)))) for at in places]
+    return found
+
+
+def matrix(columns: list[Column], factors: Mapping[str, Factor], rows: int) -> np.ndarray:
+    X = np.ones((rows, len(columns)), order="F")
+    for at, column in enumerate(columns):
+        for name, level in column.parts:
+            X[:, at] *= factors[name].values[:, level]
+    return X
+
+
+def check_present(variables: Iterable[str], frame: pd.DataFrame) -> None:
+    for name in (name for name in variables if name not in frame):
+        raise InputError(f"there is no column {name!r}. {nearest(name, map(str, frame.columns))}")
+
+
+def is_of_levels(column: pd.Series) -> bool:
+    return column.dtype.kind not in "iufbMm"
+
+
+def _column(name: str, column: pd.Series) -> tuple[list[str], Callable, str]:
+    if column.dtype.kind in "Mm":
+        raise InputError(f"{name!r} holds dates or times. Use a number from it, such as the year.")
+    if not is_of_levels(column):
+        return [name], lambda frame: frame[[name]].to_numpy(float, na_value=np.nan), ""
+    baseline, *others = levels = column.astype("category").cat.categories.tolist()
+    if len(others) > MOST_COLUMNS:
+        raise InputError(f"{name!r} has {len(levels):,} levels, past the limit of {MOST_COLUMNS}")
+
+    def read(frame: pd.DataFrame) -> np.ndarray:
+        codes = pd.Index(levels).get_indexer(frame[name])
+        if RARE in levels:
+            codes[(codes < 0) & frame[name].notna()] = levels.index(RARE)
+        return np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(1, len(levels)))
+
+    return [f"{name}[T.{level}]" for level in others], read, str(baseline)
+
+
+def _expression(name: str, frame: pd.DataFrame) -> tuple[list[str], Callable, str]:
+    try:
+        with np.errstate(all="ignore"):
+            made = model_matrix(f"1 + {{{name}}}", frame, context={}, na_action="ignore")
+    except Exception as error:
+        raise InputError(f"{name!r} cannot be worked out: {str(error).splitlines()[0]}") from None
+    spec, names = made.model_spec, list(made.columns[1:])
+
+    @np.errstate(all="ignore")
+    def read(rows: pd.DataFrame) -> np.ndarray:
+        values = spec.get_model_matrix(rows[frame.columns]).to_numpy(float)[:, 1:]
+        return np.where(np.isfinite(values), values, np.nan)
+
+    levels = (x for _, state in spec.encoder_state.values() for x in state.get("categories", ()))
+    baselines = [str(level) for level in levels if f"{name}[T.{level}]" not in names]
+    return names, read, baselines[0] if len(baselines) == 1 else ""

@@ -1,0 +1,277 @@
+"""A researcher's logit: its terms and options laid out as a design, with a name for each param."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, Self, get_args
+
+import numpy as np
+import pandas as pd
+
+from crashsev.data.survey import Clusters
+from crashsev.effects import formula
+from crashsev.effects.formula import Column, Factor, Parsed
+from crashsev.effects.likelihood import Design
+from crashsev.effects.random_terms import RandomTerms
+from crashsev.support.errors import InputError, nearest, quoted
+
+Kind = Literal["binary", "ordered", "multinomial"]
+Lists = Mapping[str, Sequence[str]]
+
+MOST_RANDOM = 20
+_MOST_DIMENSIONS = 3  # Each further one makes a fit about twenty times as slow.
+CRASH = "sd(crash)"
+
+
+@dataclass(frozen=True)
+class Specification:
+    """`crashsev.logit` describes each of these."""
+
+    formula: str
+    kind: Kind = "binary"
+    random: Sequence[str] = ()
+    means: Lists = field(default_factory=dict)
+    variances: Lists = field(default_factory=dict)
+    correlated: bool = False
+    random_intercept: bool = False
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise InputError(f"kind should be one of {quoted(get_args(Kind))}, not {self.kind!r}")
+        for name in (name for name in (*self.means, *self.variances) if name not in self.random):
+            raise InputError(f"{name!r} can have heterogeneity only if it is also named as random")
+
+    @cached_property
+    def parsed(self) -> Parsed:
+        """With the factors that shift the means and the variances."""
+        main = formula.parse(self.formula)
+        shifters = (one for own in (*self.means.values(), *self.variances.values()) for one in own)
+        for other in map(formula.parse, shifters):
+            main.reads.update(other.reads)
+            main.plain.update(other.plain)
+        return main
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The rows to fit. `y` is the place in `classes`. `crash`, `psu` and `stratum` are numbers."""
+
+    frame: pd.DataFrame
+    y: np.ndarray
+    classes: list[str]
+    crash: np.ndarray | None = None
+    weight: np.ndarray | None = None
+    psu: np.ndarray | None = None
+    stratum: np.ndarray | None = None
+    notes: Sequence[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        arrays: dict[str, Any] = {
+            name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)
+        }
+        return replace(self, frame=self.frame.iloc[rows], **arrays)
+
+    @property
+    def groups(self) -> np.ndarray:
+        return np.arange(len(self)) if self.crash is None else self.crash
+
+    @property
+    def clusters(self) -> Clusters:
+        return Clusters.of(self.groups, self.psu, self.stratum)
+
+
+class Random(NamedTuple):
+    """A random param: its utility, its column, and the columns that shift its mean and variance."""
+
+    outcome: int
+    column: Column
+    means: list[Column]
+    variances: list[Column]
+
+
+@dataclass(frozen=True)
+class LogitModel:
+    """Columns are centred for the fit, which keeps the likes of a year apart from the intercept."""
+
+    spec: Specification
+    rows: Observations
+    factors: dict[str, Factor]
+    columns: list[Column]
+    random: list[Random]
+    centres: dict[Column, float]
+
+    @classmethod
+    def of(cls, spec: Specification, rows: Observations, factors: dict[str, Factor]) -> Self:
+        """With a random intercept, the rows of each crash have to be together."""
+        has_intercept = spec.parsed.has_intercept or spec.kind == "ordered"
+        columns = [Column(())] * (has_intercept and spec.kind != "ordered")
+        columns += formula.columns_of(spec.parsed.terms, factors)
+        if not columns:
+            raise InputError("the formula has no term that differs between the rows")
+        random = list(_random(spec, columns, factors, rows.classes))
+        known = {frozenset(column.parts): column for column in columns}
+        for one in random:
+            one.means[:] = (known.setdefault(frozenset(c.parts), c) for c in one.means)
+        centred = [*known.values()] * has_intercept + [c for one in random for c in one.variances]
+        centres = {
+            column: float(formula.matrix([column], factors, len(rows)).mean())
+            for column in centred
+            if not all(factors[name].is_discrete for name, _ in column.parts)
+        }
+        return cls(spec, rows, factors, list(known.values()), random, centres)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        factors = {name: factor[rows] for name, factor in self.factors.items()}
+        return replace(self, rows=self.rows[rows], factors=factors)
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.spec.kind == "ordered"
+
+    @property
+    def scaling(self) -> list[tuple[int, Column]]:
+        """Each column that shifts a variance, after the place of its random param."""
+        return [(k, column) for k, one in enumerate(self.random) for column in one.variances]
+
+    @cached_property
+    def design(self) -> Design:
+        return self.design_with({})
+
+    def design_with(self, values: Mapping[str, np.ndarray]) -> Design:
+        """As if these factors had these values."""
+        factors = self.factors | {n: replace(self.factors[n], values=v) for n, v in values.items()}
+        n, rows, random = len(self.rows), self.rows, None
+        X = formula.matrix(self.columns, factors, n)
+        X -= self.centres_of(self.columns)
+        if self.random:
+            scaled, shifting = zip(*self.scaling) if self.scaling else ((), ())
+            x = formula.matrix([one.column for one in self.random], factors, n)
+            w = formula.matrix(list(shifting), factors, n) - self.centres_of(shifting, always=True)
+            outcomes = tuple(one.outcome for one in self.random)
+            random = RandomTerms(x, outcomes, w, scaled, self.spec.correlated)
+        weight = np.ones(n) if rows.weight is None else rows.weight / rows.weight.mean()
+        Z, crash = np.ones((n, 1)) if self.is_ordered else None, rows.crash
+        return Design(
+            X,
+            rows.y,
+            len(rows.classes),
+            weight,
+            Z,
+            random,
+            crash if self.spec.random_intercept else None,
+        )
+
+    def centres_of(self, columns: Sequence[Column], always: bool = False) -> np.ndarray:
+        """Without an intercept, centring a fixed term would change the model."""
+        is_centred = always or self.is_ordered or self.spec.parsed.has_intercept
+        return np.array([self.centres.get(column, 0.0) for column in columns]) * is_centred
+
+    def place(self, outcome: int, column: Column) -> int:
+        return outcome * len(self.columns) + self.columns.index(column)
+
+    @cached_property
+    def absent(self) -> list[int]:
+        """The params of a shift in a mean that was asked for in other outcomes alone."""
+        asked = {self.place(one.outcome, column) for one in self.random for column in one.means}
+        own = len(formula.columns_of(self.spec.parsed.terms, self.factors)) + (
+            Column(()) in self.columns
+        )
+        outcomes = range(self.design.n_utilities)
+        return [
+            at
+            for a in outcomes
+            for c in self.columns[own:]
+            if (at := self.place(a, c)) not in asked
+        ]
+
+    def names(self, labelled: bool = False) -> list[str]:
+        """Of the params as they are reported, or if `labelled`, in words for a table."""
+        classes, design = self.rows.classes, self.design
+        of_column = Column.label if labelled else Column.name
+
+        def named(outcome: int, column: Column) -> str:
+            prefix = f"{classes[outcome + 1]}: " * (self.spec.kind == "multinomial")
+            return prefix + of_column(column, self.factors)
+
+        names = [named(a, column) for a in range(design.n_utilities) for column in self.columns]
+        if self.is_ordered:
+            names += [f"{'Cut ' * labelled}{a}/{b}" for a, b in pairwise(classes)]
+        own = [named(one.outcome, one.column) for one in self.random]
+        forms = ("sd({})", "corr({}, {})", "log_sd({}):{}", CRASH)
+        if labelled:
+            forms = (
+                "SD of {}",
+                "Correlation of {} and {}",
+                "Log SD of {}, by {}",
+                "SD of the crash's intercept",
+            )
+        for k, m in design.random.entries if design.random else ():
+            names.append(forms[0].format(own[k]) if k == m else forms[1].format(own[m], own[k]))
+        names += [forms[2].format(own[k], of_column(c, self.factors)) for k, c in self.scaling]
+        return names + [forms[3]] * self.spec.random_intercept
+
+    def reported(self, params: np.ndarray) -> np.ndarray:
+        """For the columns as they were given, with deviations and correlations for the factor."""
+        found, design, width = params.copy(), self.design, len(self.columns)
+        shifts = params[: width * design.n_utilities].reshape(-1, width) @ self.centres_of(
+            self.columns
+        )
+        if self.is_ordered:
+            found[width : design.n_fixed] += shifts[0]
+        elif self.spec.parsed.has_intercept:
+            found[: design.n_fixed : width] -= shifts
+        if random := design.random:
+            own = params[design.of_random]
+            covariance = random.factor(own) @ random.factor(own).T
+            sd, logs = np.sqrt(covariance.diagonal() + 1e-300), np.zeros_like(covariance[0])
+            for (k, column), slope in zip(self.scaling, own[len(random.entries) :]):
+                logs[k] -= slope * self.centres.get(column, 0)
+            for at, (k, m) in enumerate(random.entries, design.n_fixed):
+                found[at] = sd[k] * np.exp(logs[k]) if k == m else covariance[k, m] / sd[k] / sd[m]
+        if self.spec.random_intercept:
+            found[-1] *= np.copysign(1, params[-1].real)
+        return found
+
+
+def _random(
+    spec: Specification, columns: list[Column], factors: Mapping[str, Factor], classes: list[str]
+) -> Iterator[Random]:
+    """A name is that of a column or of a whole term, after "Class: " to keep it to one outcome."""
+    outcomes = classes[1:] if spec.kind == "multinomial" else [""]
+    known: dict[str, list[Column]] = {}
+    for column in columns:
+        term = ":".join(name for name, _ in column.parts)
+        for key in {column.name(factors), term or "Intercept"}:
+            known.setdefault(key, []).append(column)
+
+    def shifters(formulas: Sequence[str]) -> list[Column]:
+        return [
+            c for one in formulas for c in formula.columns_of(formula.parse(one).terms, factors)
+        ]
+
+    found: dict[tuple[int, Column], Random] = {}
+    for name in spec.random:
+        alone = [a for a, label in enumerate(outcomes) if label and name.startswith(f"{label}: ")]
+        key = name.removeprefix(f"{outcomes[alone[0]]}: ") if alone else name
+        if key not in known and len(terms := formula.parse(key).terms) == 1:
+            key = ":".join(terms[0])  # As the formula spells it.
+        if key not in known:
+            raise InputError(
+                f"the random term {key!r} is not in the formula. {nearest(key, known)}"
+            )
+        for a in alone[:1] or range(len(outcomes)):
+            for column in known[key]:
+                means = [Column(column.parts + c.parts) for c in shifters(spec.means.get(name, ()))]
+                found[a, column] = Random(a, column, means, shifters(spec.variances.get(name, ())))
+    if len(found) > MOST_RANDOM:
+        raise InputError(f"{len(found)} random parameters are past the limit of {MOST_RANDOM}")
+    if len({a for a, _ in found}) > _MOST_DIMENSIONS:
+        raise InputError(
+            f"at most {_MOST_DIMENSIONS} classes can have random parameters. Name the class of "
+            f"each, as in '{classes[-1]}: TERM', or merge classes with an order such as 'a|b'."
+        )
+    yield from found.values()

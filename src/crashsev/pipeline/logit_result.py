@@ -1,0 +1,340 @@
+"""What `logit` gives."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+from crashsev.effects import formula, hypotheses, likelihood
+from crashsev.effects.estimates import Estimates
+from crashsev.effects.estimation import deviation_params
+from crashsev.effects.logit_model import Observations, Specification
+from crashsev.effects.marginal import marginal_effects
+from crashsev.evaluation.significance import LEVEL
+from crashsev.io.files import BYTE_ORDER_MARK, write_text
+from crashsev.pipeline.observing import model_of
+from crashsev.pipeline.output import publishing
+from crashsev.reporting import logit_tables
+from crashsev.reporting.logit_tables import Printed, as_text, for_a_paper
+from crashsev.reporting.style import render
+from crashsev.reporting.tables import as_csv, latex
+from crashsev.support.errors import amount
+from crashsev.support.parallel import blas_threads_for
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_OPTIONAL = ("stability", "tests.", "random_parameters.")  # Files that a run may not write.
+
+
+@dataclass(frozen=True, repr=False)
+class Stability:
+    """Whether one logit serves every period. `LogitResult.stability` makes one.
+
+    Attributes
+    ----------
+    tests : DataFrame
+        The likelihood-ratio test of all the periods, and then of each pair, with Holm's correction.
+    effects : DataFrame
+        Each period's marginal effects, and the `change` in each since the first period.
+    results : dict of LogitResult
+        Each period's own fit.
+    """
+
+    tests: pd.DataFrame
+    effects: pd.DataFrame
+    results: dict[str, "LogitResult"]
+
+    @property
+    def pvalue(self) -> float:
+        """Of the test of all the periods."""
+        return float(self.tests["p"][0])
+
+    def __repr__(self) -> str:
+        effects = self.effects[self.effects["class"] != self.effects["class"].iloc[0]]
+        effects = effects.assign(row=effects["class"] + ": " + effects["term"]).set_index("row")
+        periods = dict(iter(effects.groupby("period", sort=False)))
+        moves = pd.DataFrame({name: own["effect"] for name, own in periods.items()})
+        moves["p"] = [*periods.values()][-1]["p_of_change"]
+        heading = (
+            "Marginal effects, with the p-value of the change from the first period to the last"
+        )
+        parts = as_text(self.tests.set_index("test")), f"{heading}\n{as_text(moves)}"
+        notes = [f"{name}: {note}" for name, one in self.results.items() for note in one.notes]
+        return logit_tables.printed("Temporal stability", {}, parts, notes)
+
+
+@dataclass(frozen=True, repr=False)
+class LogitResult:
+    """A fitted logit, which prints as those of statsmodels do. `crashsev.logit` makes one.
+
+    Attributes
+    ----------
+    params, bse, pvalues : Series
+        By name, such as "speed", "sd(speed)", "speed:dark" or, if multinomial, "Fatal: speed". One
+        that the data cannot tell is NaN. A deviation's p-value is that of its likelihood ratio.
+    llf, llnull, aic, bic, prsquared : float
+        The log-likelihood, that of the classes' shares alone, and McFadden's R-squared.
+    share_above_zero : Series
+        For each random parameter, the share of the rows for which it is positive.
+    tests : DataFrame
+        Likelihood-ratio tests: that each deviation is 0, and of proportional odds.
+    notes : list of str
+        The rows that were left out, and why any parameter has no estimate.
+    """
+
+    estimates: Estimates
+    notes: list[str]
+
+    @classmethod
+    def of(cls, rows: Observations, spec: Specification) -> Self:
+        model, notes = model_of(rows, spec)
+        with blas_threads_for(len(rows)):
+            found = Estimates.of(model)
+        return cls(found, [*notes, *found.notes])
+
+    @cached_property
+    def _reported(self) -> tuple[pd.Series, pd.DataFrame]:
+        (values, covariance), model = self.estimates.reported(), self.estimates.model
+        names, kept = pd.Index(model.names()), np.setdiff1d(range(len(values)), model.absent)
+        return pd.Series(values, names).iloc[kept], pd.DataFrame(covariance, names, names).iloc[
+            kept, kept
+        ]
+
+    @property
+    def params(self) -> pd.Series:
+        """The estimates, by name."""
+        return self._reported[0]
+
+    @property
+    def bse(self) -> pd.Series:
+        """Their standard errors."""
+        return pd.Series(np.sqrt(np.diag(self.cov_params()).clip(0)), self.params.index)
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """Of each being 0."""
+        return self.tables["coefficients"].set_index("term")["p"].rename_axis(None)
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of the estimates."""
+        return self._reported[1]
+
+    def conf_int(self, alpha: float = LEVEL) -> pd.DataFrame:
+        """Wald intervals, in the columns 0 and 1. A deviation's stops at 0."""
+        reach = self._reach(alpha) * self.bse
+        low = (self.params - reach).mask(self._is_deviation, (self.params - reach).clip(lower=0))
+        return pd.DataFrame({0: low, 1: self.params + reach})
+
+    @property
+    def nobs(self) -> int:
+        """The rows that were fitted."""
+        return len(self.estimates.model.rows)
+
+    @property
+    def converged(self) -> bool:
+        """Whether Newton's method reached the peak."""
+        return bool(self.estimates.fit.converged)
+
+    @cached_property
+    def _statistics(self) -> dict[str, float]:
+        return self.estimates.fit.statistics(self.estimates.n_params)
+
+    llf = property(lambda self: self._statistics["log_likelihood"])
+    llnull = property(lambda self: self._statistics["null_log_likelihood"])
+    aic = property(lambda self: self._statistics["aic"])
+    bic = property(lambda self: self._statistics["bic"])
+    prsquared = property(lambda self: self._statistics["mcfadden_r2"])
+
+    @property
+    def share_above_zero(self) -> pd.Series:
+        """For each random parameter, the share of the rows for which it is positive."""
+        names = self.estimates.model.names()
+        return pd.Series(
+            {names[at]: x for at, x in self.estimates.shares_above_zero()}, dtype=float
+        )
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        """Each takes another fit, so they are made when they are first asked for."""
+        return hypotheses.tests(self.estimates)
+
+    def marginal_effects(self) -> pd.DataFrame:
+        """A row for each variable and class: the mean change in that class's probability.
+
+        It is from the baseline for a level or a term of 0 and 1, and per unit for a number.
+        """
+        return self._effects.copy()
+
+    @cached_property
+    def _effects(self) -> pd.DataFrame:
+        return self._with_tests(marginal_effects(self.estimates), "effect")
+
+    def stability(self, period: str) -> Stability:
+        """Fit the same terms in each period, which is a value of this column, and compare them."""
+        frame = self.estimates.model.rows.frame
+        formula.check_present([period], frame)
+        tests, each = hypotheses.stability(self.estimates, frame[period])
+        results = {name: LogitResult(own, own.notes) for name, own in each.items()}
+        tables = [one.marginal_effects().assign(period=name) for name, one in results.items()]
+        for table in tables[1:]:
+            table["change"] = table["effect"] - tables[0]["effect"]
+            table["p_of_change"] = 2 * ndtr(
+                -table["change"].abs() / np.hypot(table["error"], tables[0]["error"])
+            )
+        effects = pd.concat(tables, ignore_index=True).drop(columns=["z", "p"])
+        return Stability(tests, effects[["period", *effects.columns.drop("period")]], results)
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Each row's probability of each class, averaged over the random parameters."""
+        model = self.estimates.model
+        formula.check_present(model.spec.parsed.variables, frame)
+        values = {name: factor.read(frame) for name, factor in model.factors.items()}
+        is_known = np.all([np.isfinite(own).all(1) for own in values.values()], axis=0)
+        zeros = np.zeros(len(frame), int)
+        new = replace(model, rows=Observations(frame, zeros, model.rows.classes, zeros))
+        design = new.design_with({name: np.nan_to_num(own) for name, own in values.items()})
+        found = likelihood.probabilities(self.estimates.fit.params, design)
+        return pd.DataFrame(
+            np.where(is_known[:, None], found, np.nan), frame.index, model.rows.classes
+        )
+
+    def plot(self) -> "Figure":
+        """The marginal effects, with their 95% intervals."""
+        return logit_tables.plot(self._effects)
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """By name: "coefficients", "fit_statistics", "random_parameters" and "tests"."""
+        model = self.estimates.model
+        labels = dict(zip(model.names(), model.names(labelled=True)))
+        table = pd.DataFrame({"term": self.params.index, "label": self.params.index.map(labels)})
+        table = self._with_tests(
+            table.assign(estimate=self.params.array, error=self.bse.array), "estimate"
+        )
+        table["low"], own = self.conf_int()[0].array, self._is_deviation
+        table.loc[own, "z"] = np.nan
+        table.loc[own, "p"] = table["term"][own].map(self.tests.set_index("test")["p"])
+        shares = self.share_above_zero
+        return {
+            "coefficients": table,
+            "fit_statistics": pd.DataFrame([{"rows": self.nobs} | self._statistics]),
+            "random_parameters": pd.DataFrame(
+                {
+                    "term": shares.index,
+                    "label": shares.index.map(labels),
+                    "share_above_zero": shares.array,
+                }
+            ),
+            "tests": self.tests,
+        }
+
+    def summary(self) -> Printed:
+        """The fit, the coefficients, the tests and the notes, as text."""
+        model, rows = self.estimates.model, self.estimates.model.rows
+        facts = {"Classes": ", ".join(rows.classes), "No. Observations": f"{self.nobs:,}"}
+        facts |= {"Parameters": f"{self.estimates.n_params}", "Errors": self._errors}
+        facts |= {"Converged": f"{self.converged}", "Log-Likelihood": f"{self.llf:,.3f}"}
+        facts |= {"LL-Null": f"{self.llnull:,.3f}", "AIC": f"{self.aic:,.2f}"}
+        facts |= {"BIC": f"{self.bic:,.2f}", "McFadden's R-squ.": f"{self.prsquared:.4f}"}
+        table = self.tables["coefficients"].set_index("term").drop(columns="label")
+        table["estimate"] = (
+            table["estimate"].map(logit_tables.figure, "ignore").fillna("no estimate")
+        )
+        parts = [as_text(table, statsmodels_headings=True)]
+        if len(shares := self.share_above_zero.dropna()):
+            parts.append(as_text(shares.to_frame("share above 0")))
+        if len(self.tests):
+            parts.append(as_text(self.tests.set_index("test")))
+        is_mixed = model.design.n_params > model.design.n_fixed
+        title = f"{model.spec.kind.capitalize()} logit" + " with random parameters" * is_mixed
+        return logit_tables.printed(title, facts, parts, [*self._explanations(), *self.notes])
+
+    def save(
+        self, folder: str | os.PathLike[str], period: str | None = None, force: bool = False
+    ) -> None:
+        """Write what `crashsev logit --out` does: each table as CSV and LaTeX, and the plot.
+
+        `period` adds the tests of stability. Only `force` replaces a file that is not crashsev's.
+        """
+        self.write(Path(folder), self.stability(period) if period else None, force)
+
+    def write(self, folder: Path, stable: Stability | None, force: bool) -> None:
+        tables, said = self.tables | {"marginal_effects": self._effects}, [self.summary()]
+        plots = {"marginal_effects": self._effects}
+        if stable:
+            tables |= {"stability": stable.tests, "stability_effects": stable.effects}
+            plots, said = plots | {"stability_effects": stable.effects}, [*said, Printed(stable)]
+        with publishing(folder, force, own=_OPTIONAL) as scratch:
+            write_text(scratch / "summary.txt", "\n\n".join(said) + "\n")
+            for name, table in ((name, table) for name, table in tables.items() if len(table)):
+                write_text(scratch / f"{name}.csv", BYTE_ORDER_MARK + as_csv(table, exact=True))
+                write_text(scratch / f"{name}.tex", latex(for_a_paper(table), decimals=4))
+            for name, table in ((name, table) for name, table in plots.items() if len(table)):
+                draw = partial(logit_tables.plot, table)
+                (scratch / f"{name}.png").write_bytes(render(draw, "png"))
+                (scratch / f"{name}.pdf").write_bytes(render(draw, "pdf"))
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    @property
+    def _is_deviation(self) -> np.ndarray:
+        names = self.estimates.model.names()
+        return self.params.index.isin(
+            [names[at] for at in deviation_params(self.estimates.fit.design)]
+        )
+
+    @property
+    def _errors(self) -> str:
+        rows = self.estimates.model.rows
+        if rows.psu is not None:
+            return f"{len(rows.clusters):,} sampling units"
+        if rows.crash is not None and (
+            rows.weight is not None or not self.estimates.model.spec.random_intercept
+        ):
+            return f"clustered, {amount(len(rows.clusters), 'crash')}"
+        return "model-based" if rows.weight is None else "robust"
+
+    def _reach(self, alpha: float) -> float:
+        """A survey's sampling units are few, so its intervals are Student's."""
+        rows = self.estimates.model.rows
+        return (
+            ndtri(1 - alpha / 2)
+            if rows.psu is None
+            else stdtrit(rows.clusters.freedom, 1 - alpha / 2)
+        )
+
+    def _with_tests(self, table: pd.DataFrame, figure: str) -> pd.DataFrame:
+        rows, z = self.estimates.model.rows, table[figure] / table["error"]
+        p = 2 * (ndtr(-z.abs()) if rows.psu is None else stdtr(rows.clusters.freedom, -z.abs()))
+        reach = self._reach(LEVEL) * table["error"]
+        return table.assign(z=z, p=p, low=table[figure] - reach, high=table[figure] + reach)
+
+    def _explanations(self) -> list[str]:
+        model, effect = self.estimates.model, self.estimates.design_effect
+        classes = model.rows.classes
+        said = {
+            "binary": f"A positive coefficient raises the odds of {classes[-1]!r}.",
+            "ordered": "A positive coefficient raises the odds of a more severe class.",
+            "multinomial": f"Each class is compared with {classes[0]!r}.",
+        }
+        found = [said[model.spec.kind]]
+        if baselines := [
+            f"{f.variables[0]} = {f.baseline}" for f in model.factors.values() if f.baseline
+        ]:
+            found.append(f"Baselines: {'; '.join(baselines)}.")
+        if self._is_deviation.any():
+            found.append(
+                "A standard deviation's p-value is from its likelihood ratio, allowing for the "
+                "boundary at 0. Twice the quadrature nodes move the log-likelihood by "
+                f"{self.estimates.fit.drift:.0e}."
+            )
+        if effect > 1 and len(self.tests):
+            found.append(f"Each chi2 is divided by the mean design effect, {effect:.2f}.")
+        return found
