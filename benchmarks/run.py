@@ -132,6 +132,28 @@ def step():
         side_by_side(f"A `DBSAdam` step, {model}", "networks", "optimizer_step", model)
 
 
+def logit():
+    fit = partial(case, "logits", "fit")
+    for kind, random in (("binary", 3), ("binary", 6), ("multinomial", 3)):
+        work, peer = f"`crashsev.logit`, {kind}, {random} random", fit("peer", kind, random)
+        row(f"{work}, beside xlogit", fit("ours", kind, random), peer)
+        row(f"{work}, with its tests and marginal effects", fit("tables", kind, random), peer)
+    row(
+        "An ordered logit, beside a binary one", fit("ours", "ordered", 3), fit("ours", "binary", 3)
+    )
+    for side, work in (("ours", "A binary logit"), ("tables", "With its tests and effects")):
+        sizes = (fit(side, "binary", 3, rows) for rows in (17_000, 170_000))
+        row(f"{work}, 17,000 rows and 170,000", *sizes)
+    terms = "light_conditions + urban_or_rural_area + speed_limit + road_user_age + road_user_role"
+    for name, source in {
+        "york_linked": "york_linked",
+        "Great Britain 2017": GB["2017"].parent,
+    }.items():
+        options = ["--terms", terms, "--kind", "ordered", "--random", "speed_limit"]
+        out = ["--out", WORK / "logit", "--force"]
+        row(f"`crashsev logit`, {name}", measure("crashsev", "logit", source, *options, *out))
+
+
 def smote_enn():
     for name in ("addis", "simulated_40000", "gb"):
         side_by_side(f"SMOTE-ENN, {name}", "neighbours", "smote_enn", name)
@@ -233,7 +255,7 @@ def pipeline():
 
 SECTIONS = (
     *(loop, best, small_files, national, predict, bilstm, study, step, smote_enn, knn, reading),
-    *(dft, autogluon, commands, notebook, scale, pipeline),
+    *(logit, dft, autogluon, commands, notebook, scale, pipeline),
 )
 
 if __name__ == "__main__":

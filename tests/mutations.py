@@ -118,10 +118,24 @@ MUTATIONS = [
         "test_promises.py -k never_takes_from_the_future",
     ),
     Mutation(
+        "a saved model holds rare levels",
+        "models/stacking.py",
+        "rows.without_rare_levels()",
+        "rows",
+        "test_privacy.py -k planted_strings",
+    ),
+    Mutation(
+        "the largest findings are not shrunk",
+        "effects/shrinkage.py",
+        "(weights * means).sum(1)",
+        "estimates",
+        "effects/test_effects.py -k true_to_size",
+    ),
+    Mutation(
         "columns that give the target away are kept",
         "auditing/leaks.py",
-        " | giveaways(rows)",
-        "",
+        "next(columns.faults(name), None)",
+        "None",
         "cli/test_fit.py -k leaks_are_left_out",
     ),
     Mutation(

@@ -192,7 +192,7 @@ class Audit:
         return (
             f"{self.rows:,} rows. The target is {self.target!r}, with {quoted(self.ksi)} counted "
             f"as KSI.\n{self.counted}\nChecked for: {auditing.CHECKED}.\n"
-            f"Leaks found by those checks: {leaks or 'none'}."
+            f"Leaks found: {leaks or 'none by those checks'}."
         )
 
 

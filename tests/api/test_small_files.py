@@ -61,7 +61,10 @@ def test_too_few_crashes_get_no_verdict_anywhere(tmp_path):
 
 def test_a_class_that_is_never_found_is_named_and_calibration_has_its_yardstick():
     result = crashsev.fit(frame(2000), settings=QUICK | {"best.rule": "likeliest"})
-    assert f"never finds the class Fatal: 0 of {(result.test.y == 2).sum()}." in result.answer
+    assert (
+        f"never predicts the class Fatal rightly: 0 of {(result.test.y == 2).sum()}."
+        in result.answer
+    )
     assert "where a perfect model would show" in result.answer
 
 

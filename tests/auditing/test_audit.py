@@ -7,7 +7,7 @@ import pytest
 from helpers import cli, frame
 
 # Whether somebody who died had taken anything is mostly recorded as unknown.
-MONTGOMERY = {"ACRS Report Type", "Non-Motorist Substance Abuse"}
+MONTGOMERY = {"ACRS Report Type", "Non-Motorist Substance Abuse", "At Fault"}
 
 
 def audit(source, *options):
@@ -93,7 +93,10 @@ def test_mangled_ids_drift_and_recoding_are_found(audited, single):
     findings = audited(rows)
     assert of_kind(findings, "mangled_ids")[0]["columns"] == ["crash_id"]
     assert of_kind(findings, "drift", "warning")
-    assert "'about 40'" in of_kind(findings, "unreadable")[0]["message"]
+    assert (
+        "in 1 row, where it counts as unknown: see row 1."
+        in of_kind(findings, "unreadable")[0]["message"]
+    )
     assert [f["columns"] for f in of_kind(findings, "recoding", "warning")] == [["light"]]
     assert not of_kind(findings, "shared_crashes", "leak")
 
@@ -110,7 +113,7 @@ def test_with_nothing_to_go_by_it_says_that_it_cannot_tell(audited, single):
     [
         ("addis/RTA Dataset.csv", True, set()),
         ("other/leeds_2009.csv", True, set()),
-        ("other/montgomery_non_motorists.csv", True, MONTGOMERY),
+        ("other/montgomery_non_motorists.csv", False, MONTGOMERY),
         pytest.param(
             "other/brazil_prf_datatran2020.zip",
             False,

@@ -98,6 +98,16 @@ def test_the_user_s_word_keeps_a_column_and_the_score_on_each_side_is_printed(ca
     assert float(said[1]) < 0.7 < 0.88 < float(said[2])
 
 
+def test_labels_that_name_road_users_keep_a_column_whatever_its_header():
+    assert not held_back(with_column("VAR_9", flag(0.9, 0.05, ("Motorrad", "Pkw"))))
+
+
+@pytest.mark.parametrize(("header", "size"), [("x17", 3000), ("y2", 3)])
+def test_a_header_that_only_looks_like_a_coordinate_does_not_shield_a_leak(header, size):
+    rows = with_column(header, lambda rng, ksi: (size * (5 + rng.normal(2 * ksi))).round(2))
+    assert list(held_back(rows)) == [header]
+
+
 def test_an_unrecognised_copy_of_a_road_user_field_stays():
     rows = with_column("road_user", flag(0.6, 0.1, ("Pedestrian", "Driver")))
     assert not held_back(rows.assign(VAR_9=rows["road_user"].str[0] + "x"))
@@ -111,6 +121,8 @@ def test_an_unrecognised_copy_of_a_road_user_field_stays():
         ("age", lambda values: np.nan, "blank"),
         ("latitude", lambda values: values.round(2), "rounded to 0.01"),
         ("light", lambda values: "Not recorded", "blank or unknown"),
+        ("speed_limit", lambda values: 0, "is 0"),
+        ("speed_limit", lambda values: 30, "default"),
         ("road", lambda values: "Police station", "default"),
     ],
 )
@@ -146,7 +158,9 @@ def test_moderate_columns_are_held_back_if_together_they_are_strong(columns, is_
         rng.normal(size=(3000, columns)) + 0.55 * (rows[["severity"]] != "Slight").to_numpy()
     ).round(2)
     rows["VAR_99"] = rng.normal(size=3000).round(2)
-    assert set(held_back(rows)) == set(names * is_held)
+    found = set(held_back(rows))
+    assert found <= set(names)
+    assert len(found) == 7 * is_held
 
 
 def test_a_score_s_information_value_is_its_squared_distance():

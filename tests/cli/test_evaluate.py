@@ -39,7 +39,7 @@ def test_it_sets_what_was_observed_against_what_was_expected(evaluate, fitted):
     assert found["ksi_expected"] == pytest.approx(p_ksi.sum(), abs=0.06)
     assert found["ksi_auc"] == pytest.approx(roc_auc_score(is_ksi, p_ksi), abs=1e-4)
     rows.loc[::4, "severity"] = "Serious"
-    assert "more than chance explains" in evaluate(rows)
+    assert "% more than expected. Chance does not explain it" in evaluate(rows)
 
 
 def test_the_training_file_leaves_no_row(fitted):

@@ -25,7 +25,7 @@ def test_every_row_is_accounted_for():
     assert records.counts.dropped == {
         "x is blank": 1,
         "y is blank": 1,
-        "y is not one of the classes ('huh')": 1,
+        "y is not one of the classes": 1,
     }
     assert records.source_rows.tolist() == [0, 1, 4]
 

@@ -52,7 +52,7 @@ def test_the_class_report_gives_the_york_paper_s_rates_from_its_counts():
 
 def interval(test, run, name):
     return metrics.interval(
-        metrics.resampled(test, run, metrics.Resamples.bootstrap(test.groups))[name]
+        metrics.resampled(test, run, metrics.Resamples.bootstrap(test.clusters))[name]
     )
 
 
@@ -92,7 +92,7 @@ def test_paired_tests_and_holm_equal_the_libraries():
 @given(st.integers(0, 999))
 def test_a_resample_scores_as_its_rows_repeated_would(seed):
     test, run = make(seed)
-    weighting = metrics.Resamples.bootstrap(test.groups, seed)
+    weighting = metrics.Resamples.bootstrap(test.clusters, seed)
     found, times = metrics.resampled(test, run, weighting), weighting.draws[0][weighting.block]
     rows = test.is_ksi, test.p_ksi(run)
     assert found["ksi_auc"][0] == pytest.approx(sk.roc_auc_score(*rows, sample_weight=times))

@@ -1,10 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
-from crashsev import BiLSTMClassifier
-from crashsev.effects.partial_odds import PartialOdds
+from crashsev import BiLSTMClassifier, logit
 from crashsev.models.boosting import Boosting
 from crashsev.models.knn import TiedNeighbours
 from crashsev.models.ordered_logit import OrderedLogit
@@ -76,8 +76,9 @@ def test_the_ordered_logit_and_its_clustered_errors_equal_statsmodels(ordinal):
     theirs = model.fit(method="newton", disp=False, cov_type="cluster", cov_kwds={"groups": groups})
     np.testing.assert_allclose(ours.coef_, theirs.params[:3], atol=1e-4)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict(X), atol=1e-4)
-    errors = PartialOdds.fit(X, y, groups, None).errors
-    np.testing.assert_allclose(errors[:3], theirs.bse[:3], rtol=0.01)
+    frame = pd.DataFrame(X, columns=[*"abc"]).assign(y=pd.Categorical(y, ordered=True), id=groups)
+    errors = logit(frame, "y ~ a + b + c", kind="ordered", groups="id").bse
+    np.testing.assert_allclose(errors[:3], theirs.bse[:3], rtol=1e-4)
 
 
 @pytest.mark.parametrize("model", [OrderedLogit(), Boosting(rounds=20)])

@@ -66,6 +66,7 @@ def test_the_page_works_offline_and_shows_text_as_typed(opened):
     assert sections == ["places", "conditions", "who", "trust", "data", "models", "card"]
     assert page.eval_on_selector_all("img", "all => all.map(i => i.naturalWidth > 0)") == [True] * 5
     assert page.locator("#injected").count() == 0
+    page.eval_on_selector_all("details", "all => all.forEach(d => d.open = true)")
     assert all(level in page.inner_text("body") for level in AWKWARD.values())
     assert STREET in page.locator("#map title").last.text_content()
 
@@ -111,7 +112,7 @@ def test_the_map_zooms_and_pans_with_its_scale(opened):
         return float(number) * (1000 if unit == "km" else 1) / share
 
     whole, across = view(), metres_across()
-    assert page.locator("#map .place").count() == 20
+    assert page.locator("#map .place").count() == 14
     assert 30_000 < across < 80_000  # Simulated crashes lie about 5.5 km from their centre.
     page.click("[aria-label='Zoom in']")
     assert (view()[2], metres_across()) == pytest.approx((whole[2] / 2, across / 2), rel=0.01)

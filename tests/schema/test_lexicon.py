@@ -141,3 +141,28 @@ def test_a_new_language_is_one_file(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.stdout.split() == ["road", "Konnyu", "HALALOS"], done.stderr
+
+
+@each_language
+def test_no_language_s_words_give_another_s_road_users_the_wrong_mode(words):
+    assert list(words["modes"]) == sorted(lexicon.MODES, key=list(words["modes"]).index)
+    for mode, entries in words["modes"].items():
+        assert {entry: lexicon.mode(entry) for entry in plain(entries)} == dict.fromkeys(
+            plain(entries), mode
+        )
+
+
+@pytest.mark.parametrize(
+    ("label", "mode"),
+    [
+        ("Motorcycle over 500cc rider or passenger", "motorcyclist"),
+        ("M/cycle 50cc and under", "motorcyclist"),
+        ("Pedal cycle", "cyclist"),
+        ("Taxi/Private hire car occupant", "car"),
+        ("Bus or coach occupant", "larger_vehicle"),
+        ("Driver or rider", "occupant"),
+        ("Other non-motorist", None),
+    ],
+)
+def test_a_label_gives_the_way_that_somebody_travelled(label, mode):
+    assert lexicon.mode(label) == mode

@@ -14,6 +14,7 @@ from crashsev.preprocessing.splitting import split
 from crashsev.settings.params import Params
 from crashsev.settings.sections import Split
 from crashsev.studies import sites, stages
+from crashsev.studies.logit import Case
 from crashsev.studies.runner import Runner
 from crashsev.support.validation import overlay
 from helpers import MIRROR, ROOT, simulate
@@ -112,7 +113,7 @@ def test_the_leak_ladder_descends(run):
 
 def test_the_leaderboard(run):
     found = run("leaderboard", splits={"simulated": 2})["simulated"]
-    assert set(found) == {"best", "logistic", "logistic_raw", "lightgbm", "truth"}
+    assert set(found) == {"best", "logistic", "logistic_raw", "ridge", "lightgbm", "truth"}
     assert found["best"]["ksi_auc"] == pytest.approx(found["truth"]["ksi_auc"], abs=0.05)
     assert len(table("leaderboard", "steps")) == 6
 
@@ -203,11 +204,22 @@ def test_a_comparison_on_validation_rows_never_gets_the_main_run_s_test_rows(run
 
 
 def test_trust_measures_the_screen_and_each_promise(run, mirror):
-    found = run("trust", screens={300: 2}, fits={600: 2}, sources=["nass"])
-    assert found["screen"]["real"] == {"columns": 12, "leaks": 1, "precision": 1, "recall": 1}
-    assert found["screen"]["planted"]["leaks"] == 15
+    found = run(
+        "trust", screens={300: 2}, fits={600: 2}, sources=["nass"], planted_in=["leeds"], reports=2
+    )
+    assert found["screen"]["real"] == {"leaks": 1, "caught": 1, "honest": 11, "held_back": 0}
+    assert found["screen"]["planted"]["caught"] > 0.8
+    assert found["findings"]["all"]["findings"] > 5
     assert found["honest"] == {"300": {"dropped": 0}}
     assert set(found["promises"]["600"]) > {"floor", *HEADLINE}
+
+
+def test_the_logit_study_sets_the_mixed_model_beside_the_plain_one(run):
+    case = {"source": "simulated", "terms": "area + speed_limit", "random": ["speed_limit"]}
+    found = run("logit", cases={"own": Case(**case, periods=[2019])}, folds=2, planted=0)["own"]
+    assert found["mixed"]["log_likelihood"] >= found["plain"]["log_likelihood"] - 1e-3
+    assert abs(found["mixed less plain"]["ksi_auc"]["difference"]) < 0.01
+    assert list(found["tests"]) == ["sd(speed_limit)", "2015–2018 against 2019–2022"]
 
 
 def test_sites_rebuilds_what_past_ksi_promised_in_york(run, mirror, monkeypatch):

@@ -42,8 +42,8 @@ class Table:
     def of(cls, bins: Categories, rows: Dataset) -> Self:
         n, k = len(bins.labels), rows.n_classes
         counts = np.bincount(bins.codes.astype(int) * k + rows.y, minlength=n * k).reshape(n, k)
-        used = counts.any(1)
-        return cls([name for name, is_used in zip(bins.labels, used) if is_used], counts[used])
+        used = np.flatnonzero(counts.sum(1))
+        return cls([bins.labels[at] for at in used], counts[used])
 
     def sides(self, cut: int) -> tuple[np.ndarray, np.ndarray]:
         """Each bin's rows from this class up, and below it."""

@@ -20,6 +20,8 @@ _SPIKE = 5  # A default has this many times the rows of the values around it.
 _NEIGHBOURS = 5  # On each side.
 _LEAST_SHARE = 0.02  # A rarer default cannot move a score.
 _EVERY_ROW = 0.999
+_NEVER_ZERO = (Meaning.SPEED_LIMIT, Meaning.ROAD_MEASURE, Meaning.DRIVER_AGE)
+_DIP = 3  # No speed limit is truly this many times safer than both the one below and the one above.
 _MORE = 1.25  # A step that holds few more rows than the next coarser one is that one.
 _STEPS = np.outer(10.0 ** np.arange(-3, 5), [1, 5]).ravel()
 
@@ -47,6 +49,11 @@ def gaps(values: Values, meaning: Meaning, rows: Dataset) -> Iterator[Gap]:
     top, lesser = distinct[counts.argmax()], cells[~blank & ~rows.is_ksi]
     if meaning not in OF_PARTIES and len(lesser) and np.mean(lesser == top) >= _EVERY_ROW:
         yield Gap("its usual value", cells == top)
+    if meaning in _NEVER_ZERO and not isinstance(values, Categories):
+        yield Gap("0", cells == 0)
+    if meaning == Meaning.SPEED_LIMIT and not isinstance(values, Categories):
+        severe = np.bincount(np.searchsorted(distinct, cells[~blank]), rows.is_ksi[~blank])
+        yield from (Gap("one default value", cells == distinct[at]) for at in _dips(severe, counts))
     # A few speed limits or counts are rightly far commoner than the others.
     if len(distinct) < _SPREAD or meaning == Meaning.SPEED_LIMIT or meaning.holds == Holds.COUNTS:
         return
@@ -72,6 +79,13 @@ def _stands_alone(counts: np.ndarray) -> bool:
 def _spikes(counts: np.ndarray) -> list[int]:
     return [
         at
-        for at in np.flatnonzero(counts >= _LEAST_SHARE * counts.sum())
+        for at in np.flatnonzero(counts >= _LEAST_SHARE * counts.sum()).tolist()
         if counts[at] >= _SPIKE * np.median(counts[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1])
     ]
+
+
+def _dips(severe: np.ndarray, counts: np.ndarray) -> list[int]:
+    """The values at which far fewer rows are severe than at all the lower ones, and the higher."""
+    lower = severe.cumsum()[:-2] / counts.cumsum()[:-2]
+    higher = (severe.sum() - severe.cumsum()[1:-1]) / (counts.sum() - counts.cumsum()[1:-1])
+    return (1 + np.flatnonzero(_DIP * (severe / counts)[1:-1] < np.minimum(lower, higher))).tolist()

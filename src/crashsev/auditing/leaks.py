@@ -19,7 +19,7 @@ from crashsev.data.deriving import source_column
 from crashsev.io.columns import Categories
 from crashsev.preprocessing.splitting import at_most
 from crashsev.schema import national, scales
-from crashsev.schema.meanings import OF_PARTIES, Known, Meaning
+from crashsev.schema.meanings import COORDINATES, OF_PARTIES, Known, Meaning
 
 NAMED = "it is known only after the crash"
 # Information values, for KSI. Siddiqi (2006) calls 0.3 to 0.5 strong, and about one in 25 of the
@@ -29,9 +29,9 @@ STRONG = 0.4
 OTHER_CUTS = 2.5
 # Blanks and defaults should tell nothing, but crashes that the police did not attend have more.
 TELLING_GAP = 0.25
-# What unrecognised columns may add to the others together, as from a ROC-AUC of 0.65 to 0.76. Past
-# that, the strongest go until the rest add less than the second figure.
-STRONG_TOGETHER, _HARMLESS = 0.7, 0.2
+# What unrecognised columns may add to the others together, as from a ROC-AUC of 0.65 to 0.75. Past
+# that, the moderate ones go, and then the strongest, until the rest add under the second figure.
+STRONG_TOGETHER, _HARMLESS = 0.6, 0.2
 # With fewer fields of the road and its users, the honest signal has to be in unrecognised ones.
 _FEW_FACTS, _LEEWAY = 3, 2.5
 # A level gives the target away if it is this severe, and holds this share of the severe rows.
@@ -117,7 +117,8 @@ class _Columns:
 
         if gain(whole) < STRONG_TOGETHER * leeway:
             return {}
-        staying = bisect_left(range(1, len(doubtful) + 1), True, key=adds_too_much)
+        weak = sum(values[name] < MODERATE * leeway for name in doubtful)
+        staying = bisect_left(range(1, weak + 1), True, key=adds_too_much)
         reason = (
             "it is not recognised, and with other such columns it raises a quick model's KSI "
             f"ROC-AUC from {without.value:.2f} to {whole.value:.2f}"
@@ -126,6 +127,8 @@ class _Columns:
 
     def _is_known_at_the_crash(self, name: str) -> bool:
         known = self.declared.meaning(name).known
+        if self.declared.meaning(name) in COORDINATES:  # A lone `x17` may be anything.
+            return name in (self.declared.coordinates or ())
         is_defined = name in self.format.kinds or self.declared.column(name).summary == "rows"
         return known == Known.AT_THE_CRASH or (known == Known.CANNOT_TELL and is_defined)
 

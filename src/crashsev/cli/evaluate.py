@@ -56,9 +56,10 @@ def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
     def rounded(value: float, decimals: int = 4) -> float | None:
         return None if np.isnan(value) else round(float(value), decimals)
 
-    return {name: rounded(scores[name]) for name in _SCORES} | {
+    return {name: rounded(scores[name]) for name in metrics.HEADLINE} | {
         "ksi_observed": round(ksi.observed),
         "ksi_expected": rounded(ksi.expected, 1),
+        **{name: rounded(scores[name]) for name in metrics.RISKIEST},
         "ksi_verdict": ksi.verdict,
         "never_found": intervals.never_found(test, run),
         "rows": len(rows),

@@ -18,6 +18,8 @@ from crashsev.schema.coordinates import around
 from crashsev.schema.meanings import Meaning
 from crashsev.support.errors import InputError, counted, quoted
 
+_STRAY_LABELS = 3
+
 
 @dataclass(frozen=True)
 class LoadedData:
@@ -44,6 +46,10 @@ class LoadedData:
     def counted(self) -> list[str]:
         """What became of the rows, and how many crashes and people they hold."""
         repeated = counting.repeated_rows(self.decoded(), self.data)
+        # Only for the terminal. Many such labels would be text that has slipped into the column.
+        strange = self.records.strange
+        if 0 < len(strange) <= _STRAY_LABELS:
+            repeated.append(f"The labels that are no class: {quoted(strange)}.")
         return [*self.records.counts.lines(), counting.in_words(self.data), *repeated]
 
     def decisions(self) -> Iterator[str]:

@@ -48,14 +48,16 @@ class Estimates:
             if places := [at for at in places if at not in unknown]:
                 unknown.update(places)
                 notes.append(f"No estimate for {quoted(names[places])}: {why}.")
-        if separated := [at for at in np.flatnonzero(fit.is_flat & is_fixed) if at not in unknown]:
+        if separated := [
+            at for at in np.flatnonzero(fit.is_flat & is_fixed).tolist() if at not in unknown
+        ]:
             unknown.update(separated)
             notes.append(
                 f"No estimate for {quoted(names[separated])}, because of separation: some of those "
                 "terms' rows lack a class, so their odds have no finite value. Merge levels, or "
                 "leave the term out."
             )
-        if flat := [at for at in np.flatnonzero(fit.is_flat) if at not in unknown]:
+        if flat := [at for at in np.flatnonzero(fit.is_flat).tolist() if at not in unknown]:
             unknown.update(flat)
             notes.append(f"No estimate for {quoted(names[flat])}: any value fits as well.")
         if unknown | held >= set(np.flatnonzero(is_fixed)) and separated:

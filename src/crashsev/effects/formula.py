@@ -16,7 +16,6 @@ import pandas as pd
 from formulaic import Formula, model_matrix
 from formulaic.errors import FormulaicError
 from formulaic.transforms import TRANSFORMS
-from formulaic.utils.code import sanitize_variable_names
 
 from crashsev.io.columns import RARE
 from crashsev.support.errors import InputError, nearest
@@ -27,6 +26,7 @@ Term = tuple[str, ...]
 MOST_COLUMNS = 500
 _EXAMPLE = "such as 'severity ~ light + age + I(speed_limit >= 50)'"
 _FUNCTIONS = {*TRANSFORMS, "abs", "float", "int", "round"}
+_HIDDEN = re.compile(r"_x((?:[0-9a-f]{2})*)_")
 _LEVEL = re.compile(r"\[T\.(.*)\]$", re.S)
 
 
@@ -46,31 +46,43 @@ class Parsed(NamedTuple):
 
 def parse(formula: str) -> Parsed:
     try:
-        whole: Any = Formula(formula, _ordering="none")
-        outcomes = [factor for term in getattr(whole, "lhs", ()) for factor in term.factors]
-        terms = [term.factors for term in getattr(whole, "rhs", whole)]
-        factors = {f.expr: f for own in terms for f in own if f.eval_method.value != "literal"}
-        plain = {name for name, factor in factors.items() if factor.eval_method.value == "lookup"}
-        reads = {n: [n] if n in plain else _columns_in(n) for n, f in factors.items()}
+        whole: Any = Formula(_hidden(formula), _ordering="none")
+        sides = getattr(whole, "lhs", ()), getattr(whole, "rhs", whole)
+        left, right = (
+            [[f.expr for f in t.factors if f.expr != "1"] for t in side] for side in sides
+        )
+        reads = {_written(code): _columns_in(code) for term in right for code in term}
     except (FormulaicError, SyntaxError, AttributeError, TypeError) as error:
         raise InputError(
-            f"{formula!r} is not a formula {_EXAMPLE}: {str(error).splitlines()[0]} Put a header "
-            "with spaces or marks in backticks, as in `Speed limit`."
+            f"{formula!r} is not a formula {_EXAMPLE}: {_reason(error)} Put a header with spaces "
+            "or marks in backticks, as in `Speed limit`."
         ) from None
-    if len(outcomes) > 1 or any(one.eval_method.value != "lookup" for one in outcomes):
+    outcomes = [code for term in left for code in term]
+    if len(outcomes) > 1 or not all(code.isidentifier() for code in outcomes):
         raise InputError("the left side of the formula should be the severity column alone")
-    named = [tuple(factor.expr for factor in own if factor.expr in factors) for own in terms]
-    return Parsed(
-        outcomes[0].expr if outcomes else None, list(filter(None, named)), () in named, reads, plain
-    )
+    terms = [tuple(map(_written, term)) for term in right if term]
+    plain = {_written(code) for term in right for code in term if code.isidentifier()}
+    return Parsed(next(map(_written, outcomes), None), terms, [] in right, reads, plain)
 
 
-def _columns_in(expression: str) -> list[str]:
-    """Its names, in backticks or bare, other than those of the functions that it may call."""
-    quoted_names: dict[str, str] = {}
-    code = sanitize_variable_names(expression, {}, quoted_names)
-    names = (node.id for node in ast.walk(ast.parse(code.strip())) if isinstance(node, ast.Name))
-    return sorted({quoted_names.get(name, name) for name in names if name not in _FUNCTIONS})
+def _hidden(written: str) -> str:
+    """With a plain name for each header in backticks, so that no parser ever meets a header."""
+    return re.sub(r"`([^`]*)`", lambda name: f"_x{name[1].encode().hex()}_", written)
+
+
+def _written(code: str) -> str:
+    mark = "" if code.isidentifier() else "`"
+    return _HIDDEN.sub(lambda name: mark + bytes.fromhex(name[1]).decode() + mark, code)
+
+
+def _reason(error: Exception) -> str:
+    return _written(str(error).splitlines()[0])
+
+
+def _columns_in(code: str) -> list[str]:
+    """Its names, other than those of the functions that it may call."""
+    names = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
+    return sorted(map(_written, names if code.isidentifier() else names - _FUNCTIONS))
 
 
 @dataclass(frozen=True)
@@ -123,7 +135,7 @@ class Column(NamedTuple):
 
 def columns_of(terms: Iterable[Term], factors: Mapping[str, Factor]) -> list[Column]:
     """The first factor's levels change fastest, as in R and statsmodels."""
-    found = []
+    found: list[Column] = []
     for term in terms:
         sizes = [len(factors[name].names) for name in term]
         if len(found) + np.prod(sizes, dtype=float) > MOST_COLUMNS:
@@ -171,16 +183,27 @@ def _column(name: str, column: pd.Series) -> tuple[list[str], Callable, str]:
 
 
 def _expression(name: str, frame: pd.DataFrame) -> tuple[list[str], Callable, str]:
+    code = _hidden(name)
+
+    def renamed(rows: pd.DataFrame) -> pd.DataFrame:
+        both = ((alias, own) for own in frame for alias in (own, _hidden(f"`{own}`")))
+        return pd.DataFrame({alias: rows[own] for alias, own in both}, rows.index)
+
     try:
         with np.errstate(all="ignore"):
-            made = model_matrix(f"1 + {{{name}}}", frame, context={}, na_action="ignore")
+            made = model_matrix(f"1 + {{{code}}}", renamed(frame), context={}, na_action="ignore")
     except Exception as error:
-        raise InputError(f"{name!r} cannot be worked out: {str(error).splitlines()[0]}") from None
-    spec, names = made.model_spec, list(made.columns[1:])
+        advice = "".join(
+            f" {own!r} is read as levels. If it is a number, give --meaning COLUMN=quantity."
+            for own in frame
+            if is_of_levels(frame[own]) and frame[own].astype(str).str.isdigit().all()
+        )
+        raise InputError(f"{name!r} cannot be worked out: {_reason(error)}{advice}") from None
+    spec, names = made.model_spec, [name + one[len(code) :] for one in made.columns[1:]]
 
     @np.errstate(all="ignore")
     def read(rows: pd.DataFrame) -> np.ndarray:
-        values = spec.get_model_matrix(rows[frame.columns]).to_numpy(float)[:, 1:]
+        values = spec.get_model_matrix(renamed(rows)).to_numpy(float)[:, 1:]
         return np.where(np.isfinite(values), values, np.nan)
 
     levels = (x for _, state in spec.encoder_state.values() for x in state.get("categories", ()))

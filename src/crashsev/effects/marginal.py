@@ -19,7 +19,7 @@ _Scenario = dict[str, np.ndarray]
 def marginal_effects(found: Estimates) -> pd.DataFrame:
     """A variable acts through every term that it is in. Errors are by the delta method."""
     model, rows, width = found.model, [], len(found.model.columns)
-    fixed = found.unknown[: width * found.fit.design.n_utilities].reshape(-1, width).any(0)
+    fixed = found.unknown[: width * found.fit.design.n_utilities].reshape(-1, width).sum(0)
     withheld = {
         c.parts[0]
         for c, is_unknown in zip(model.columns, fixed)

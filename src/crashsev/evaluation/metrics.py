@@ -59,7 +59,7 @@ class Resamples:
     @classmethod
     def _within_strata(cls, clusters: Clusters, rng: np.random.Generator) -> Self:
         """Rao and Wu's (1988): one draw fewer than a stratum's size gives the right variance."""
-        block, draws = np.empty(len(clusters), int), []
+        block, draws = np.empty(len(clusters), int), list[np.ndarray]()
         for stratum, size in enumerate(clusters.sizes):
             n = min(size, max(2, _MAX_BLOCKS // len(clusters.sizes)))
             start = sum(one.shape[1] for one in draws)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -114,8 +114,9 @@ class Predictions:
                 by_rule = {rule: column[own + rule] for rule in rules}
                 predicted, balanced = column[own + "predicted"], column.get(own + "balanced")
                 runs[model, resampler] = Run(p, predicted, by_rule, details, balanced=balanced)
+        survey: dict[str, Any] = {name: column.get(name) for name in _SURVEY}
         rows = column["row"], column["y"], column["group"]
-        return cls(about["classes"], about["first_ksi"], *rows, runs, *map(column.get, _SURVEY))
+        return cls(about["classes"], about["first_ksi"], *rows, runs, **survey)
 
 
 @dataclass

@@ -86,6 +86,12 @@ class LogitResult:
         Likelihood-ratio tests: that each deviation is 0, and of proportional odds.
     notes : list of str
         The rows that were left out, and why any parameter has no estimate.
+
+    Examples
+    --------
+    >>> import crashsev
+    >>> crashsev.logit("simulated", "area + speed_limit").params.index.tolist()
+    ['Intercept', 'area[T.Rural]', 'speed_limit']
     """
 
     estimates: Estimates
@@ -219,7 +225,8 @@ class LogitResult:
         )
         table["low"], own = self.conf_int()[0].array, self._is_deviation
         table.loc[own, "z"] = np.nan
-        table.loc[own, "p"] = table["term"][own].map(self.tests.set_index("test")["p"])
+        by_ratio = dict(zip(self.tests["test"], self.tests["p"]))
+        table["p"] = [by_ratio.get(term, p) for term, p in zip(table["term"], table["p"])]
         shares = self.share_above_zero
         return {
             "coefficients": table,

@@ -46,9 +46,8 @@ def of_frame(
     if weight and formula.is_of_levels(frame[weight[0]]):
         raise InputError(f"the weight {weight[0]!r} should hold numbers")
     weights = frame[weight[0]].to_numpy(float, na_value=np.nan) if weight else None
-    rows = Observations(
-        frame, y, classes, numbered.get("crash"), weights, *map(numbered.get, survey)
-    )
+    crash, psu, stratum = map(numbered.get, ("crash", "psu", "stratum"))
+    rows = Observations(frame, y, classes, crash, weights, psu, stratum)
     return _as_asked(rows, spec, first_ksi)
 
 

@@ -136,6 +136,10 @@ def _inferred(suggested: list[Meaning], values: Values) -> tuple[Meaning, str]:
     for meaning, cycle in ((Meaning.WEEKDAY, "weekdays"), (Meaning.MONTH, "months")):
         if values.are_names_of(cycle) and len(values.places_in(cycle)) > _SEVERAL:
             return meaning, BY_VALUES
+    if values.are_labels(lambda label: lexicon.mode(label) is not None) and values.distinct > 1:
+        modes = set(map(lexicon.mode, text.levels(values.sample)))
+        is_of_people = modes & {"pedestrian", "occupant"}
+        return Meaning.ROAD_USER if is_of_people else Meaning.VEHICLE_TYPE, BY_VALUES
     return named, _NO_EVIDENCE if named == Meaning.OTHER else BY_HEADER
 
 

@@ -243,8 +243,8 @@ class Declaration(Source):
             if (made.table, "") in leaking:
                 siblings[name] = f"whether a row has any {made.table} at all gives the target away"
             elif leak := leaking.get((made.table, made.column)):
-                siblings[name] = reasons[leak]
-        return reasons | siblings
+                siblings[name] = f"it is made from the same column as {leak!r}"
+        return siblings | reasons
 
     def without_paths(self) -> Self:
         """With each absolute path cut to the file's name, for what leaves the user's machine."""

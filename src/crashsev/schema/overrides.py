@@ -180,7 +180,8 @@ def described(declaration: Declaration, table: Table) -> Declaration:
             found[name] = meaning
     d = d.model_copy(update={"meanings": d.meanings | found | d.meanings})
     ruled_out = [name for name in d.inputs if not (d.meaning(name).may_be_input or name in d.keep)]
-    private = dict.fromkeys(d.columns(ruled_out, Meaning.PERSONAL), REASONS["personal"])
+    own = (name for name in ruled_out if not d.column(name).summary)
+    private = dict.fromkeys(d.columns(own, Meaning.PERSONAL), REASONS["personal"])
     changes = {
         "keep": [*d.keep, *(name for name in ruled_out if name not in private)],
         "inputs": {name: kind for name, kind in d.inputs.items() if name not in private},

@@ -21,6 +21,7 @@ from crashsev.io import text
 from crashsev.schema.meanings import ADDRESS, COORDINATES, INJURY_COUNTS, OUTCOMES, WHEN, Meaning
 
 FOLDER = Path(__file__).parent
+MODES = ("pedestrian", "cyclist", "motorcyclist", "larger_vehicle", "car", "occupant")
 # A count, a place or a target rests on these, so no word of their headers may go unexplained.
 _WHOLE_HEADER = {Meaning.CRASH_ID, Meaning.ROW_ID, Meaning.PARTY_ID, Meaning.WEIGHT, Meaning.PSU}
 _WHOLE_HEADER |= {Meaning.STRATUM, Meaning.INVOLVES, *WHEN, *COORDINATES, *ADDRESS}
@@ -150,6 +151,18 @@ def place_in(cycle: str, label: str) -> int | None:
     phrase = words(label)
     bare = phrase.strip("0123456789 ")  # As in "1 - Sunday", but 1月 is no Monday.
     return _cycle(cycle).get(bare if len(bare) > 1 else phrase)
+
+
+@lru_cache(maxsize=2**12)
+def mode(label: str) -> str | None:
+    """The list under `[modes]` that a label is in. Of several, the most exposed wins."""
+    phrase = words(label)
+    letters = _letters(phrase, digits=False)
+    found = [(t, own) for t, own in _matches("modes", phrase) if letters <= own or not t.whole]
+    if _covered(phrase, "negation") and not any(letters <= own for _, own in found):
+        found = [(term, own) for term, own in found if term.key != "occupant"]  # A "non-motorist".
+    said = {term.key for term, own in found if not any(own < other for _, other in found)}
+    return next((one for one in MODES if one in said), None)
 
 
 def is_a_term(label: str) -> bool:

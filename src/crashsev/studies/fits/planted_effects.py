@@ -40,7 +40,7 @@ def top_findings(effects: str, seed: int) -> list[dict[str, float]]:
         planted[str(name)] = np.append(0, EFFECTS[effects](rng, k - 1))
     log_odds = sum(planted[name][values.codes] for name, values in inputs.items())
     log_odds = log_odds - np.mean(log_odds) - 1.8
-    declared = {"target": "y", "order": ["Slight", "KSI"], "ksi": "KSI"}
+    declared: dict[str, object] = {"target": "y", "order": ["Slight", "KSI"], "ksi": "KSI"}
     declared |= {"inputs": dict.fromkeys(inputs, "category"), "meanings": {n: n for n in inputs}}
     d, y = Declaration.parse(declared, "planted"), (rng.random(n) < expit(log_odds)).astype(int)
     rows = Dataset(dict(inputs), y, np.arange(n), d.classes, d, np.arange(n))

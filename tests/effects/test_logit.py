@@ -1,0 +1,327 @@
+"""`crashsev.logit` and `crashsev logit`, against statsmodels, xlogit and planted truths."""
+
+import runpy
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy.special import expit, ndtr
+from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+import crashsev
+from crashsev.studies.fits.planted_logits import CLASSES, FORMULA, planted, promises_kept
+from crashsev.support.errors import InputError
+from helpers import ROOT, cli, town
+
+TERMS = "speed * dark + age + I(age ** 2) + road"
+FULL = f"{FORMULA} + speed:dark"
+
+
+@pytest.fixture(scope="module")
+def rows():
+    frame, rng = planted("ordered", 1500, 0)[0], np.random.default_rng(1)
+    frame["road"], frame["crash"] = (
+        rng.choice(["Urban", "Rural", "Motorway"], 1500),
+        frame.index // 3,
+    )
+    frame["y"] = frame["severity"].map(CLASSES.index)
+    return frame.assign(ksi=(frame["y"] > 0) * 1, year=2010 + frame["period"])
+
+
+def agree(ours, theirs):
+    np.testing.assert_allclose(np.ravel(ours), np.ravel(theirs), rtol=1e-6, atol=1e-5)
+
+
+@pytest.mark.parametrize("groups", [None, "crash"])
+def test_a_plain_binary_logit_is_that_of_statsmodels(rows, groups):
+    ours = crashsev.logit(rows, f"severity ~ {TERMS} + year", groups=groups)
+    clustered = {"cov_type": "cluster", "cov_kwds": {"groups": rows["crash"]}} if groups else {}
+    theirs = smf.logit(f"ksi ~ {TERMS} + year", rows).fit(disp=False, **clustered)
+    names = theirs.params.index
+    for figure in ("params", "bse", "pvalues"):
+        agree(getattr(ours, figure)[names], getattr(theirs, figure))
+    agree(ours.conf_int().loc[names[1:]], theirs.conf_int()[1:])
+    for figure in ("llf", "aic", "bic", "prsquared", "nobs", "llnull"):
+        agree(getattr(ours, figure), getattr(theirs, figure))
+    agree(ours.predict(rows)["KSI"], theirs.predict(rows))
+
+
+def test_marginal_effects_are_those_of_statsmodels(rows):
+    ours = crashsev.logit(rows, "ksi ~ speed + dark").marginal_effects().query("`class` == '1'")
+    theirs = smf.logit("ksi ~ speed + dark", rows).fit(disp=False).get_margeff(dummy=True)
+    agree(ours[["effect", "error"]].T, [theirs.margeff, theirs.margeff_se])
+
+
+def test_a_variable_s_marginal_effect_goes_through_all_its_terms(rows):
+    result = crashsev.logit(rows, f"severity ~ {TERMS}", kind="multinomial", random="Fatal: speed")
+    found = result.marginal_effects().groupby("term")["effect"].agg(list)
+
+    def change(**sides):
+        ((name, (low, high)),) = sides.items()
+        return (
+            result.predict(rows.assign(**{name: high})) - result.predict(rows.assign(**{name: low}))
+        ).mean()
+
+    agree(found["road[T.Urban]"], change(road=("Motorway", "Urban")))
+    agree(found["dark"], change(dark=(0, 1)))
+    for name in ("age", "speed"):
+        agree(found[name], change(**{name: (rows[name] - 0.005, rows[name] + 0.005)}) / 0.01)
+
+
+def test_a_plain_multinomial_logit_is_that_of_statsmodels(rows):
+    ours = crashsev.logit(rows, f"severity ~ {TERMS}", kind="multinomial")
+    theirs = smf.mnlogit(f"y ~ {TERMS}", rows).fit(disp=False)
+    names = [f"{label}: {term}" for term in theirs.params.index for label in CLASSES[1:]]
+    agree([ours.params[names], ours.bse[names]], [theirs.params, theirs.bse])
+    agree(ours.llf, theirs.llf)
+
+
+def test_a_plain_ordered_logit_is_that_of_statsmodels(rows):
+    ours = crashsev.logit(rows, "y ~ speed + dark", kind="ordered", order=[0, 1, 2])
+    model = OrderedModel(rows["y"], rows[["speed", "dark"]], distr="logit")
+    theirs = model.fit(method="newton", disp=False)
+    agree(ours.params, [*theirs.params[:2], *model.transform_threshold_params(theirs.params)[1:-1]])
+    agree([*ours.bse[:3], ours.llf], [*theirs.bse[:3], theirs.llf])
+
+
+def test_weights_count_as_repeated_rows_but_errors_are_the_sample_s(rows):
+    weighted = rows.assign(w=1 + 3 * (rows["y"] == 0))
+    ours = crashsev.logit(weighted, FULL, random="speed", weight="w")
+    repeated = weighted.loc[weighted.index.repeat(weighted["w"])].reset_index(names="row")
+    theirs = crashsev.logit(repeated, FULL, random="speed", groups="row")
+    agree(ours.params, theirs.params)
+    np.testing.assert_allclose(ours.bse, theirs.bse, rtol=0.005)
+
+
+@pytest.mark.parametrize(
+    ("kind", "n_random"), [("binary", 2), pytest.param("multinomial", 2, marks=pytest.mark.slow)]
+)
+def test_estimates_are_xlogit_s_within_its_simulation_error(kind, n_random, monkeypatch):
+    monkeypatch.setattr(sys, "path", [str(ROOT / "benchmarks"), *sys.path])
+    bench = runpy.run_path(str(ROOT / "benchmarks/logits.py"))
+    X, y, random = bench["crashes"](kind, n_random, 1500)
+    theirs = bench["xlogit_fit"](X[:, :4], y, random, draws=1000)
+    frame = pd.DataFrame(X[:, :4]).add_prefix("x").assign(y=np.array(CLASSES)[y], one=1.0)
+    named = [f"{CLASSES[a + 1]}: " * (kind == "multinomial") + f"x{term}" for a, term in random]
+    ours = crashsev.logit(frame, "y ~ 0 + x0 + x1 + x2 + x3 + one", kind=kind, random=named)
+    expected = np.append(theirs.coeff_[:-n_random], np.abs(theirs.coeff_[-n_random:]))
+    assert (np.abs(ours.params - expected) < 0.1 * ours.bse).all()
+    assert ours.llf == pytest.approx(theirs.loglikelihood, abs=0.2)
+
+
+def test_every_kind_of_heterogeneity_is_recovered():
+    rng, n = np.random.default_rng(0), 12_000
+    frame = pd.DataFrame({"a": 1.5 * rng.normal(size=n), "b": 1.5 * rng.normal(size=n)})
+    frame = frame.assign(
+        c=2 * rng.normal(size=n), dark=rng.random(n) < 0.5, age=rng.uniform(2, 6, n)
+    )
+    e = rng.multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]], n)
+    of_a = 0.5 + 0.6 * frame["dark"] + 0.4 * np.exp(0.25 * frame["age"]) * e[:, 0]
+    score = of_a * frame["a"] + (0.7 * e[:, 1] - 0.4) * frame["b"] + frame["c"] - 1
+    frame["y"] = rng.random(n) < expit(score)
+    shifts = {"means": {"a": "dark"}, "variances": {"a": ["age"]}}
+    result = crashsev.logit(frame, "y ~ a + b + c", random=["a", "b"], correlated=True, **shifts)
+    truth = {"Intercept": -1, "a": 0.5, "b": -0.4, "c": 1, "a:dark": 0.6, "sd(a)": 0.4}
+    truth = pd.Series(truth | {"corr(a, b)": 0.5, "sd(b)": 0.7, "log_sd(a):age": 0.25})
+    assert result.params.index.tolist() == truth.index.tolist()
+    assert ((result.params - truth).abs() < 3 * result.bse).all()
+    assert (result.tests["p"] < 0.01).all()
+    p = result.params
+    positive = ndtr(
+        (p["a"] + p["a:dark"] * frame["dark"])
+        / p["sd(a)"]
+        / np.exp(p["log_sd(a):age"] * frame["age"])
+    )
+    agree(result.share_above_zero, [positive.mean(), ndtr(p["b"] / p["sd(b)"])])
+
+
+@pytest.mark.parametrize("kind", ["binary", "ordered"])
+def test_a_crash_s_intercept_is_recovered_whatever_the_order_of_the_rows(kind):
+    rng = np.random.default_rng(0)
+    crash, x = rng.integers(900, size=2000), rng.normal(size=2000)
+    y = np.digitize(x + 1.5 * rng.normal(size=900)[crash] + rng.logistic(size=2000), [1, 3])
+    frame = pd.DataFrame({"id": crash, "x": x, "y": np.array(CLASSES)[y]})
+    one, other = (
+        crashsev.logit(own, "y ~ x", kind=kind, groups="id", random_intercept=True)
+        for own in (frame, frame[::-1])
+    )
+    assert abs(one.params["sd(crash)"] - 1.5) < 2.5 * one.bse["sd(crash)"] < 0.5
+    agree(one.params, other.params)
+
+
+def test_the_same_input_gives_the_same_result(rows):
+    first, second = (crashsev.logit(rows, FULL, random="speed") for _ in range(2))
+    assert first.summary() == second.summary()
+    assert first.params.tolist() == second.params.tolist()
+
+
+@pytest.mark.parametrize("kind", ["binary", "ordered", "multinomial"])
+def test_intervals_cover_and_true_nulls_are_seldom_rejected(kind):
+    found = pd.DataFrame(promises_kept(kind, 2000, seed) for seed in range(500, 506))
+    assert found.filter(like="covers").mean(axis=None) > 0.85
+    assert found.filter(like="rejects").mean(axis=None) < 0.15
+
+
+def test_a_change_between_periods_is_found_and_placed(rows):
+    rng = np.random.default_rng(0)
+    slope = np.where(rows["period"] == 2, -1, 1)
+    changed = rows.assign(ksi=rng.random(len(rows)) < expit(slope * rows["age"]))
+    found = crashsev.logit(changed, "ksi ~ age + dark").stability("period")
+    assert found.tests.set_index("test")["p_holm"].lt(0.01).to_dict() == {
+        "all periods": True,
+        "0 against 1": False,
+        "0 against 2": True,
+        "1 against 2": True,
+    }
+    whole, apart = (
+        smf.logit(f"I(1 * ksi) ~ {t}", changed).fit(disp=False)
+        for t in ("age + dark", "(age + dark) * C(period)")
+    )
+    agree(found.tests.loc[0, ["chi2", "df"]].astype(float), [2 * (apart.llf - whole.llf), 6])
+    moved = found.effects.query("p_of_change < 0.001")
+    assert set(zip(moved["period"], moved["term"])) == {("2", "age")}
+
+
+def test_copied_rows_do_not_make_periods_differ(rows):
+    once = crashsev.logit(rows, "ksi ~ age + dark").stability("period").tests["chi2"][0]
+    thrice = crashsev.logit(pd.concat([rows] * 3).reset_index(), "ksi ~ age + dark", groups="index")
+    assert thrice.stability("period").tests["chi2"][0] == pytest.approx(once, rel=0.1)
+
+
+def test_a_term_that_acts_at_one_cut_fails_proportional_odds(rows):
+    flag = np.random.default_rng(0).random(len(rows)) < np.array([0.3, 0.1, 0.7])[rows["y"]]
+    result = crashsev.logit(rows.assign(flag=flag), "severity ~ age + flag", kind="ordered")
+    ((name, _, df, p),) = result.tests.itertuples(index=False)
+    assert (name, df, p < 1e-6) == ("proportional odds", 2, True)
+
+
+def withheld(frame, formula, message, **options):
+    with pytest.warns(UserWarning, match=message):
+        result = crashsev.logit(frame, formula, **options)
+    assert "no estimate" in result.summary()
+    return result.params.index[result.params.isna()].tolist(), result
+
+
+def test_collinear_and_separating_terms_are_named_and_the_rest_stand(rows):
+    plain = crashsev.logit(rows, "ksi ~ age + dark")
+    names, result = withheld(
+        rows.assign(both=rows["age"] + 2 * rows["dark"]),
+        "ksi ~ age + dark + both",
+        "'both'.* collinear with 'age', 'dark'",
+    )
+    assert names == ["both"]
+    agree([*result.params[:3], result.aic], [*plain.params, plain.aic])
+    ice = (rows["ksi"] == 0) & (rows.index % 20 == 0)
+    names, result = withheld(rows.assign(ice=ice), "ksi ~ age + dark + ice", "'ice'.*separation")
+    assert names == ["ice"]
+    agree(result.bse[:3], crashsev.logit(rows[~ice], "ksi ~ age + dark").bse)
+    assert result.marginal_effects().query("term == 'ice'")["effect"].isna().all()
+    with pytest.raises(InputError, match=r"apart perfectly.*'y'"):
+        crashsev.logit(rows, "ksi ~ age + y")
+
+
+@pytest.mark.parametrize(("slope", "message"), [(-0.3, "runs away"), (None, "not identified")])
+def test_a_spread_that_the_data_cannot_bound_has_no_estimate(rows, slope, message):
+    """Among pedestrians the other term acts the wrong way, or else there is no other term."""
+    score = np.where(rows["pedestrian"], slope or 0, 1) * rows["age"] - 1
+    frame = rows.assign(ksi=np.random.default_rng(0).random(len(rows)) < expit(score))
+    formula = "ksi ~ pedestrian" + " + age" * bool(slope)
+    names, _ = withheld(frame, formula, message, random="pedestrian")
+    assert names == ["pedestrian", "sd(pedestrian)"]
+
+
+def test_a_spread_of_zero_is_reported_as_that():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=4000)  # Its effect grows with it, which is the opposite of a spread.
+    frame = pd.DataFrame({"x": x, "y": rng.random(4000) < expit(x + 0.3 * x**3)})
+    result = crashsev.logit(frame, "y ~ x", random="x")
+    assert (result.params["sd(x)"], result.pvalues["sd(x)"]) == (0, 1)
+
+
+def test_headers_and_labels_are_never_run(tmp_path):
+    code = f"open({str(tmp_path / 'ran')!r}, 'w')"
+    rows = town(600).assign(
+        **{code: np.arange(600) / 70, "=x": [code, "{1 / 0}", "~1+1 $x_"] * 200}
+    )
+    rows.to_csv(tmp_path / "a.csv", index=False)
+    terms = f"`{code}` + `=x` + I(`{code}` ** 2) + light"
+    cli("logit", tmp_path / "a.csv", "--out", tmp_path / "out", "--terms", terms, "--random", code)
+    assert not (tmp_path / "ran").exists()
+    table = pd.read_csv(tmp_path / "out/coefficients.csv")
+    assert not table[["term", "label"]].stack().str.startswith("=").any()
+    assert r"\$x" in (tmp_path / "out/coefficients.tex").read_text()
+
+
+def test_the_command_writes_what_python_gives_and_spares_other_files(tmp_path):
+    (rows := town(1500)).to_csv(tmp_path / "a.csv", index=False)
+    command = ["logit", tmp_path / "a.csv", "--out", out := tmp_path / "out", "--kind", "ordered"]
+    command += [
+        "--terms",
+        "Light + age + I(hour >= 18)",
+        "--random",
+        "age",
+        "--means",
+        "age ~ Light",
+    ]
+    printed = cli(*command, "--periods", 2021)
+    assert "2019–2020 against 2021" in printed
+    rows = rows.assign(
+        Light=pd.Categorical(rows["light"], rows["light"].value_counts().index),
+        hour=rows["time"].str[:2].astype(int),
+    )
+    result = crashsev.logit(
+        rows,
+        "severity ~ Light + age + I(hour >= 18)",
+        kind="ordered",
+        random="age",
+        means={"age": "Light"},
+    )
+    agree(pd.read_csv(out / "coefficients.csv")["estimate"], result.params)
+    assert {"marginal_effects.pdf", "stability_effects.png", "tests.tex"} <= {
+        p.name for p in out.iterdir()
+    }
+    cli(*command)
+    assert not list(out.glob("stability*"))
+    (out / "summary.txt").write_text("My notes")
+    assert "summary.txt" in cli(*command, code=1)
+
+
+def test_york_has_its_year_and_all_three_classes(mirror, monkeypatch):
+    monkeypatch.setenv("CRASHSEV_MIRROR", str(mirror))
+    frame = crashsev.load_dataset("york_linked", as_frame=True)
+    assert frame["severity"].value_counts(sort=False).index.tolist() == CLASSES
+    assert (frame["year"].min(), frame["year"].max(), frame["crash"].nunique()) == (
+        2005,
+        2016,
+        5709,
+    )
+    assert (frame["severity"] != "Slight").tolist() == crashsev.load_dataset("york_linked")[
+        1
+    ].tolist()
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("severity ~ sped", {}, "no column 'sped'. Did you mean 'speed'"),
+        ("severity ~ speed +", {}, "not a formula"),
+        ("speed + age", {}, "name the severity column"),
+        ("y ~ speed", {"kind": "ordered"}, "order of the classes in 'y' is not known"),
+        ("severity ~ speed", {"random": "age"}, "'age' is not in the formula"),
+        ("severity ~ speed", {"means": {"speed": "dark"}}, "named as random"),
+        ("severity ~ speed", {"random_intercept": True}, "crashes with several rows"),
+        ("severity ~ speed", {"kind": "probit"}, "kind should be"),
+        ("severity ~ np.log(road)", {}, "cannot be worked out"),
+        ("severity ~ C(crash):road", {}, "past the limit"),
+    ],
+)
+def test_a_fault_is_named(rows, formula, options, message):
+    with pytest.raises(InputError, match=message):
+        crashsev.logit(rows, formula, **options)
+
+
+def test_rows_that_lack_a_value_are_counted(rows):
+    result = crashsev.logit(rows.assign(age=rows["age"].mask(rows.index < 7)), "ksi ~ age")
+    assert (result.nobs, result.notes) == (1493, ["Left out 7 rows for lack of age (7)."])
