@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from crashsev.evaluation.metrics import HEADLINE
+from crashsev.evaluation.significance import LEVEL
 from crashsev.io.files import parse_yaml
 from crashsev.pipeline.publishing import headline_table
 from crashsev.schema.meanings import Known, Meaning
@@ -48,7 +49,13 @@ def gain(found: dict, dataset: str, variant: str, baseline: str, metric: str = "
 
 
 def interval(one: dict) -> str:
-    return "{difference:+z.3f} ({low:+z.3f} to {high:+z.3f})".format(**one).replace("-", "−")
+    """In bold if it is clear, by the one standard that the README explains."""
+    shown = "{difference:+z.3f} ({low:+z.3f} to {high:+z.3f})".format(**one).replace("-", "−")
+    return f"**{shown}**" if is_clear(one) else shown
+
+
+def is_clear(one: dict) -> bool:
+    return one.get("p_holm", one.get("p")) < LEVEL
 
 
 def paper_model(dataset: str) -> str:
@@ -63,10 +70,11 @@ def headline(read: Reader) -> str:
     found, rows = study(read, "leaderboard"), []
     for name in REAL:
         paper, best = f"{paper_model(name)}_raw", unborrowed(name)
-        scores = [found[name][model]["ksi_auc"] for model in (paper, "lightgbm", best)]
-        rows.append([f"`{name}`", *scores, gain(found, name, best, paper)])
-    models = ["The paper's method", "One LightGBM", "`best`"]
-    return table(["KSI ROC-AUC", *models, "`best` less the paper's (95% interval)"], rows)
+        scores = [found[name][model]["ksi_auc"] for model in (paper, "ridge", "lightgbm", best)]
+        leads = (gain(found, name, best, other) for other in ("ridge", "lightgbm"))
+        rows.append([f"`{name}`", *scores, *leads])
+    models = ["The paper's method", "Penalised logit", "One LightGBM", "`best`"]
+    return table(["KSI ROC-AUC", *models, "`best` less the logit", "`best` less LightGBM"], rows)
 
 
 def more_data(read: Reader) -> str:
@@ -77,8 +85,10 @@ def more_data(read: Reader) -> str:
         ("Then borrowing from Great Britain", "york_linked", "best", "best_local"),
     ):
         scores = [found[name][model]["ksi_auc"] for model in (before, after)]
-        rows.append([step, f"`{name}`", *scores, gain(found, name, after, before)])
-    return table(["Step", "Data", "`best` before", "After", "Gain (95% interval)"], rows)
+        one = found["differences"][name][after][before]["ksi_auc"]
+        verdict = "Better" if is_clear(one) else "No detectable difference"
+        rows.append([step, f"`{name}`", *scores, interval(one), verdict])
+    return table(["Step", "Data", "`best` before", "After", "Difference", "Verdict"], rows)
 
 
 def make(read: Reader) -> str:
@@ -89,20 +99,21 @@ def make(read: Reader) -> str:
 
 def steps(read: Reader) -> str:
     found, rows = study(read, "leaderboard"), []
-    for name, metric, goal in (
-        ("addis", "macro_f1", 0.465),
-        ("york", "balanced_accuracy", 0.61),
-        ("york_linked", "balanced_accuracy", 0.71),
-        ("york_linked", "ksi_auc", 0.78),
-        ("gb_linked", "ksi_auc", 0.79),
+    for name, metric in (
+        ("addis", "ksi_auc"),
+        ("addis", "macro_f1"),
+        ("york", "ksi_auc"),
+        ("york", "balanced_accuracy"),
+        ("york_linked", "ksi_auc"),
+        ("york_linked", "balanced_accuracy"),
+        ("gb_linked", "ksi_auc"),
     ):
         paper, best = paper_model(name), unborrowed(name)
         scores = [found[name][model][metric] for model in (f"{paper}_raw", paper, best)]
-        borrowing = found[name]["best"][metric] if best != "best" else ""
         blend = gain(found, name, best, paper, metric)
-        rows.append([f"`{name}`", f"`{metric}`", *scores, blend, borrowing, f"{goal:g}"])
-    models = ["The paper's method", "+ calibration and rule", "`best`", "The blend's gain"]
-    return table(["Data", "Metric", *models, "+ borrowing", "Goal"], rows)
+        rows.append([f"`{name}`", f"`{metric}`", *scores, blend])
+    models = ["The paper's method", "+ calibration and rule", "`best`", "`best` less the second"]
+    return table(["Data", "Metric", *models], rows)
 
 
 def reliability(read: Reader) -> str:
@@ -166,18 +177,62 @@ def screen(read: Reader) -> str:
     rows = [
         [
             name.capitalize(),
-            one["columns"],
-            one["leaks"],
-            f"{one['precision']:.0%}",
-            f"{one['recall']:.0%}",
+            f"{one['caught']:.1%} of {one['leaks']}",
+            f"{one['held_back']:.1%} of {one['honest']}",
         ]
-        for name, one in found["screen"].items()
+        for name, one in sorted(found["screen"].items())
     ]
     dropped = (f"{one['dropped']:.1%} at {int(n):,} rows" for n, one in found["honest"].items())
     return (
-        table(["Columns", "Number", "Leaks", "Precision", "Recall"], rows)
-        + f"\nOn `simulated`, the screen drops an honest column in {', '.join(dropped)}.\n"
+        table(["Columns", "Leaks caught", "Honest columns held back"], rows)
+        + f"\nOn `simulated`, the screen holds back an honest column in {', '.join(dropped)}.\n"
     )
+
+
+def findings(read: Reader) -> str:
+    rows = [
+        [
+            name.capitalize(),
+            f"{one['unshrunk']:.2f}",
+            f"{one['reported']:.2f}",
+            f"{one['covered']:.0%}",
+        ]
+        for name, one in study(read, "trust")["findings"].items()
+    ]
+    sizes = ["Size over true size, before shrinking", "As reported"]
+    return table(["Planted effects", *sizes, "95% intervals that hold the truth"], rows)
+
+
+def mixed(read: Reader) -> str:
+    found, rows = study(read, "logit"), []
+    for name in (name for name in found if name != "planted"):
+        plain, mixed = found[name]["plain"], found[name]["mixed"]
+        aic, auc = (
+            f"{plain[k]:{form}} and {mixed[k]:{form}}"
+            for k, form in (("aic", ",.1f"), ("ksi_auc", ".3f"))
+        )
+        clear = [f"`{test}`" for test, one in found[name]["tests"].items() if one["p"] < LEVEL]
+        gap = interval(found[name]["mixed less plain"]["ksi_auc"])
+        rows.append([name.capitalize(), aic, auc, gap, ", ".join(clear)])
+    held_out = ["Held-out KSI ROC-AUC", "Mixed less plain"]
+    return table(["Plain and mixed", "AIC", *held_out, "Tests with p under 0.05"], rows)
+
+
+def planted_logits(read: Reader) -> str:
+    found = study(read, "logit")["planted"]
+    covered = (
+        [share for key, share in one.items() if key.startswith("covers")] for one in found.values()
+    )
+    rows = [
+        [
+            "95% intervals that hold the truth, over the parameters",
+            *(f"{min(c):.1%} to {max(c):.1%}" for c in covered),
+        ]
+    ]
+    for key in (key for key in found["ordered"] if key.startswith("rejects")):
+        shares = (f"{one[key]:.1%}" if key in one else "" for one in found.values())
+        rows.append([f"False rejections: {key.removeprefix('rejects ')}", *shares])
+    return table(["Share of data sets", *map(str.capitalize, found)], rows)
 
 
 def promises(read: Reader) -> str:

@@ -83,4 +83,21 @@ def test_what_the_prose_claims_is_what_the_studies_show():
     assert paper["as_published"]["experiment_4"]["accuracy"] > 0.9
     assert paper["leak_free"]["experiment_4"]["ksi_auc"] < 0.54
     linked = study("leaderboard")["differences"]["york_linked"]["best_local"]
-    assert linked["best_unjoined"]["ksi_auc"]["low"] > 0
+    assert linked["best_unjoined"]["ksi_auc"]["p_holm"] < 0.05
+    assert linked["ridge"]["ksi_auc"]["p_holm"] > 0.05
+    for name, models in study("leaderboard")["differences"].items():
+        lead = models.get("best_local", models["best"])["lightgbm"]["ksi_auc"]
+        assert lead["difference"] < 0.003 if name == "gb_linked" else lead["p_holm"] > 0.05
+    assert study("countries")["mean"]["catboost"]["p"] > 0.05
+
+
+@pytest.mark.slow
+def test_the_logit_s_guide_prints_what_it_shows(mirror, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CRASHSEV_MIRROR", str(mirror))
+    commands = (block.replace("\\\n", "") for block in code_blocks("docs/logit.md", "sh"))
+    printed = " ".join(" ".join(cli(*shlex.split(one)[1:]) for one in commands).split())
+    shown = (line for block in code_blocks("docs/logit.md", "text") for line in block.splitlines())
+    assert [line for line in shown if " ".join(line.split()) not in printed] == []
+    for example in code_blocks("docs/logit.md", "python"):
+        exec(example, {})

@@ -111,7 +111,7 @@ class Factor:
         labels = [
             f"{title}: {level[1]}"
             if baseline and (level := _LEVEL.search(one, len(name)))
-            else re.sub(r"^I\((.*)\)$", r"\1", one)
+            else _in_words(one)
             for one in names
         ]
         is_discrete = bool(((values == 0) | (values == 1) | np.isnan(values)).all())
@@ -162,6 +162,11 @@ def check_present(variables: Iterable[str], frame: pd.DataFrame) -> None:
 
 def is_of_levels(column: pd.Series) -> bool:
     return column.dtype.kind not in "iufbMm"
+
+
+def _in_words(name: str) -> str:
+    bare = re.sub(r"^I\((.*)\)$", r"\1", name).replace("`", "")
+    return bare.replace(" == ", " is ").replace(" != ", " is not ")
 
 
 def _column(name: str, column: pd.Series) -> tuple[list[str], Callable, str]:

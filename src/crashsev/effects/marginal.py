@@ -75,4 +75,4 @@ def _scenarios(
                 }
                 for by in (-step, step)
             )
-            yield low, 2 * step, [((name, 0), (variable, variable), high)]
+            yield low, 2 * step, [((name, 0), (variable, f"{variable}, per unit"), high)]
