@@ -295,5 +295,6 @@ stages:
         - src/crashsev/nn/methods.yaml
       outs:
         - reports/${item}/report.html
+        - reports/${item}/brief.html
         - reports/${item}/README.md
         - reports/${item}/figures

@@ -103,6 +103,24 @@ stages:
       - reports/studies/sites: {cache: false, persist: true}
       - metrics/studies/sites.json: {cache: false, persist: true}
 
+  corridors:
+    wdir: ..
+    cmd: python src/stage.py study corridors
+    params: [datasets.york, datasets.gb_linked]
+    deps: *code
+    outs:
+      - reports/studies/corridors: {cache: false, persist: true}
+      - metrics/studies/corridors.json: {cache: false, persist: true}
+
+  before_after:
+    wdir: ..
+    cmd: python src/stage.py study before_after
+    params: [datasets.york, datasets.gb_linked]
+    deps: *code
+    outs:
+      - reports/studies/before_after: {cache: false, persist: true}
+      - metrics/studies/before_after.json: {cache: false, persist: true}
+
   trust:
     wdir: ..
     cmd: python src/stage.py study trust

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -206,3 +207,43 @@ class Project:
         content = (self.folder / name).read_text()
         assert old in content
         (self.folder / name).write_text(content.replace(old, new))
+
+
+def grid_town(seed=0, years=6, crashes=2400):
+    """Crashes along ten streets and ten avenues of 4.5 km, and those roads as GeoJSON.
+
+    Street 3 has a tenth of the crashes between Avenues 2 and 5, and most of the cyclists' crashes
+    are on Avenue 7.
+    """
+    rng = np.random.default_rng(seed)
+    road, along = rng.integers(20, size=crashes), rng.uniform(0, 4500, crashes)
+    is_hot, is_cyclist = rng.random((2, crashes)) < [[0.1], [0.12]]
+    road[is_cyclist & (rng.random(crashes) < 0.3)] = 17
+    road[is_hot], along[is_hot] = 3, rng.uniform(1000, 2500, is_hot.sum())
+    across, is_street = road % 10 * 500 + rng.normal(0, 3, crashes), road < 10
+    names = [f"{kind} {number}" for kind in ("Street", "Avenue") for number in range(10)]
+
+    def degrees(east, north):
+        return (-1.0137 + east / 66_920).round(6), (53.0071 + north / 111_195).round(6)
+
+    longitude, latitude = degrees(*np.where(is_street, [along, across], [across, along]))
+    crossed = np.array(names)[np.round(along / 500).astype(int) + 10 * is_street]
+    days = pd.to_timedelta(rng.integers(365 * years, size=crashes), "D")
+    rows = {
+        "crash_id": np.arange(crashes) + 100_000,
+        "date": (pd.Timestamp("2015-01-01") + days).astype(str),
+        "latitude": latitude,
+        "longitude": longitude,
+        "street": np.array(names)[road],
+        "cross street": np.where(np.abs((along + 250) % 500 - 250) < 30, crossed, ""),
+        "road_user": np.where(is_cyclist, "Cyclist", "Car driver"),
+        "light": rng.choice(["Daylight", "Dark"], crashes),
+        "severity": rng.choice(["Slight", "Serious", "Fatal"], crashes, p=[0.8, 0.17, 0.03]),
+    }
+    features = []
+    for (at, name), block in product(enumerate(names), range(9)):
+        ends = np.array([[500 * block, 500 * block + 500], [at % 10 * 500] * 2])
+        line = np.transpose(degrees(*(ends if at < 10 else ends[::-1]))).tolist()
+        geometry = {"type": "LineString", "coordinates": line}
+        features.append({"type": "Feature", "properties": {"name": name}, "geometry": geometry})
+    return pd.DataFrame(rows), {"type": "FeatureCollection", "features": features}

@@ -129,6 +129,16 @@ def test_a_declared_personal_column_is_no_input_unless_it_is_kept(tmp_path):
         assert list(opened(tmp_path / "d.yaml").data.inputs) == inputs
 
 
+def test_a_column_that_only_happens_to_tell_rows_apart_is_not_copied(tmp_path):
+    rows = town(400).rename(columns={"crash_id": "Report number"}).loc[np.arange(400).repeat(2)]
+    rows.assign(VAR_9=[f"ZQX{n:04}" for n in range(800)]).to_csv(tmp_path / "a.csv", index=False)
+    cli("fit", tmp_path / "a.csv", "--out", tmp_path / "m", *QUICK_FIT)
+    cli("predict", tmp_path / "m", tmp_path / "a.csv", "--out", tmp_path / "p.csv", "--explain")
+    written = (tmp_path / "p.csv").read_text()
+    assert "Report number" in written
+    assert not re.search(r"ZQX|52\.3\d\d", written)
+
+
 def test_no_single_crash_s_point_is_given(tmp_path):
     rows, rng = town(400), np.random.default_rng(0)
     rows["latitude"], rows["longitude"] = rng.uniform([52, -2], [53, -1], (400, 2)).round(5).T
@@ -137,8 +147,8 @@ def test_no_single_crash_s_point_is_given(tmp_path):
     written = "".join(
         p.read_text() for p in (tmp_path / "m").rglob("*") if p.suffix in (".csv", ".html")
     )
-    assert "No place has 3 crashes" in written
+    assert "no place has 3 crashes" in written
     assert not [
         x for x in rows["latitude"] if f"{x:.5f}"[:-1] in re.findall(r"\b52\.\d{4}", written)
     ]
-    assert "No place has 3" in cli("sites", tmp_path / "a.csv", "--out", tmp_path / "s.csv", code=1)
+    assert "no place has 3" in cli("sites", tmp_path / "a.csv", "--out", tmp_path / "s.csv", code=1)

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crashsev.api import Audit, audit, fit, load_dataset, logit
+    from crashsev.api import Audit, audit, before_after, corridors, fit, load_dataset, logit, sites
     from crashsev.models.saved_model import Model, load_model
     from crashsev.models.severity_classifier import SeverityClassifier
     from crashsev.nn.bilstm import BiLSTMClassifier
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from crashsev.nn.losses import FocalLoss
     from crashsev.pipeline.logit_result import LogitResult
     from crashsev.pipeline.result import Result
+    from crashsev.pipeline.safety_result import SafetyResult
     from crashsev.preprocessing.encoder import Encoder
 
 __all__ = [
@@ -23,12 +24,16 @@ __all__ = [
     "LogitResult",
     "Model",
     "Result",
+    "SafetyResult",
     "SeverityClassifier",
     "audit",
+    "before_after",
+    "corridors",
     "fit",
     "load_dataset",
     "load_model",
     "logit",
+    "sites",
 ]
 
 _HOMES = {
@@ -40,12 +45,16 @@ _HOMES = {
     "LogitResult": "crashsev.pipeline.logit_result",
     "Model": "crashsev.models.saved_model",
     "Result": "crashsev.pipeline.result",
+    "SafetyResult": "crashsev.pipeline.safety_result",
     "SeverityClassifier": "crashsev.models.severity_classifier",
     "audit": "crashsev.api",
+    "before_after": "crashsev.api",
+    "corridors": "crashsev.api",
     "fit": "crashsev.api",
     "load_dataset": "crashsev.api",
     "load_model": "crashsev.models.saved_model",
     "logit": "crashsev.api",
+    "sites": "crashsev.api",
 }
 
 

@@ -1,10 +1,12 @@
 """The notebook interface, which the commands call too."""
 
+import os
 import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from crashsev.auditing import findings as auditing
@@ -27,7 +29,9 @@ if TYPE_CHECKING:
 
     from crashsev.pipeline.logit_result import LogitResult
     from crashsev.pipeline.result import Result
+    from crashsev.pipeline.safety_result import SafetyResult
 
+File = str | os.PathLike[str]
 # `fit` sets two quick models beside `best`. The papers' are a setting away.
 DEFAULTS = {"resamplers": ["none"], "classical": {"models": ["ordered_logit", "lightgbm"]}}
 
@@ -53,6 +57,9 @@ def fit(
     encoding: str | None = None,
     timezone: str | None = None,
     crs: str | None = None,
+    area: str | None = None,
+    roads: File | None = None,
+    road_name: str | None = None,
     settings: Mapping[str, Any] | None = None,
     verbose: bool = False,
 ) -> "Result":
@@ -101,6 +108,12 @@ def fit(
         The zone in which to read times that are in UTC, such as "America/Chicago".
     crs : str, optional
         The system of projected coordinates, such as "EPSG:27700", for links to a street map.
+    area : str, optional
+        The area's name, for the title of the brief.
+    roads : path, optional
+        The roads' centre lines, for corridors, names and the map: GeoJSON, GeoPackage or shapefile.
+    road_name : str, optional
+        Their column of names, if its header does not show it.
     settings : mapping, optional
         Keys of params.yaml, nested or dotted, such as ``{"split.by": "date"}``. Under `custom`,
         a `class` may be the class itself.
@@ -127,14 +140,24 @@ def fit(
     plan = TrainTestPlan.of(source_data.data, chosen.split)
     # Imported late, so that a fault in the file or the options is reported at once.
     from crashsev.pipeline.run import run
+    from crashsev.safety.centre_lines import CentreLines
 
-    return run(source_data, plan, chosen, _call(options, settings), verbose)
+    lines = CentreLines.read(roads, road_name)
+    return run(
+        source_data, plan, chosen, _call(options, settings, roads, road_name), verbose, lines
+    )
 
 
-def _call(options: DataOptions, settings: Mapping[str, Any] | None) -> str:
+def _call(
+    options: DataOptions,
+    settings: Mapping[str, Any] | None,
+    roads: File | None,
+    road_name: str | None,
+) -> str:
     """The call that would rebuild the result."""
     meanings = {name: str(meaning) for name, meaning in options.meaning.items()}
     arguments = vars(options) | {"meaning": meanings, "settings": settings}
+    arguments |= {"roads": roads and Path(roads).name, "road_name": road_name}
     given = [f"{name}={value!r}" for name, value in arguments.items() if value or value is False]
     return f"crashsev.fit({', '.join(['source', *given])})"
 
@@ -341,6 +364,117 @@ def logit(
     for note in result.estimates.notes:
         warnings.warn(note, stacklevel=2)
     return result
+
+
+def sites(
+    source: DataSource,
+    *,
+    top: int = 20,
+    radius: float = 100,
+    roads: File | None = None,
+    road_name: str | None = None,
+    **options: Any,
+) -> "SafetyResult":
+    """Rank places by the KSI crashes to expect there next, as `crashsev sites` does.
+
+    Parameters
+    ----------
+    source, roads, road_name
+        As for `crashsev.fit`.
+    top : int, default=20
+        How many places.
+    radius : float, default=100
+        Of a place, in metres.
+    options
+        Any of `crashsev.fit`'s options about the data, such as `since` or `only`.
+
+    Returns
+    -------
+    SafetyResult
+
+    Examples
+    --------
+    >>> len(sites("simulated", top=5).table)
+    5
+    """
+    from crashsev.pipeline import planning
+    from crashsev.safety.centre_lines import CentreLines
+
+    return planning.sites(
+        source, _about_the_data(options), top, radius, CentreLines.read(roads, road_name)
+    )
+
+
+def corridors(
+    source: DataSource,
+    *,
+    km: float = 20,
+    roads: File | None = None,
+    road_name: str | None = None,
+    **options: Any,
+) -> "SafetyResult":
+    """Find the high-injury network, as `crashsev corridors` does.
+
+    Parameters
+    ----------
+    source, roads, road_name
+        As for `crashsev.fit`. Without `roads`, the crashes need their roads' names or numbers.
+    km : float, default=20
+        The corridors' total length.
+    options
+        Any of `crashsev.fit`'s options about the data. `only` gives one mode's network.
+
+    Returns
+    -------
+    SafetyResult
+
+    Examples
+    --------
+    >>> corridors("york", km=10).table[["name", "length_m"]]  # doctest: +SKIP
+    """
+    from crashsev.pipeline import planning
+    from crashsev.safety.centre_lines import CentreLines
+
+    return planning.corridors(
+        source, _about_the_data(options), km, CentreLines.read(roads, road_name)
+    )
+
+
+def before_after(
+    source: DataSource, schemes: "File | pd.DataFrame", *, radius: float = 100, **options: Any
+) -> "SafetyResult":
+    """Say whether schemes reduced KSI crashes, as `crashsev before-after` does.
+
+    Parameters
+    ----------
+    source
+        As for `crashsev.fit`. It should cover the whole area, which is the comparison.
+    schemes : path or DataFrame
+        With the columns `name`, `latitude`, `longitude` and `opened`.
+    radius : float, default=100
+        How far each scheme reaches, in metres.
+    options
+        Any of `crashsev.fit`'s options about the data.
+
+    Returns
+    -------
+    SafetyResult
+
+    Examples
+    --------
+    >>> schemes = sites("simulated", top=2).table.assign(opened="2021-01-01")
+    >>> before_after("simulated", schemes).table["name"].iloc[-1]
+    'All'
+    """
+    from crashsev.pipeline import planning
+
+    return planning.before_after(source, _about_the_data(options), schemes, radius)
+
+
+def _about_the_data(options: Mapping[str, Any]) -> DataOptions:
+    for name in options.keys() - vars(DataOptions()):
+        raise TypeError(f"there is no option {name!r}")
+    return DataOptions.among(options)
 
 
 def load_dataset(name: str, as_frame: bool = False) -> Any:

@@ -1,10 +1,10 @@
 import csv
 import io
 import re
-import shutil
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from pypdf import PdfReader
 
@@ -35,27 +35,9 @@ def awkward(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
 @pytest.fixture
-def opened(browser, awkward):
-    def opened(width, folder=awkward):
-        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
-        page.requests, page.errors = [], []
-        page.on("request", lambda request: page.requests.append(request.url))
-        page.on("console", lambda message: page.errors.append(message.text))
-        page.goto((folder / "report.html").as_uri())
-        return page
-
-    return opened
+def opened(browse, awkward):
+    return lambda width, folder=awkward: browse(folder / "report.html", width)
 
 
 def test_the_page_works_offline_and_shows_text_as_typed(opened):
@@ -68,7 +50,7 @@ def test_the_page_works_offline_and_shows_text_as_typed(opened):
     assert page.locator("#injected").count() == 0
     page.eval_on_selector_all("details", "all => all.forEach(d => d.open = true)")
     assert all(level in page.inner_text("body") for level in AWKWARD.values())
-    assert STREET in page.locator("#map title").last.text_content()
+    assert STREET in page.locator("#map .pin").last.get_attribute("title")
 
 
 def test_on_a_phone_no_figure_is_cut_off_or_parted_from_its_row_s_name(opened):
@@ -100,30 +82,35 @@ def test_the_pdf_holds_every_table(opened):
     assert not shown - printed
 
 
-def test_the_map_zooms_and_pans_with_its_scale(opened):
-    page = opened(1280)
+def test_the_printed_report_keeps_the_part_for_the_analyst(opened):
+    printed = " ".join(
+        one.extract_text() for one in PdfReader(io.BytesIO(opened(1280).pdf())).pages
+    )
+    assert "For the analyst" in printed
+    assert "Data checksums" in printed
 
-    def view():
-        return np.array(page.get_attribute("#map svg", "viewBox").split(), float)
 
-    def metres_across():
-        number, unit = page.inner_text("#map .scale").split()
-        share = float(page.eval_on_selector("#map .scale", "e => parseFloat(e.style.width)")) / 100
-        return float(number) * (1000 if unit == "km" else 1) / share
+def test_the_table_of_conditions_has_one_plain_value_in_each_cell(opened):
+    lines = opened(1280).inner_text("table.conditions").splitlines()
+    table = pd.read_csv(io.StringIO("\n".join(lines)), sep="\t", quoting=csv.QUOTE_NONE)
+    assert len(table) == len(lines) - 1 > 0
+    assert list(table.select_dtypes("number")) == [
+        "Vehicles",
+        "KSI",
+        "Change in risk, points",
+        "Low",
+        "High",
+    ]
+    assert not [cell for line in lines for cell in line.split("\t") if re.match(r"[=+@]", cell)]
 
-    whole, across = view(), metres_across()
-    assert page.locator("#map .place").count() == 14
-    assert 30_000 < across < 80_000  # Simulated crashes lie about 5.5 km from their centre.
-    page.click("[aria-label='Zoom in']")
-    assert (view()[2], metres_across()) == pytest.approx((whole[2] / 2, across / 2), rel=0.01)
-    box, before = page.locator("#map svg").bounding_box(), view()
-    page.mouse.move(box["x"] + 300, max(box["y"], 0) + 100)
-    page.mouse.down()
-    page.mouse.move(box["x"] + 200, max(box["y"], 0) + 100)
-    page.mouse.up()
-    assert view()[0] - before[0] == pytest.approx(100 * before[2] / box["width"], rel=0.02)
-    page.click("[data-zoom='0']")
-    assert view().tolist() == whole.tolist()
+
+def test_the_blend_s_shares_add_up_and_each_threshold_finds_about_its_aim(fitted):
+    shares = re.findall(r"(\d+)% of the blend", (fitted[1] / "report.html").read_text())
+    assert sum(map(int, shares)) == pytest.approx(100, abs=1)
+    found = pd.read_csv(fitted[1] / "explanations/thresholds.csv", index_col="aim")
+    assert (found["found"] / found["ksi"])[["50%", "80%"]].tolist() == pytest.approx(
+        [0.5, 0.8], abs=0.04
+    )
 
 
 def test_the_first_screen_is_plain_and_no_option_or_library_reaches_the_reader(opened, fitted):

@@ -176,7 +176,7 @@ def test_the_back_test_averages_over_ties_and_says_when_a_lead_is_noise():
 
     counts = ranking.Counts.of(crashes(np.arange(10).repeat(3), True), 100)
     later = crashes(np.zeros(20), True)  # All at one of ten places that tie.
-    held = ranking.later_ksi_by(counts, counts.within.sum(0)[1, 0], 3, later)
+    held = ranking.later_ksi_by(counts, counts.total[1], 3, later)
     assert held.sum() == pytest.approx(6, abs=2)
     row = {"from_year": 2019, "places": 3, "expected": 9, "observed": 20}
     row |= {"by_past_ksi": 6, "by_all_crashes": 17}

@@ -4,7 +4,7 @@ import inspect
 import json
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -44,6 +44,16 @@ Unknown = Annotated[list[str] | None, Option(metavar="COLUMN", help="Score witho
 Party = Annotated[Path | None, Option(help="That linked table. It can also be one of the files.")]
 Force = Annotated[
     bool, Option("--force", help="Replace files that crashsev did not write, or that were edited.")
+]
+OutFile = Annotated[
+    Path, Option(metavar="FILE", help="A .csv, .csv.gz, .xlsx, .parquet or .geojson file.")
+]
+RoadsFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The roads' centre lines: GeoJSON, GeoPackage or a shapefile."),
+]
+RoadName = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column of --roads that has their names.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -118,23 +128,29 @@ def fit(
     borrow: Annotated[
         str | None, Option(metavar="NAME", help="A built-in data set to borrow from.")
     ] = None,
+    area: Annotated[
+        str | None, Option(metavar="NAME", help="The area's name, for the title of the brief.")
+    ] = None,
+    roads: RoadsFile = None,
+    road_name: RoadName = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", "-S", metavar="KEY=VALUE", help="A setting, such as split.by=date."),
     ] = None,
     force: Force = False,
 ) -> None:
-    """Train and test a model, and write its report."""
+    """Train and test a model, and write its report and a two-page brief."""
     from crashsev.cli.fit import fit
 
-    fit(sources, out, options | ({"borrow": borrow} if borrow else {}), settings or (), force)
+    own = {"borrow": borrow, "area": area, "roads": roads, "road_name": road_name}
+    fit(sources, out, options | {n: v for n, v in own.items() if v}, settings or (), force)
 
 
 @app.command()
 def predict(
     folder: Folder,
     files: Files,
-    out: Annotated[Path, Option(help="A .csv, .csv.gz, .xlsx, .parquet or .geojson file.")],
+    out: OutFile,
     keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy this column.")] = None,
     unknown: Unknown = None,
     explain: Annotated[bool, Option("--explain", help="Add each row's three reasons.")] = False,
@@ -179,15 +195,56 @@ def evaluate(
 def sites(
     sources: Sources,
     options: dict[str, Any],
-    out: Annotated[Path, Option(help="A .csv, .csv.gz, .xlsx, .parquet or .geojson file.")],
+    out: OutFile,
     top: Annotated[int, Option(help="How many places.")] = 20,
     radius: Annotated[float, Option(help="Of a place, in metres.")] = 100,
+    roads: RoadsFile = None,
+    road_name: RoadName = None,
     force: Force = False,
 ) -> None:
     """Rank places by the KSI crashes to expect there next."""
-    from crashsev.cli.sites import sites
+    from crashsev import api
+    from crashsev.cli.planning import answer
 
-    sites(sources, out, options, top, radius, force)
+    work = partial(api.sites, sources, top=top, radius=radius, roads=roads, road_name=road_name)
+    answer(partial(work, **options), out, [*sources, roads], force)
+
+
+@with_a_source
+def corridors(
+    sources: Sources,
+    options: dict[str, Any],
+    out: OutFile,
+    km: Annotated[float, Option(help="Their total length, in kilometres.")] = 20,
+    roads: RoadsFile = None,
+    road_name: RoadName = None,
+    force: Force = False,
+) -> None:
+    """Find the high-injury network: the stretches of road with the most KSI crashes to expect."""
+    from crashsev import api
+    from crashsev.cli.planning import answer
+
+    work = partial(api.corridors, sources, km=km, roads=roads, road_name=road_name, **options)
+    answer(work, out, [*sources, roads], force)
+
+
+@with_a_source
+def before_after(
+    sources: Sources,
+    options: dict[str, Any],
+    schemes: Annotated[
+        Path, Option(metavar="FILE", help="A table with name, latitude, longitude and opened.")
+    ],
+    out: OutFile,
+    radius: Annotated[float, Option(help="How far each scheme reaches, in metres.")] = 100,
+    force: Force = False,
+) -> None:
+    """Say whether schemes reduced KSI crashes, allowing for the trend and for chance."""
+    from crashsev import api
+    from crashsev.cli.planning import answer
+
+    work = partial(api.before_after, sources, schemes, radius=radius, **options)
+    answer(work, out, [*sources, schemes], force)
 
 
 @with_a_source

@@ -41,7 +41,7 @@ def fit(
     if not too_few(result.predictions):
         print(f"On {len(result.test):,} {rows}: {shown}")
     print(result.answer)
-    print(f"The report is {out / 'report.html'}")
+    print(f"The report is {out / 'report.html'}, and the brief is {out / 'brief.html'}")
 
 
 def _setting(assignment: str) -> tuple[str, Any]:

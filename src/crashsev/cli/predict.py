@@ -19,8 +19,9 @@ from crashsev.reporting import wording
 from crashsev.schema import national
 from crashsev.schema.exposure import NO_OTHER, OTHER, lone_vehicle
 from crashsev.schema.keys import distinct_keys, key_of
-from crashsev.schema.meanings import Meaning
+from crashsev.schema.meanings import COORDINATES, Meaning
 from crashsev.schema.points import MAX_LATITUDE, locate
+from crashsev.schema.privacy import may_be_about_a_person
 from crashsev.support.errors import InputError, amount, counted, quoted
 from crashsev.support.parallel import one_ahead
 
@@ -75,7 +76,7 @@ def _table(
     if not batch.scored.all():  # A row with no score keeps its place, with blanks.
         table = table.take(pa.array(np.cumsum(batch.scored) - 1, mask=~batch.scored))
     field = national.named(d.format).field
-    own = (name for name in d.key or d.group if d.meaning(name) != Meaning.PERSONAL)
+    own = (name for name in d.key or d.group if not may_be_about_a_person(name, d.meaning(name)))
     key = filter(None, (find_header(batch.raw, field(name)) for name in own))
     for name in dict.fromkeys([*key, *headers_of(batch.raw, map(field, keep))]):
         title = f"{name} (input)" if name in table.column_names else name
@@ -125,4 +126,6 @@ def _value(model: Model, inputs: Inputs, name: str, row: int) -> str:
         return label if label == UNKNOWN or model.ensemble.knows(name, label) else "a rare level"
     if np.isnan(values[row]):
         return UNKNOWN
+    if model.declaration.meaning(name) in (*COORDINATES, Meaning.MILEPOST):
+        return "this place"
     return f"{values[row]:g} {unit_of(name, model.declaration)}".strip()

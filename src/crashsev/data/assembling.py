@@ -8,6 +8,8 @@ from itertools import chain
 
 import numpy as np
 
+from crashsev.data import casualties
+from crashsev.data.casualties import Casualties
 from crashsev.data.linking import Lookup
 from crashsev.io import text
 from crashsev.io.headers import Wanted, find_header, select
@@ -23,6 +25,7 @@ class Assembler:
     """Makes the columns `names`, and any of the `optional` ones that the files have.
 
     `options` win over what the files show. `forms` gains each column's, as its first file has it.
+    One that `counts_people` also reads what `casualties` needs.
     """
 
     def __init__(
@@ -31,7 +34,9 @@ class Assembler:
         names: Iterable[str],
         optional: Iterable[str] = (),
         options: Notation | None = None,
+        counts_people: bool = False,
     ) -> None:
+        self.counts_people = counts_people
         self.declaration, self.format = declaration, national.named(declaration.format)
         self.names, self.optional = list(dict.fromkeys(names)), list(optional)
         self.optional += self.format.sources([*self.names, *self.optional])
@@ -40,6 +45,7 @@ class Assembler:
         self._counted: dict[str, int] = {}
         self._lookups: list[Lookup] = []
         self._current: list[Lookup] = []
+        self._assembled: list[tuple[Mapping[str, Table], Table]] = []
         d, described = declaration, exposure.kinds(self.format).keys() & set(self.names)
         # A file that has been merged already may hold `vehicle_type` itself.
         has_parties = d.links or d.dft or len({file.table for file in d.files}) > 1
@@ -57,6 +63,7 @@ class Assembler:
     def wanted(self, table: str) -> Wanted:
         """A test for the headers to read from one table."""
         needs, renamed = self.needs(table), self.declaration.renamed.get(table, {})
+        needs += casualties.fields(self.declaration, table) if self.counts_people else []
         return self.format.among([*needs, *(new for new, old in renamed.items() if old in needs)])
 
     def named(self, name: str, table: Table) -> Table:
@@ -82,17 +89,24 @@ class Assembler:
         """All the rows at once. `by_file`, the nth files of the tables are linked on their own."""
         d = self.declaration
         if not (d.link_by_file if by_file is None else by_file):
-            self.link(tables)
-            return self.finish(self.stacked(d.table, tables[d.table]))
+            return self._linked(tables)
         linked = []
         for number, files in enumerate(zip(*tables.values()), 1):
-            one = {name: [file] for name, file in zip(tables, files)}
-            self.link(one)
-            part = self.finish(self.stacked(d.table, one[d.table]))
+            part = self._linked({name: [file] for name, file in zip(tables, files)})
             ids = [header for name in d.group if (header := find_header(part, name))]
             number_of = text.text(np.zeros(text.n_rows(part), int), [str(number)])
             linked.append(part | {name: text.joined([number_of, part[name]], "/") for name in ids})
         return text.stack(linked)
+
+    def casualties(self, declaration: Declaration) -> Casualties | None:
+        """Those that a linked table lists for the rows of `whole`, by these meanings."""
+        parts = [Casualties.linked(declaration, self.links, *one) for one in self._assembled]
+        return Casualties.stacked(parts, (text.n_rows(rows) for _, rows in self._assembled))
+
+    def _linked(self, tables: Tables) -> Table:
+        parties, main = self.link(tables), self.declaration.table
+        self._assembled.append((parties, rows := self.finish(self.stacked(main, tables[main]))))
+        return rows
 
     def in_batches(self, batches: Iterator[Table]) -> Iterator[tuple[Table, Table]]:
         """One file of the target's table, as it is and assembled, once the others are linked."""
@@ -111,8 +125,8 @@ class Assembler:
         renamed = (self.named(name, file) for file in files)
         return text.stack([spelling.rewrite(one, *self._look(name, one)) for one in renamed])
 
-    def link(self, tables: Tables) -> None:
-        """Make the other tables ready to be joined."""
+    def link(self, tables: Tables) -> dict[str, Table]:
+        """Make the other tables ready to be joined, and give them as they are decoded."""
         if absent := [link.table for link in self.links if link.table not in tables]:
             raise InputError(f"the model links tables, and also needs those of {quoted(absent)}")
         parties = {link.table: self._decoded(link.table, tables[link.table]) for link in self.links}
@@ -129,6 +143,7 @@ class Assembler:
         else:
             self._current = [self._lookup(link, parties[link.table]) for link in self.links]
             self._lookups += self._current
+        return parties
 
     def finish(self, table: Table) -> Table:
         """Decode and link rows of the target's table that are plainly spelt."""

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from crashsev.data.assembling import Assembler, conform
+from crashsev.data.casualties import Casualties
 from crashsev.io import text
 from crashsev.io.files import read_json, write_json
 from crashsev.io.headers import find_header
@@ -59,6 +60,7 @@ class Records:
     strange: list[str] = field(default_factory=list)
     raw: Table = field(default_factory=dict)
     sha256: dict[str, str] = field(default_factory=dict)
+    casualties: Casualties | None = None
 
     def __post_init__(self) -> None:
         self.source_rows = np.arange(text.n_rows(self.table))
@@ -81,6 +83,8 @@ class Records:
         np.save(folder / "source_rows.npy", self.source_rows)
         if self.raw:
             write_table(folder / "raw.parquet", self.raw)
+        if self.casualties:
+            self.casualties.save(folder / "casualties.npz")
         if self.borrowed:
             self.borrowed.save(folder / "borrowed")
 
@@ -96,12 +100,14 @@ class Records:
             sha256=about["sha256"],
         )
         records.source_rows = np.load(folder / "source_rows.npy")
+        if (path := folder / "casualties.npz").is_file():
+            records.casualties = Casualties.load(path)
         return records
 
 
 def assembler_for(declaration: Declaration) -> Assembler:
     """Of all the columns that training needs."""
-    return Assembler(declaration, columns(declaration), context(declaration))
+    return Assembler(declaration, columns(declaration), context(declaration), counts_people=True)
 
 
 def read_tables(
@@ -119,7 +125,9 @@ def clean(declaration: Declaration, tables: Tables, lent: Tables | None = None) 
     """Keep the rows with a known class. `lent` holds the tables that the declaration borrows."""
     assembler = assembler_for(declaration)
     table = assembler.whole(tables)
-    return clean_assembled(described(declaration, table), table, assembler.notes(), lent)
+    records = clean_assembled(described(declaration, table), table, assembler.notes(), lent)
+    records.casualties = assembler.casualties(records.declaration)
+    return records
 
 
 def clean_assembled(

@@ -167,8 +167,12 @@ def drafted(files: Files, inference: Inference) -> LoadedData:
     if questions:
         raise Question.together(questions)
     declaration, cautions = drafting.complete(start, table, assembler.forms)
-    about = {"title": files.title, "files": files.listed, "renamed": files.renamed}
-    about["credit"] = files.credit or declaration.credit
+    about: dict[str, object] = {
+        "title": files.title,
+        "files": files.listed,
+        "renamed": files.renamed,
+    }
+    about |= {"credit": files.credit or declaration.credit, "area": options.area}
     declaration = with_borrowing(declaration.model_copy(update=about), options.borrow)
     notes = [*files.notes, *assembler.notes(), *cautions]
     lent = _read_borrowed(declaration, mirror_folder())
@@ -177,4 +181,5 @@ def drafted(files: Files, inference: Inference) -> LoadedData:
         _stacked(declaration, files.tables[declaration.table]),
         files.sha256,
     )
+    records.casualties = assembler.casualties(declaration)
     return LoadedData(encode(records), records, drafted=True)

@@ -24,6 +24,7 @@ _MOST_OTHERS = 50_000
 _STARTS_WITHIN = 3  # Log-odds. A larger estimate is one that ran away, and no help to the next fit.
 _AVERAGED_ROWS = 10_000
 HEADLINES = 3
+_LEAD_LEVEL = 0.1  # Twice the false discovery rate of a finding.
 
 
 def conditions(chosen: Terms, rows: Dataset) -> pd.DataFrame:
@@ -73,8 +74,23 @@ def headlines(table: pd.DataFrame, rows: Dataset) -> list[Row]:
     found = [row for row in ranked(table).to_dict("records") if not row["against_the_counts"]]
     by_meaning: dict[str, Row] = {}
     for row in sorted(found, key=lambda row: row["size"] < 0):
-        by_meaning.setdefault(rows.declaration.meaning(row["field"]), row)
+        # Of its field's other rises, the one that accounts for the most KSI.
+        others = [one for one in found if one["field"] == row["field"] and one is not row]
+        rises = (one for one in others if min(one["size"], row["size"]) > 0)
+        runner_up = max(rises, key=lambda one: one["size"] * one["rows"], default=None)
+        by_meaning.setdefault(
+            rows.declaration.meaning(row["field"]), row | {"runner_up": runner_up}
+        )
     return list(by_meaning.values())[:HEADLINES]
+
+
+def strongest_lead(table: pd.DataFrame) -> Row | None:
+    """The clearest rise that narrowly fails to be a finding, if there is one."""
+    if table.empty:
+        return None
+    is_rise = (table["unshrunk_odds_ratio"] > 1) & (table["rate"] > table["reference_rate"])
+    leads = table[table["is_a_condition"] & is_rise & (table["q"] < _LEAD_LEVEL)].sort_values("p")
+    return next((row | {"runner_up": None} for row in leads.to_dict("records")), None)
 
 
 def _is_known(term: Term) -> bool:

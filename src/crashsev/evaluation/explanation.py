@@ -13,7 +13,7 @@ from crashsev.evaluation.metrics import auc
 from crashsev.io.columns import RARE, Categories, Inputs, Row, Values, take
 from crashsev.models.ensemble import Ensemble, Trial
 from crashsev.preprocessing.splitting import at_most
-from crashsev.schema.meanings import COORDINATES
+from crashsev.schema.meanings import COORDINATES, Meaning
 
 # Larger data is explained from samples of these sizes.
 PERMUTED_ROWS = 2000
@@ -72,7 +72,10 @@ def _shap(trials: Sequence[Trial], shown: Inputs) -> pd.DataFrame:
     for name in (*shown, REMAINDER):
         value = level = np.full(len(rows), "")
         # A single crash's point is never given.
-        if name in readable and rows.declaration.meaning(name) not in COORDINATES:
+        if name in readable and rows.declaration.meaning(name) not in (
+            *COORDINATES,
+            Meaning.MILEPOST,
+        ):
             value = _as_text(inputs[name])
             level = _as_text(levels.banded(name, readable[name], rows.declaration))
         own = {"field": name, "level": level, "shap": attributed["shap", name], "value": value}

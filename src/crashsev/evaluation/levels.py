@@ -64,6 +64,10 @@ def aspects(rows: Dataset) -> Iterator[tuple[str, str, Categories]]:
             yield aspect, name, banded(name, rows.inputs[name], d)
 
 
+def age_bands(years: np.ndarray) -> Categories:
+    return _cut(years, *_AGES)
+
+
 def banded(name: str, values: Values, declaration: Declaration) -> Categories:
     """Hours and ages get the usual bands, and other numbers their values or quartiles."""
     if isinstance(values, Categories):

@@ -3,7 +3,9 @@
 import gzip
 import json
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,15 +18,16 @@ from crashsev.support.errors import InputError, listed
 Batches = Iterable[pa.Table]
 # A GeoJSON batch ends with these two columns, which become its geometry.
 LATITUDE, LONGITUDE = "(latitude)", "(longitude)"
+LINE = "(line)"  # Or else with this one, of lists of such points.
 _SHEET_ROWS = 2**20 - 1
 
 
-def writer_for(name: Path) -> Callable[[Path, Batches], None]:
-    """A name with no suffix gets CSV."""
+def writer_for(name: Path, links: str | None = None) -> Callable[[Path, Batches], None]:
+    """A name with no suffix gets CSV. In a sheet, the column `links` can be clicked."""
     suffix = ".csv.gz" if name.name.lower().endswith(".csv.gz") else name.suffix.lower()
     if suffix not in ("", ".txt", *_WRITERS):
         raise InputError(f"{name} should end in {listed(_WRITERS)}")
-    return _WRITERS.get(suffix, _csv)
+    return partial(_xlsx, links=links) if suffix == ".xlsx" else _WRITERS.get(suffix, _csv)
 
 
 def _csv(path: Path, batches: Batches, zipped: bool = False, separator: str = ",") -> None:
@@ -57,7 +60,7 @@ def _parquet(path: Path, batches: Batches) -> None:
             writer.write_table(batch)
 
 
-def _xlsx(path: Path, batches: Batches) -> None:
+def _xlsx(path: Path, batches: Batches, links: str | None = None) -> None:
     from xlsxwriter import Workbook
 
     as_text = {"strings_to_formulas": False, "strings_to_urls": False}
@@ -71,18 +74,25 @@ def _xlsx(path: Path, batches: Batches) -> None:
                 sheet.write_row(0, 0, batch.column_names)
             for row in zip(*(column.to_pylist() for column in batch.columns)):
                 sheet.write_row(line := line + 1, 0, row)
+                if links in batch.column_names:
+                    sheet.write_url(line, at := batch.column_names.index(links), row[at])
 
 
 def _geojson(path: Path, batches: Batches) -> None:
     with path.open("w", encoding="utf-8") as file:
         separator = '{"type": "FeatureCollection", "features": [\n'
         for row in (row for batch in batches for row in batch.to_pylist()):
-            place = [row.pop(LONGITUDE), row.pop(LATITUDE)]
-            point = None if None in place else {"type": "Point", "coordinates": place}
-            feature = {"type": "Feature", "geometry": point, "properties": row}
+            feature = {"type": "Feature", "geometry": _geometry(row), "properties": row}
             file.write(separator + json.dumps(feature, ensure_ascii=False))
             separator = ",\n"
         file.write("\n]}\n")
+
+
+def _geometry(row: dict[str, Any]) -> dict[str, Any] | None:
+    if LINE in row:
+        return {"type": "LineString", "coordinates": row.pop(LINE)}
+    place = [row.pop(LONGITUDE), row.pop(LATITUDE)]
+    return None if None in place else {"type": "Point", "coordinates": place}
 
 
 _WRITERS: dict[str, Callable[[Path, Batches], None]] = {

@@ -56,6 +56,28 @@ def batches(
             raise formats.damaged(path) from error
 
 
+def lines(path: Path) -> tuple[pa.Table, np.ndarray, str | None]:
+    """The attributes, the geometries and the system of the layer with the most lines."""
+    with temporary_folder() as folder:
+        source = checked_copy(path, folder, None, "cp1252")
+        try:
+            layer: str | int = 0
+            if path.suffix.lower() == ".gpkg":
+                with _quietly():
+                    names = [
+                        n for n, _ in pyogrio.list_layers(source.name) if n not in _QGIS_TABLES
+                    ]
+                    layers = [_probe(source, name) for name in names]
+                layer = max(layers, key=lambda one: (one.is_lines_or_polygons, one.cells)).name
+            found = list(_features(source, layer))
+        except (DataSourceError, DataLayerError, OSError, ValueError) as error:
+            raise formats.damaged(path) from error
+    shapes = [own for _, own, _ in found if own is not None]
+    if not shapes:
+        raise InputError(f"{path} has no geometry")
+    return pa.concat_tables(table for table, *_ in found), np.concatenate(shapes), found[0][2]
+
+
 def holds_lines_or_polygons(path: Path) -> bool:
     """False for a file that cannot be read, so that reading it says why."""
     try:

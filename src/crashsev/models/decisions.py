@@ -12,6 +12,7 @@ from crashsev.settings.sections import Rule
 
 # How sure it is that new rows meet the recall floor.
 CONFIDENCE = 0.95
+_EVEN_ODDS = 0.5  # An aim is no floor: it is as likely to be passed as to be missed.
 _AIMS = (0.5, 0.8, 0.9, 0.95)
 _TIE_BREAK = 1e-9
 
@@ -88,12 +89,16 @@ def thresholds(
     """The risk from which these gains flag about as many rows, and those for some recalls."""
     unflagged = np.mean(decide(p, gains) < rows.first_ksi)
     in_use = np.quantile(p[:, rows.first_ksi :].sum(1), unflagged)
-    bounds = {f"{aim:.0%}": _tolerance_bound(p, rows, aim, refitted) for aim in _AIMS}
+    bounds = {f"{aim:.0%}": _tolerance_bound(p, rows, aim, refitted, _EVEN_ODDS) for aim in _AIMS}
     return {"in use": float(in_use)} | bounds
 
 
 def _tolerance_bound(
-    p: np.ndarray, rows: Sample, floor: float, refitted: np.ndarray | None
+    p: np.ndarray,
+    rows: Sample,
+    floor: float,
+    refitted: np.ndarray | None,
+    confidence: float = CONFIDENCE,
 ) -> float:
     """The highest risk that is sure enough to lie under `floor` of new KSI rows.
 
@@ -110,10 +115,10 @@ def _tolerance_bound(
     crashes = 1 / (np.bincount(rows.groups[severe], each) ** 2).sum()
     order = np.argsort(found, kind="stable")
     missed = crashes * (np.cumsum(each[order]) - each[order])
-    if not (sure := betaincinv(missed + 1, crashes - missed, CONFIDENCE) <= 1 - floor).any():
+    if not (sure := betaincinv(missed + 1, crashes - missed, confidence) <= 1 - floor).any():
         return 0.0
     bound = found[order][sure][-1]
     if refitted is not None:  # With more rows it is bolder, so it has to flag as many at least.
         same_share = np.quantile(refitted[:, rows.first_ksi :].sum(1), np.mean(risks < bound))
-        bound = min(bound, same_share)
+        bound = same_share if confidence == _EVEN_ODDS else min(bound, same_share)
     return float(bound - 10 * _TIE_BREAK)

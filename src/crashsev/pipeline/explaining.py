@@ -16,9 +16,10 @@ from crashsev.models.saved_model import load_model
 from crashsev.pipeline.stage import StageFiles, hand_on, loaded, train_test
 from crashsev.preprocessing.splitting import visible
 from crashsev.reporting.tables import save_tables, write_tables
-from crashsev.safety import sites, tallies
-from crashsev.safety.crashes import Crashes
-from crashsev.settings.sections import Settings, Split
+from crashsev.safety import tallies
+from crashsev.safety.centre_lines import CentreLines
+from crashsev.safety.plan import plan
+from crashsev.settings.sections import Settings
 from crashsev.support.parallel import blas_threads_for
 from crashsev.support.progress import doing
 
@@ -34,9 +35,9 @@ def audit(files: StageFiles, settings: Settings) -> None:
 
 def explain(files: StageFiles, settings: Settings) -> None:
     model, test = load_model(files.model), train_test(files.audit)[1]
-    tables = explanations(
-        loaded(files.audit), model.ensemble, [(model.ensemble, test)], settings.split
-    )
+    source = loaded(files.audit)
+    tables = explanations(source, model.ensemble, [(model.ensemble, test)])
+    tables |= describe(source[visible(source.data, settings.split)])
     hand_on(files.audit, files.explanation, "raw.parquet")
     save_tables(files.explanation / "tables.json", tables)
     write_json(files.explanation / "card.json", asdict(model.card))
@@ -44,14 +45,13 @@ def explain(files: StageFiles, settings: Settings) -> None:
 
 
 def explanations(
-    source: LoadedData, best: Ensemble, trials: Sequence[Trial], split: Split
+    source: LoadedData, best: Ensemble, trials: Sequence[Trial]
 ) -> dict[str, pd.DataFrame]:
-    """Where to look, what goes with severe outcomes, and what `best` leans on."""
+    """What `best` leans on, and where it is weak."""
     doing("Explaining the model")
     tables = explanation.explain(best, trials, source.data.without_rare_levels().inputs)
     tables["shap"] = _with_keys(tables["shap"], source)
-    doing("Ranking places and conditions")
-    return tables | describe(source[visible(source.data, split)])
+    return tables
 
 
 def _with_keys(shap: pd.DataFrame, source: LoadedData) -> pd.DataFrame:
@@ -63,26 +63,18 @@ def _with_keys(shap: pd.DataFrame, source: LoadedData) -> pd.DataFrame:
     return pd.concat([numbered, pd.DataFrame(keys, shap.index)], axis=1)
 
 
-def describe(source: LoadedData) -> dict[str, pd.DataFrame]:
+def describe(source: LoadedData, roads: CentreLines | None = None) -> dict[str, pd.DataFrame]:
     """All that a report says of the records themselves. No model is tested here."""
+    doing("Ranking places and conditions")
     data, table = source.data.without_rare_levels(), source.every_column()
     tables = {
         "ksi_rates": pd.DataFrame(tallies.rates(data)),
         "who": pd.DataFrame(tallies.who(data, table)),
         "years": pd.DataFrame(tallies.years(data, table)),
         "not_inputs": pd.DataFrame(_not_inputs(source).items(), columns=["column", "reason"]),
-        "sites": pd.DataFrame(),
-        "sites_check": pd.DataFrame(),
-        "sites_cautions": pd.DataFrame(),
     }
-    crashes = Crashes.of(data, table, sites.RADIUS)
-    # A survey's sample does not count the crashes at any one place.
-    if crashes and sites.can_rank(crashes) and data.weight is None:
-        tables |= {"sites": sites.sites(data, table, crashes), "sites_check": sites.check(crashes)}
-        cautions = sites.cautions(crashes) + [sites.why_none()] * tables["sites"].empty
-        tables["sites_cautions"] = pd.DataFrame({"caution": caution} for caution in cautions)
     with blas_threads_for(len(data)):
-        return effects(data) | tables
+        return effects(data) | tables | plan(source, table, roads)
 
 
 def _not_inputs(source: LoadedData) -> dict[str, str]:

@@ -9,7 +9,14 @@ from crashsev.io.scratch import scratch_in
 from crashsev.support.errors import InputError
 
 DECLARATION = "dataset.yaml"
-_ALWAYS_WRITTEN = ("model.zip", "metrics.json", DECLARATION, "report.html", "report.md")
+_ALWAYS_WRITTEN = (
+    "model.zip",
+    "metrics.json",
+    DECLARATION,
+    "report.html",
+    "report.md",
+    "brief.html",
+)
 _FOLDERS = ("figures/", "plots/", "tables/", "explanations/")
 
 

@@ -6,10 +6,11 @@ from crashsev.data.loaded import LoadedData
 from crashsev.evaluation.summary import summarise
 from crashsev.models.best import borrowable
 from crashsev.models.saved_model import Model
-from crashsev.pipeline.explaining import explanations
+from crashsev.pipeline.explaining import describe, explanations
 from crashsev.pipeline.result import Result
 from crashsev.pipeline.trials import run_trials
 from crashsev.preprocessing.splitting import TrainTestPlan, visible
+from crashsev.safety.centre_lines import CentreLines
 from crashsev.settings.sections import Settings
 from crashsev.support.errors import InputError, quoted
 from crashsev.support.parallel import blas_threads_for
@@ -17,7 +18,12 @@ from crashsev.support.progress import doing
 
 
 def run(
-    source: LoadedData, plan: TrainTestPlan, settings: Settings, call: str, verbose: bool
+    source: LoadedData,
+    plan: TrainTestPlan,
+    settings: Settings,
+    call: str,
+    verbose: bool,
+    roads: CentreLines | None,
 ) -> Result:
     # Only training rows have a say in which columns are used. Declared ones are the user's choice.
     doing("Screening the columns for leaks")
@@ -36,9 +42,10 @@ def run(
                     "Give the original rows, and to resample safely, add -S best.resampler=smote."
                 )
                 raise InputError(f"{finding.message} {advice}")
+        described = describe(seen, roads)
         best, predictions, trials, missed = run_trials(source, screened, plan, settings)
         doing("Scoring the models")
-        tables = summarise(predictions) | explanations(screened, best, trials, settings.split)
+        tables = summarise(predictions) | explanations(screened, best, trials) | described
     if missed:
         message = (
             f"The screen left out {quoted(missed)} given all the rows, but not in every fold. The "
@@ -60,4 +67,5 @@ def run(
         command=call,
         labels=settings.labels(),
         split=settings.split,
+        roads=roads,
     )

@@ -1,6 +1,7 @@
 """What the report's templates are given."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,14 @@ from crashsev.evaluation import intervals
 from crashsev.io.columns import Row
 from crashsev.models.predictions import Card, Predictions, RunName
 from crashsev.reporting import wording
-from crashsev.safety import sites
+from crashsev.safety import trends
+from crashsev.safety.centre_lines import CentreLines
 from crashsev.schema import scales
 from crashsev.settings.sections import Split
 from crashsev.support.errors import plural
 
 _PLOTTED_FIELDS = 10
+_RISES_NAMED = 2
 
 
 @dataclass(repr=False)
@@ -38,6 +41,7 @@ class Report:
     command: str
     labels: dict[str, str]
     split: Split
+    roads: CentreLines | None = field(default=None, kw_only=True)
 
     @property
     def best(self) -> RunName:
@@ -65,10 +69,7 @@ def content(report: Report) -> dict[str, Any]:
     least_ksi = scales.rank(d.classes[d.first_ksi])
     return (
         vars(report)
-        | {
-            name: rows[name]
-            for name in ("importance", "thresholds", "years", "sites", "sites_cautions")
-        }
+        | {name: rows[name] for name in ("importance", "thresholds", "years")}
         | {
             "d": d,
             "label": report.label,
@@ -106,19 +107,37 @@ def content(report: Report) -> dict[str, Any]:
             "confusion": _by(rows["confusion"], "model", "resampler"),
             "ranked": conditions.ranked(tables["odds_ratios"]).to_dict("records"),
             "headlines": conditions.headlines(tables["odds_ratios"], report.rows),
+            "lead": conditions.strongest_lead(tables["odds_ratios"]),
             "odds_ratios": _by(rows["odds_ratios"], "field"),
             "fields_left_out": rows["fields_left_out"],
             "ksi_rates": _by(rows["ksi_rates"], "field"),
-            "who": _by([row for row in rows["who"] if row["year"] == "all"], "aspect"),
-            "who_by_year": _by(
-                [row for row in rows["who"] if row["year"] != "all"], "aspect", "level"
-            ),
-            "sites_check": sites.check_in_words(tables["sites_check"]),
+            "plan": _plan(rows),
             "not_inputs": _by(rows["not_inputs"], "reason"),
             "shap": _swarms(tables["shap"], tables["importance"]["field"][:_PLOTTED_FIELDS]),
             "subgroups": _by(rows["subgroups"], "aspect"),
         }
     )
+
+
+def _plan(rows: dict[str, list[Row]]) -> Row:
+    (total, *groups), by_year = rows["trends"], _by(rows["ksi_by_year"], "aspect", "group")
+    years, notes = by_year.get((trends.ALL, trends.ALL), []), defaultdict(list)
+    for row in rows["plan_notes"]:
+        notes[row["part"]].append(row["note"])
+    span = "–".join(dict.fromkeys(str(row["year"]) for row in years[:1] + years[-1:]))
+    if len(years) == 2 and years[1]["year"] - years[0]["year"] > 1:
+        span = span.replace("–", " and ")
+    where = f" in {notes['area'][0]}" if notes["area"][0] else ""
+    rising = [row for row in groups if not pd.isna(row["low"]) and row["low"] > 0]
+    return {name: rows[name] for name in ("sites", "corridors", "corridors_check")} | {
+        "title": f"Road safety{where}" + f", {span}" * bool(span),
+        "total": total,
+        "years": years,
+        "by_year": by_year,
+        "groups": _by(groups, "aspect"),
+        "rising": [row for row in rising if "not known" not in row["group"]][:_RISES_NAMED],
+        "notes": notes,
+    }
 
 
 def _balance(train: Dataset, rows: list[Row]) -> dict[str, list[int]]:

@@ -12,12 +12,13 @@ import pandas as pd
 from crashsev.effects import tables as effects
 from crashsev.effects import terms
 from crashsev.evaluation import explanation, intervals, levels
-from crashsev.io.files import write_text
+from crashsev.io.files import spreadsheet_safe, write_text
 from crashsev.reporting import figures, maps, wording
 from crashsev.reporting.content import Report, content
 from crashsev.reporting.street_map import StreetMap
 from crashsev.reporting.tables import plain
 from crashsev.safety import sites
+from crashsev.safety.study_area import NO_EXPOSURE
 from crashsev.schema import privacy
 from crashsev.settings.methods import built_in
 
@@ -25,21 +26,36 @@ _TEMPLATES = Path(__file__).with_name("templates")
 # The models drawn beside the chosen one, after the user's own. More lines would be unreadable.
 _DRAWN = ("logistic", "random_forest", "bilstm", "lightgbm", "ordered_logit")
 _MOST_DRAWN = 3
+IN_BRIEF = 5  # Corridors, and places.
 
 
 def write_report(folder: Path, report: Report, markdown_name: str = "README.md") -> None:
-    images, script = draw_figures(report), (_TEMPLATES / "map.js").read_text("utf-8")
+    """And the brief."""
+    images, given = draw_figures(report), content(report)
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     for name, png in images.items():
         (folder / "figures" / f"{name}.png").write_bytes(png)
-    given = content(report) | {
-        "images": {name: base64.b64encode(png).decode() for name, png in images.items()},
-        "street_map": StreetMap.of(report.rows, report.tables["sites"]),
-        "script": script,
-        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    }
-    write_text(folder / "report.html", _environment().get_template("report.html").render(given))
-    write_text(folder / markdown_name, _environment().get_template("report.md").render(given))
+    given["images"] = {name: base64.b64encode(png).decode() for name, png in images.items()}
+    given |= _leaflet()
+    whole = StreetMap.of(
+        report.rows, report.roads, given["plan"]["corridors"], given["plan"]["sites"]
+    )
+    pages = {"report.html": whole, "brief.html": whole and whole.top(IN_BRIEF), "report.md": None}
+    environment = _environment()
+    for name, street_map in pages.items():
+        page = environment.get_template(name).render(given, street_map=street_map)
+        write_text(folder / name.replace("report.md", markdown_name), page)
+
+
+def _leaflet() -> dict[str, str]:
+    """Its style, and one script of its licence, itself and our map."""
+    licence, library, style, own = (
+        (_TEMPLATES / name).read_text("utf-8")
+        for name in ("leaflet/LICENSE", "leaflet/leaflet.js", "leaflet/leaflet.css", "map.js")
+    )
+    script = f"/* Leaflet's licence:\n{licence}*/\n{library}\n{own}"
+    checksum = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return {"leaflet_style": style, "script": script, "script_hash": checksum}
 
 
 def answer(report: Report) -> str:
@@ -105,10 +121,20 @@ def _environment() -> jinja2.Environment:
         "gap": wording.gap,
         "plain": plain,
         "for_readers": wording.for_readers,
+        "change": formatted("+z.1%"),
+        "as_typed": lambda value, scale: f"{value * scale:z.1f}",
+        "is_known": pd.notna,
+        "plain_label": wording.plain_label,
+        "for_whom": wording.for_whom,
+        "safe_to_paste": spreadsheet_safe,
         "one": formatted(".1f"),
         "share": formatted(".1%"),
     }
+    environment.tests["known"] = pd.notna
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals |= {
+        "IN_BRIEF": IN_BRIEF,
+        "NO_EXPOSURE": NO_EXPOSURE,
         "wording": wording,
         "effects": effects,
         "privacy": privacy,

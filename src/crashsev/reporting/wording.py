@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from crashsev.schema import lexicon, scales
+
 # The models that have no record of their own.
 MODELS = {
     "majority": "Always the commonest class",
@@ -43,6 +45,7 @@ _HEADINGS = {
     "p": "p",
     "p (Holm)": "p (Holm)",
 }
+_SHORT_MODES = {"pedestrian": "Pedestrian", "cyclist": "Bicycle", "occupant": "Motor vehicle"}
 
 
 def field(name: str) -> str:
@@ -50,6 +53,29 @@ def field(name: str) -> str:
     spaced = re.sub(r"^([^:]+): (.+) = (.+)$", r"\1 whose \2 is \3", name.replace("_", " "))
     spaced = spaced.capitalize() if spaced.isupper() and " " in spaced else spaced
     return spaced[:1].upper() + spaced[1:]
+
+
+def explained(name: str, meaning: str) -> str:
+    """For the middle of a sentence, with its meaning if it does not say so: `vma (speed limit)`."""
+    spelt, words = lower_first(field(name)), meaning.replace("_rural", " or rural").split("_")
+    says_so = any(word in spelt.lower() for word in " ".join(words).split() if word != "or")
+    return spelt if says_so else f"{spelt} ({' '.join(words)})"
+
+
+def plain_label(label: object) -> str:
+    """`DARK_LIGHTS_ON` as `Dark lights on`, and `ped` as `Pedestrian`. `SUV` stays as it is."""
+    if len(str(label)) <= 4 and (mode := lexicon.mode(str(label))) in _SHORT_MODES:
+        return _SHORT_MODES[mode]
+    spaced = re.sub(r"(?<=\w)_(?=\w)", " ", str(label))
+    is_shouted = spaced.isupper() and re.search(r"[^\W\d]{5}", spaced)
+    return spaced.capitalize() if is_shouted else spaced
+
+
+def for_whom(group: str, aspect: str) -> str:
+    """A row of the trends, after the word "for"."""
+    if aspect == "Age":
+        return f"people aged {lower_first(group)}"
+    return lower_first(group).replace("with a", "crashes with a")
 
 
 def lower_first(name: str) -> str:
@@ -70,7 +96,13 @@ def heading(name: str) -> str:
 
 def ksi(classes: Sequence[str]) -> str:
     """What KSI is in the file's own words, if they add anything."""
-    return "" if list(classes) == ["KSI"] else " or ".join(f"“{name}”" for name in classes)
+    return "" if list(classes) == ["KSI"] else " or ".join(map(_with_its_rank, classes))
+
+
+def _with_its_rank(name: str) -> str:
+    """`“K” (fatal)`"""
+    rank = scales.rank(name) if len(name) == 1 else None
+    return f"“{plain_label(name)}”" + ("" if rank is None else f" ({rank.name.lower()})")
 
 
 def for_readers(message: object) -> str:

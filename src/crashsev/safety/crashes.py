@@ -12,6 +12,7 @@ from crashsev.schema.points import MAX_LATITUDE
 
 EARTH_METRES = 6_371_000
 _METRES_A_DEGREE = 111_000
+_STREET_MAP = "https://www.openstreetmap.org/?mlat={0:.5f}&mlon={1:.5f}#map=18/{0:.5f}/{1:.5f}"
 # Points on a coarse grid are rounded ones if they are this many, and hold this share of the rows.
 _ROUNDED_POINTS, _ROUNDED_SHARE = 5, 0.05
 
@@ -42,6 +43,7 @@ class Crashes:
         assert data.crash is not None and data.at_default_point is not None
         north, east = data.latitude, data.longitude
         in_degrees = np.mean(np.abs(north) <= MAX_LATITUDE) > np.mean(np.abs(north) > MAX_LATITUDE)
+        in_degrees = bool(in_degrees)
         has_place = np.abs(north) <= MAX_LATITUDE if in_degrees else np.abs(north) > MAX_LATITUDE
         is_coarse = has_place & _rounded(
             north, east, 2 * radius / (_METRES_A_DEGREE if in_degrees else 1)
@@ -50,12 +52,7 @@ class Crashes:
         ids, first = np.unique(data.crash[placed], return_index=True)
         row, number = placed[first], np.full(data.crash.max() + 1, -1)
         number[ids] = np.arange(len(ids))
-        points = np.column_stack([east[row], north[row]])
-        if in_degrees:
-            x, y = np.radians(points.T)
-            points = EARTH_METRES * np.column_stack(
-                [np.cos(y) * np.cos(x), np.cos(y) * np.sin(x), np.sin(y)]
-            )
+        points = in_metres(north[row], east[row], in_degrees)
         is_ksi = (np.bincount(data.crash, data.is_ksi) > 0)[ids]
         start, recorded = _when(data, table)
         counts = int(data.at_default_point.sum()), int(is_coarse.sum())
@@ -64,13 +61,18 @@ class Crashes:
     def __len__(self) -> int:
         return len(self.row)
 
-    def __getitem__(self, chosen: np.ndarray) -> Self:
+    def __getitem__(self, chosen: np.ndarray | slice) -> Self:
         names = ("points", "is_ksi", "start", "recorded", "row")
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
     @property
     def in_degrees(self) -> bool:
         return self.points.shape[1] == 3
+
+    @property
+    def ksi_share(self) -> float:
+        """Never quite 0."""
+        return float(self.is_ksi.sum() + 0.5) / (len(self) + 1)
 
     @property
     def month(self) -> np.ndarray:
@@ -80,9 +82,44 @@ class Crashes:
         )
 
     @property
+    def year(self) -> np.ndarray:
+        """Or NaN."""
+        return self.month // 12 + 1970
+
+    @property
     def years(self) -> float:
         """How long the records run, without any time that they skip. NaN if that is unknown."""
         return sum(periods.years_covered(periods.covered(self.start)).values()) or np.nan
+
+    def parts(self, n: int) -> np.ndarray:
+        """Each one's place among n periods with equally many crashes. Without dates, at random."""
+        order = np.lexsort((np.random.default_rng(0).random(len(self)), self.month))
+        parts = np.empty(len(self), int)
+        # An area that lacks some years is cut by itself, so that each part has its share of it.
+        for alike in (order[self.recorded[order] == one] for one in np.unique(self.recorded)):
+            parts[alike] = np.arange(len(alike)) * n // len(alike)
+        return parts
+
+
+def in_metres(north: np.ndarray, east: np.ndarray, in_degrees: bool) -> np.ndarray:
+    """As `Crashes.points` has them."""
+    if not in_degrees:
+        return np.column_stack([east, north])
+    x, y = np.radians([east, north])
+    return EARTH_METRES * np.column_stack([np.cos(y) * np.cos(x), np.cos(y) * np.sin(x), np.sin(y)])
+
+
+def as_coordinates(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The latitudes and longitudes of such points, or their northings and eastings."""
+    if points.shape[1] == 2:
+        return points[:, 1], points[:, 0]
+    x, y, z = points.T
+    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+
+
+def street_map(north: float, east: float) -> str:
+    """A link to this point."""
+    return _STREET_MAP.format(north, east)
 
 
 def _when(data: Dataset, table: Table) -> tuple[np.ndarray, np.ndarray]:

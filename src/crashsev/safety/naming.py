@@ -1,7 +1,8 @@
 """What to call a place, and what stands out there."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy.special import bdtrc
@@ -10,7 +11,7 @@ from crashsev.data.dataset import Dataset
 from crashsev.evaluation.levels import banded
 from crashsev.io import text
 from crashsev.io.columns import RARE, UNKNOWN, Categories
-from crashsev.io.text import Table
+from crashsev.io.text import Table, Text
 from crashsev.safety.crashes import Crashes
 from crashsev.schema import lexicon, national, scales
 from crashsev.schema.declaration import Declaration
@@ -47,42 +48,62 @@ class PlaceNames:
         areas = declaration.columns(varied, Meaning.AREA)
         areas = [n for n in areas if n in format.areas] if format.areas else _worded(table, areas)
         self.areas = sorted(areas, key=lambda name: -varied[name])[:1]
-        self.usable = {
-            n: common_rows(table[n], crash) for n in (*self.roads, *self.kinds, *self.areas)
+        self.columns = {
+            name: self._usable(name, crash)
+            for name in (*self.roads, *self.kinds, *self.areas, *self.posts)
         }
-        self.usable |= {name: ~np.isnan(row_numbers(table[name])) for name in self.posts}
 
-    def __call__(self, rows: np.ndarray) -> str:
-        """The two roads that these rows name most, and their area."""
-        roads = Counter(self._roads(rows)).most_common(2)
-        name = " / ".join(road for road, count in roads if count >= roads[0][1] / 4)
-        posts = [f"post {self._commonest(post, rows)}" for post in self.posts if name]
-        areas = (self._commonest(area, rows) for area in self.areas)
-        area = [self.format.area_names.get(code, code) for code in areas]
+    def __call__(self, rows: np.ndarray, roads: Sequence[str] = ()) -> str:
+        """These `roads`, or else the two that these rows name most, and their area."""
+        named = (road for column in self.roads_of(rows) for road in column.to_pylist() if road)
+        most = Counter(named).most_common(2)
+        name = " / ".join(roads or [road for road, count in most if count >= most[0][1] / 4])
+        posts = [f"post {post}" for n in self.posts if name and (post := self._commonest(n, rows))]
         kinds = (f"{UNNAMED} ({kind})" for n in self.kinds if (kind := self._commonest(n, rows)))
-        return ", ".join(filter(None, [name or next(kinds, UNNAMED), *posts, *area]))
+        return ", ".join(filter(None, [name or next(kinds, UNNAMED), *posts, self.area(rows)]))
 
-    def _cells(self, name: str, rows: np.ndarray) -> list[str]:
-        column = text.from_arrow(self.table[name].take(rows).dictionary_decode())
-        is_missing = lexicon.missing(column)[text.codes(column)]
-        if name in self.usable:
-            is_missing |= ~self.usable[name][rows]
-        return [
-            "" if gone else " ".join(x.split()) for x, gone in zip(column.to_pylist(), is_missing)
+    def area(self, rows: np.ndarray) -> str:
+        """The one that these rows name most, or a blank."""
+        code = next((self._commonest(area, rows) for area in self.areas), "")
+        return self.format.area_names.get(code, code)
+
+    def roads_of(self, rows: np.ndarray) -> list[Text]:
+        """For each field that names a road, its name in each of these rows, or a blank."""
+        return [column.take(rows) for column in self._roads]
+
+    @cached_property
+    def _roads(self) -> list[Text]:
+        found = [
+            text.relabel(
+                self.columns[name], lambda cell: f"Road {cell}" if cell.isdigit() else cell
+            )
+            for name in self.roads
         ]
+        for pair in (pair for pair in self.format.roads if set(pair) <= self.table.keys()):
+            both = text.joined([self.table[field] for field in pair], "|")
+            found.append(text.relabel(both, self._numbered))
+        return found
+
+    def _usable(self, name: str, crash: np.ndarray) -> Text:
+        column = self.table[name]
+        is_usable = (
+            ~np.isnan(row_numbers(column)) if name in self.posts else common_rows(column, crash)
+        )
+        is_usable &= ~lexicon.missing(column)[text.codes(column)]
+        kept = text.from_arrow(
+            text.where(is_usable, column, text.blanks(len(column))).dictionary_decode()
+        )
+        return text.relabel(kept, lambda cell: " ".join(cell.split()))
 
     def _commonest(self, name: str, rows: np.ndarray) -> str:
-        return next(iter(Counter(filter(None, self._cells(name, rows))).most_common(1)), [""])[0]
+        cells = filter(None, self.columns[name].take(rows).to_pylist())
+        return next(iter(Counter(cells).most_common(1)), [""])[0]
 
-    def _roads(self, rows: np.ndarray) -> Iterator[str]:
-        for name in self.roads:
-            cells = filter(None, self._cells(name, rows))
-            yield from (f"Road {cell}" if cell.isdigit() else cell for cell in cells)
-        for fields in (pair for pair in self.format.roads if set(pair) <= self.table.keys()):
-            for kind, number in zip(*(self._cells(field, rows) for field in fields)):
-                prefix = self.format.road_prefixes.get(kind)
-                if prefix and number.isdigit() and int(number):
-                    yield f"{prefix}{int(number)}" + "(M)" * kind.endswith("(M)")
+    def _numbered(self, kind_and_number: str) -> str:
+        kind, _, number = kind_and_number.partition("|")
+        prefix = self.format.road_prefixes.get(kind)
+        is_named = prefix and number.isdigit() and int(number)
+        return f"{prefix}{int(number)}" + "(M)" * kind.endswith("(M)") if is_named else ""
 
 
 def _worded(table: Table, names: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Self, get_args
 
 from crashsev.io import text
 from crashsev.io.text import Table, label_key
-from crashsev.schema import lexicon, scales
+from crashsev.schema import lexicon, national, scales
 from crashsev.schema.declaration import Kind
 from crashsev.schema.meanings import PLACING, SCALES, Holds, Known, Meaning
 from crashsev.schema.national import Format
@@ -155,3 +155,11 @@ def _kind_in(format: Format, header: str, values: Values, meaning: Meaning) -> s
     ):
         return format.kinds[header]
     return "minor" if format.main_fields_only and header not in format.kinds else None
+
+
+def road_names(table: Table) -> list[str]:
+    """In a table of roads, the columns that name them. There, a bare "name" is the road's."""
+    columns = recognise(table, national.named("plain"), {})
+    worded = [name for name, column in columns.items() if column.values.matches(r"\pL")]
+    bare = [name for name in worded if lexicon.is_a_bare_name(name)]
+    return [*(name for name in having(columns, Meaning.ROAD) if name in worded), *bare]

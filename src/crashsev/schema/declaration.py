@@ -99,6 +99,7 @@ class Declaration(Source):
     """docs/your-data.md describes each key."""
 
     title: str = "Crash records"
+    area: str | None = None
     format: str = "plain"
     table: TableName = "crashes"
     links: list[Link] = []
@@ -321,7 +322,7 @@ def _extended(content: Any) -> Any:
     own = {key: value for key, value in content.items() if key != "base"}
     base = _extended(_builtin(content["base"]))
     # Other rows are not those that the base's title and credit speak of.
-    replaced = {*_ORIGINS, "title", "credit"} if own.keys() & _ORIGINS else set()
+    replaced = {*_ORIGINS, "title", "area", "credit"} if own.keys() & _ORIGINS else set()
     merged = {key: value for key, value in base.items() if key not in replaced} | own
     if isinstance(merged.get("more_inputs"), dict):
         merged["inputs"] = merged["inputs"] | merged.pop("more_inputs")

@@ -29,6 +29,7 @@ class Draft(Source):
     """docs/your-data.md describes each key."""
 
     title: str | None = None
+    area: str | None = None
     target: str | None = None
     order: list[str] | None = None
     ksi: str | None = None

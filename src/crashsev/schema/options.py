@@ -34,6 +34,7 @@ class DataOptions:
     encoding: str | None = None
     timezone: str | None = None
     crs: str | None = None
+    area: str | None = None
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:

@@ -67,7 +67,7 @@ def with_options(declaration: Declaration, raw: Table, options: DataOptions) -> 
     def headers(asked: Iterable[str], among: list[str] = known) -> list[str]:
         return headers_of(among, map(format.field, asked))
 
-    same = ("day_first", "decimal", "timezone", "encoding", "crs", "since", "until")
+    same = ("day_first", "decimal", "timezone", "encoding", "crs", "since", "until", "area")
     changes = {key: value for key in same if (value := getattr(options, key)) is not None}
     order = changes["order"] = list(options.order) or d.order
     if options.ksi:

@@ -12,10 +12,17 @@ from crashsev.io import text
 from crashsev.io.columns import RARE, UNKNOWN, Categories
 from crashsev.io.text import Text, label_key
 from crashsev.schema import lexicon
+from crashsev.schema.meanings import IDS, Meaning
 
 # The usual least cell of official statistics. It also covers a file that has no crash id, and
 # repeats a name in up to four rows.
 MIN_CRASHES = 5
+
+
+def may_be_about_a_person(name: str, meaning: Meaning) -> bool:
+    """Of a column that tells rows apart. Without an id's header, it may be a plate or a phone."""
+    says_so = any(one in IDS for one in lexicon.header_meanings(name))
+    return meaning == Meaning.PERSONAL or (meaning == Meaning.IDENTIFIER and not says_so)
 
 
 def are_common(codes: np.ndarray, n_levels: int, crash: np.ndarray) -> np.ndarray:

@@ -65,7 +65,7 @@ def _opened(study: Study, name: str) -> tuple[Dataset, Crashes, text.Table]:
 
 def _york(study: Study) -> Iterator[dict[str, float]]:
     data, crashes, _ = _opened(study, "york")
-    year = crashes.month // 12 + 1970
+    year = crashes.year
     for cut in range(2010, 2017):
         earlier, later = (
             crashes[(cut - 5 <= year) & (year < cut)],
@@ -76,7 +76,7 @@ def _york(study: Study) -> Iterator[dict[str, float]]:
 
 def _great_britain(study: Study) -> Iterator[dict[str, float]]:
     data, crashes, table = _opened(study, "gb_linked")
-    is_earlier = crashes.month < 12 * (2016 - 1970)
+    is_earlier = crashes.year < 2016
     risks, area = (
         _risks(data, crashes[is_earlier]),
         text.identities(table["local_authority_highway"]),
@@ -100,13 +100,13 @@ def _judged(
     """`span` is how long the later period is, as a share of the earlier."""
     counts = ranking.Counts.of(earlier, RADIUS)
     near = KDTree(earlier.points).query_ball_point(earlier.points[counts.centres], RADIUS)
-    total = counts.within.sum(0)
+    crashes, ksi, activity = counts.total
     scores = {
-        "past KSI": total[1, 0],
+        "past KSI": ksi,
         "casualty cost": np.array([_COSTS[data.y[earlier.row[own]]].sum() for own in near]),
         "summed p_ksi": np.array([risks[earlier.row[own]].sum() for own in near]),
-        "all crashes": total[0, 0],
-        "all crashes, and those nearby": ranking.activity(total),
+        "all crashes": crashes,
+        "all crashes, and those nearby": activity,
     }
     ours = ranking.rank(counts, TOP)
     found = {way: ranking.later_ksi_by(counts, score, TOP, later) for way, score in scores.items()}

@@ -77,8 +77,13 @@ def plural(noun: str) -> str:
 
 def listed(names: Iterable[object]) -> str:
     """`'a', 'b' or 'c'`"""
-    *others, last = (repr(str(name)) for name in names)
-    return f"{', '.join(others)} or {last}" if others else last
+    return joined((repr(str(name)) for name in names), "or")
+
+
+def joined(words: Iterable[object], last_link: str = "and") -> str:
+    """`a, b and c`"""
+    *others, last = map(str, words)
+    return f"{', '.join(others)} {last_link} {last}" if others else last
 
 
 def nearest(name: str, known: Iterable[str], or_list: bool = True) -> str:

@@ -1,4 +1,5 @@
 title: Addis Ababa, 2017–2020
+area: Addis Ababa
 credit: >-
   Tarikwa Tesfa Bedane, road traffic accident records of Addis Ababa, Mendeley Data xytv86278f
   version 1 (CC BY 4.0 is stated for version 2)

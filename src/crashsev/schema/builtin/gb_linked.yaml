@@ -1,5 +1,6 @@
 base: york_linked
 title: Great Britain with vehicles and casualties, 2015 and 2017
+area: Great Britain
 credit: Department for Transport (STATS19), Open Government Licence
 files:
   - path: stats19/2015/Accidents_2015.zip

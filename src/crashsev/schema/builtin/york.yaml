@@ -1,4 +1,5 @@
 title: York, 2005–2018
+area: York
 credit: City of York Council, "Road Safety" (STATS19), Open Government Licence
 files:
   - path: york/accidents.csv

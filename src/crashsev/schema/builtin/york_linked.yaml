@@ -1,5 +1,6 @@
 base: york
 title: York with vehicles and casualties, 2005–2016
+area: York
 credit: City of York Council and Department for Transport (STATS19), Open Government Licence
 files:
   - path: york/2005-2016/accidents.csv

@@ -172,6 +172,11 @@ def is_a_term(label: str) -> bool:
     return _letters(phrase) <= frozenset().union(*found) or (phrase.isdigit() and len(phrase) < 4)
 
 
+def is_a_bare_name(header: str) -> bool:
+    """Whether it is the word for "name", in some language."""
+    return words(header) in map(words, spelt("words", "name"))
+
+
 def adds_nothing(word: str) -> bool:
     """Whether it is a filler, or only says that its column is a reference."""
     return bool(_covered(word, "filler")) or Meaning.IDENTIFIER in header_meanings(word)

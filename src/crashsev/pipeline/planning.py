@@ -1,0 +1,153 @@
+"""From a source to the answers of a safety plan: places, corridors and schemes."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crashsev.data import periods
+from crashsev.data.loaded import LoadedData
+from crashsev.data.loading import DataSource, load
+from crashsev.io.frames import from_frame
+from crashsev.io.headers import everything
+from crashsev.io.reader import Reader
+from crashsev.pipeline.safety_result import SafetyResult
+from crashsev.safety import before_after as schemes_judged
+from crashsev.safety import corridors as network
+from crashsev.safety import sites as places
+from crashsev.safety.centre_lines import CentreLines
+from crashsev.safety.crashes import as_coordinates
+from crashsev.safety.schemes import Schemes
+from crashsev.safety.study_area import NO_EXPOSURE, PROJECTED, StudyArea
+from crashsev.schema.declaration import Notation
+from crashsev.schema.options import DataOptions
+from crashsev.support.errors import InputError, require
+from crashsev.support.progress import doing
+
+File = str | os.PathLike[str]
+_GAPS_SHOWN = 5
+_MOST_KM = 5000
+
+
+def sites(
+    source: DataSource, options: DataOptions, top: int, radius: float, roads: CentreLines | None
+) -> SafetyResult:
+    require("--top", top, 1 <= top <= 1000, "from 1 to 1,000")
+    _check_radius(radius)
+    area = _area(loaded := load(source, options), radius, roads)
+    doing("Ranking places")
+    table = places.sites(area, top, radius)
+    summary = f"{places.check_in_words(places.check(area, top, radius))}\n{NO_EXPOSURE}"
+    points = table[["latitude", "longitude"]]
+    place = points if area.crashes.in_degrees else table[["easting", "northing"]]
+    digits = 5 if area.crashes.in_degrees else 0
+    shown = table[["rank", "name"]].join(place.map(f"{{:.{digits}f}}".format))
+    shown = shown.join(table[["crashes", "ksi", _expected(area), "stands_out"]])
+    return _result(loaded, area, table, summary, shown, points, roads)
+
+
+def corridors(
+    source: DataSource, options: DataOptions, km: float, roads: CentreLines | None
+) -> SafetyResult:
+    require(
+        "--km",
+        km,
+        network.LEAST_KM < km <= _MOST_KM,
+        f"over {network.LEAST_KM:g} and at most {_MOST_KM:,}",
+    )
+    area = _area(loaded := load(source, options), places.RADIUS, roads)
+    # One mode's crashes are too few to show where the roads run.
+    every = load(source, replace(options, only={})) if options.only and not roads else None
+    lines_of = _area(every, places.RADIUS, None) if every else None
+    doing("Choosing corridors")
+    table = network.corridors(area, km, lines_of)
+    said = network.in_words(table, network.check(area, km, lines_of))
+    shown = table[["rank", "name", "length_m", "crashes", "ksi", _expected(area)]]
+    points = table.reindex(columns=["from_latitude", "from_longitude"])
+    return _result(loaded, area, table, f"{said}\n{NO_EXPOSURE}", shown, points, roads)
+
+
+def before_after(
+    source: DataSource, options: DataOptions, schemes: File | pd.DataFrame, radius: float
+) -> SafetyResult:
+    _check_radius(radius)
+    if isinstance(schemes, pd.DataFrame):
+        rows, title, read = from_frame(schemes, everything), "the table of schemes", []
+    elif Path(schemes).is_file():
+        rows, title, read = (
+            Reader(options.encoding).table(Path(schemes)),
+            str(schemes),
+            [Path(schemes)],
+        )
+    else:
+        raise InputError(f"--schemes: {schemes} is not a file")
+    listed = Schemes.of(rows, title, Notation(day_first=options.day_first))
+    area = _area(loaded := load(source, options), radius, None)
+    if not area.crashes.years > 0:
+        raise InputError("the crashes have no date or year. Name it with --meaning COLUMN=date.")
+    if not area.crashes.in_degrees:
+        raise InputError(f"the schemes are placed in degrees, but in the crashes {PROJECTED}")
+    doing("Judging the schemes")
+    table = schemes_judged.before_after(area.crashes, listed, radius)
+    notes = [f"{row.name}: {row.note}" for row in table.itertuples() if row.note]
+    shown = table[
+        [
+            "name",
+            "ksi_before",
+            "ksi_after",
+            "expected_after",
+            "ratio",
+            "ratio_low",
+            "ratio_high",
+            "naive_ratio",
+            "verdict",
+        ]
+    ]
+    shown = shown.astype({"ksi_before": "string", "ksi_after": "string"}).fillna(
+        {"ksi_before": "", "ksi_after": ""}
+    )
+    points = pd.DataFrame(np.transpose(as_coordinates(listed.points))).round(7).reindex(table.index)
+    summary = "\n".join([schemes_judged.in_words(table), *notes])
+    result = _result(loaded, area, table, summary, shown, points, None)
+    return replace(result, _read=[*result._read, *read])
+
+
+def _check_radius(radius: float) -> None:
+    require("--radius", radius, 10 <= radius <= 5000, "from 10 to 5,000 metres")
+
+
+def _area(source: LoadedData, radius: float, roads: CentreLines | None) -> StudyArea:
+    return StudyArea.of(source, source.every_column(), radius).with_roads(roads)
+
+
+def _expected(area: StudyArea) -> str:
+    return "expected_ksi_per_year" if area.crashes.years > 0 else "expected_ksi"
+
+
+def _result(
+    source: LoadedData,
+    area: StudyArea,
+    table: pd.DataFrame,
+    summary: str,
+    shown: pd.DataFrame,
+    points: pd.DataFrame,
+    roads: CentreLines | None,
+) -> SafetyResult:
+    data, crashes, notes = source.data, area.crashes, source.counted()
+    span = f" over {crashes.years:.1f} years" if crashes.years > 0 else ""
+    if not span:
+        notes.append(
+            "There is no date or year, so expected_ksi is for a period as long as the file's"
+        )
+    notes += map(str, periods.gaps(data, area.table)[:_GAPS_SHOWN])
+    if not crashes.in_degrees:
+        notes.append(f"There are no map links, and metres are assumed: {PROJECTED}")
+    which = " with a place" * (len(crashes) < data.n_crashes)
+    ksi = f" ({' or '.join(data.classes[data.first_ksi :])})".removesuffix(" (KSI)")
+    counted = (
+        f"{len(crashes):,} crashes{which}{span}, of which {crashes.is_ksi.sum():,} were KSI{ksi}."
+    )
+    read = [*(Path(file.path) for file in data.declaration.files), *([roads.path] if roads else [])]
+    return SafetyResult(table, summary, [*notes, *area.cautions()], counted, shown, points, read)

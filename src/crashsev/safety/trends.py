@@ -1,0 +1,194 @@
+"""Whether KSI is falling, and for whom: a Poisson regression of each year's count on the year."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, stdtr, stdtrit
+
+from crashsev.data import periods
+from crashsev.data.dataset import Dataset
+from crashsev.data.loaded import LoadedData
+from crashsev.io.columns import Row
+from crashsev.io.text import Table
+from crashsev.safety import people
+from crashsev.safety.people import Counted
+from crashsev.schema import scales
+from crashsev.support.errors import joined
+
+ALL = "All"
+_KSI = "killed or seriously injured"
+LEAST_YEARS = 3  # With two, nothing shows how far the counts scatter around a line.
+_LEAST_KSI = 20  # With fewer, the interval says nothing, and is not to be trusted either.
+_WHOLE_YEAR = 0.97
+# A jump in the KSI share is taken for a change of recording if it is so large and so clear.
+_JUMP, _JUMP_LEVEL, _YEARS_EACH_SIDE = 1.25, 0.01, 2
+_NEWTON_STEPS = 30
+
+
+class Change(NamedTuple):
+    """In a year, as a share: -0.05 is a fall of 5%. The bounds are of a 95% interval."""
+
+    change: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+
+@dataclass(frozen=True)
+class Years:
+    """`of_row` is each row's place among `years`, or -1 if it is not to be compared.
+
+    `covered` is the part of each year that has records, and `jump` a year when recording changed.
+    """
+
+    years: np.ndarray
+    covered: np.ndarray
+    of_row: np.ndarray
+    gaps: list[periods.Gap]
+    jump: int | None = None
+
+    @classmethod
+    def of(cls, data: Dataset, table: Table) -> Self:
+        if data.starts is None or data.year is None:
+            return cls(np.empty(0, int), np.empty(0), np.full(len(data), -1), [])
+        spans, gaps = periods.covered(data.starts), periods.gaps(data, table)
+        parts = periods.years_covered(spans)
+        years, covered = np.array(list(parts), int), np.array(list(parts.values()))
+        is_compared = periods.is_within(data.starts, spans) & periods.in_whole_areas(data, gaps)
+        of_row = np.where(is_compared, np.searchsorted(years, data.year), -1)
+        ksi, rows = (np.bincount(of_row + 1, w, len(years) + 1)[1:] for w in (data.is_ksi, None))
+        whole = covered >= _WHOLE_YEAR
+        return cls(years, covered, of_row, gaps, _jump(years[whole], ksi[whole], rows[whole]))
+
+    @property
+    def is_whole(self) -> np.ndarray:
+        return self.covered >= _WHOLE_YEAR
+
+    def sums(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.of_row[rows] + 1, values, len(self.years) + 1)[1:]
+
+
+def trends(source: LoadedData, table: Table) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The tables "trends" and "ksi_by_year", and what was allowed for."""
+    data, counts = source.data, people.count(source, table)
+    years, found, by_year = Years.of(data, table), list[Row](), list[Row]()
+    assert data.crash is not None
+    for aspect, group, own in _groups(counts):
+        weight = 1.0 if data.weight is None else data.weight[own.row]
+        ksi, killed = (
+            own.ksi * weight,
+            (np.nan if own.killed is None else own.killed) * np.ones(len(own.row)) * weight,
+        )
+        judged = ksi if own.adjusted is None else own.adjusted * weight
+        about = {"aspect": aspect, "group": group, "unit": own.unit}
+        severities = _severities(data) if own.by_target else _KSI
+        sums = {"ksi": ksi, "killed": killed} | (
+            {} if own.adjusted is None else {"adjusted_ksi": judged}
+        )
+        yearly = {name: years.sums(own.row, values) for name, values in sums.items()}
+        by_year += [
+            about
+            | {"year": year, "months": max(1, round(12 * part))}
+            | {n: x[at] for n, x in yearly.items()}
+            for at, (year, part) in enumerate(zip(years.years.tolist(), years.covered))
+        ]
+        change, whole = Change(), years.is_whole
+        if whole.sum() >= LEAST_YEARS and years.sums(own.row, own.ksi)[whole].sum() >= _LEAST_KSI:
+            # People who are hurt together make the counts scatter more than Poisson's.
+            together = (np.bincount(data.crash[own.row], judged) ** 2).sum() / judged.sum()
+            jump = years.jump if own.adjusted is None else None
+            change = yearly_change(
+                years.years[whole], years.sums(own.row, judged)[whole], together, jump
+            )
+        found.append(
+            about
+            | {"severities": severities, "ksi": ksi.sum(), "killed": killed.sum()}
+            | change._asdict()
+        )
+    tables = {"trends": pd.DataFrame(found), "ksi_by_year": pd.DataFrame(by_year)}
+    return tables, list(_notes(years, counts[0]))
+
+
+def yearly_change(
+    years: np.ndarray, counts: np.ndarray, least_dispersion: float = 1, jump: int | None = None
+) -> Change:
+    """Quasi-Poisson. From the year of a `jump`, the line may be at another level."""
+    X = np.column_stack(
+        [np.ones(len(years)), years - years.mean(), *([years >= jump] if jump else [])]
+    )
+    if np.count_nonzero(counts) < X.shape[1] + 1:
+        return Change()
+    slopes, errors, dispersion, freedom = _regression(X, counts)
+    reach = errors[1] * max(stdtrit(freedom, 0.975) * dispersion**0.5, 1.96 * least_dispersion**0.5)
+    return Change(*np.expm1(slopes[1] + np.array([0, -reach, reach])))
+
+
+def _severities(data: Dataset) -> str:
+    least = scales.rank(data.classes[data.first_ksi])
+    if least in (None, scales.Rank.SERIOUS):
+        return _KSI
+    return "killed" if least == scales.Rank.FATAL else "killed or injured"
+
+
+def _groups(counts: list[Counted]) -> Iterator[tuple[str, str, Counted]]:
+    yield ALL, ALL, counts[0]
+    for counted in counts:
+        for aspect, groups in counted.groups.items():
+            for code, label in enumerate(groups.labels):
+                if counted.ksi[groups.codes == code].any():
+                    yield aspect, label, counted[groups.codes == code]
+
+
+def _jump(years: np.ndarray, ksi: np.ndarray, rows: np.ndarray) -> int | None:
+    """The year from which the KSI share is clearly off its line, if there is one."""
+    possible, found = years[_YEARS_EACH_SIDE : 1 - _YEARS_EACH_SIDE].tolist(), {}
+    for year in possible if ((ksi > 0) & (ksi < rows)).all() else []:
+        X = np.column_stack([np.ones(len(years)), years - years.mean(), years >= year])
+        slopes, errors, dispersion, freedom = _regression(X, ksi, rows)
+        if abs(slopes[2]) > np.log(_JUMP):
+            found[year] = (
+                2
+                * stdtr(freedom, -abs(slopes[2]) / errors[2] / max(dispersion, 1) ** 0.5)
+                * len(possible)
+            )
+    return (
+        min(found, key=found.__getitem__) if min(found.values(), default=1) < _JUMP_LEVEL else None
+    )
+
+
+def _regression(
+    X: np.ndarray, counts: np.ndarray, trials: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, float, int]:
+    """Poisson, or with `trials` binomial: slopes, errors, dispersion and degrees of freedom."""
+    start = counts + 0.5 if trials is None else (counts + 0.5) / (trials - counts + 0.5)
+    slopes = np.linalg.lstsq(X, np.log(start))[0]
+    for _ in range(_NEWTON_STEPS):
+        mean = np.exp(X @ slopes) if trials is None else trials * expit(X @ slopes)
+        variance = mean if trials is None else mean * (1 - mean / trials)
+        covariance = np.linalg.pinv(X.T @ (variance[:, None] * X))
+        slopes += covariance @ X.T @ (counts - mean)
+    freedom = len(X) - X.shape[1]
+    dispersion = ((counts - mean) ** 2 / variance).sum() / freedom
+    return slopes, np.sqrt(np.diag(covariance)), dispersion, freedom
+
+
+def _notes(years: Years, counted: Counted) -> Iterator[str]:
+    if not len(years.years):
+        yield "A trend needs dates or years, and the records have none."
+        return
+    if (whole := years.is_whole.sum()) < LEAST_YEARS:
+        yield f"A trend needs {LEAST_YEARS} whole years, and the records have {whole or 'none'}."
+    elif partial := years.years[~years.is_whole].tolist():
+        yield f"The trend leaves out {joined(partial)}, as the records cover only some months."
+    if years.gaps:
+        areas = joined([gap.area for gap in years.gaps[:3]] + ["others"] * (len(years.gaps) > 3))
+        yield f"The yearly figures leave out {areas}, whose records are missing for some years."
+    if counted.adjusted is not None:
+        yield "The trend uses the publisher's figures, adjusted for a change in recording injuries."
+    elif years.jump:
+        yield (
+            f"In {years.jump} the share of crashes recorded as KSI changed abruptly, which may be "
+            "a change in recording. The trend leaves that step out."
+        )
