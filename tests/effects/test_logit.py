@@ -232,6 +232,80 @@ def test_a_spread_that_the_data_cannot_bound_has_no_estimate(rows, slope, messag
     assert names == ["pedestrian", "sd(pedestrian)"]
 
 
+@pytest.mark.parametrize("first", ["year * dark", "year:dark + year + dark"])
+@pytest.mark.parametrize("bend", [0, 0.5])
+def test_nearly_collinear_terms_have_the_estimates_of_centred_ones(rows, first, bend):
+    rng = np.random.default_rng(0)
+    t = rng.integers(-2, 3, len(rows))
+    frame = rows.assign(t=t, year=2020 + t, ksi=1 * (rng.random(len(t)) < expit(bend * t**2 - 1)))
+    ours = crashsev.logit(frame, f"ksi ~ {first} + I(year ** 2)")
+    theirs = smf.logit("ksi ~ t + dark + t:dark + I(t ** 2)", frame).fit(disp=False)
+    uncentre = np.eye(5)
+    uncentre[[0, 0, 1, 2], [1, 4, 4, 3]] = -2020, 2020**2, -4040, -2020
+    names = ["Intercept", "year", "dark", "year:dark", "I(year ** 2)"]
+    agree(ours.params[names], uncentre @ theirs.params)
+    errors = np.sqrt(np.diag(uncentre @ theirs.cov_params().to_numpy() @ uncentre.T))
+    np.testing.assert_allclose(ours.bse[names], errors, rtol=1e-4)
+    agree(ours.predict(frame)["1"], theirs.predict(frame))
+
+
+@pytest.mark.parametrize("kind", ["ordered", "multinomial"])
+def test_where_a_number_starts_changes_no_fit_test_or_effect(rows, kind):
+    name = "Fatal: " * (kind == "multinomial") + "speed"
+    options = {"kind": kind, "random": name, "means": {name: "year"}}
+    far, near = (
+        crashsev.logit(own, "severity ~ speed + age + year + I(year ** 2)", **options)
+        for own in (rows, rows.assign(year=rows["year"] - 2005))
+    )
+    assert far.notes == []
+    same = far.params.index.str.contains(r"age|\*\* 2|speed:year|sd\(")
+    for figures in (
+        lambda one: [one.llf, *one.params[same], *one.bse[same], *one.share_above_zero],
+        lambda one: one.marginal_effects()[["effect", "error"]],
+        lambda one: one.tests["chi2"],
+    ):
+        np.testing.assert_allclose(figures(far), figures(near), atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["binary", "ordered"])
+def test_only_an_intercept_that_is_tied_to_separation_is_withheld(rows, kind):
+    ice = (rows["ksi"] == 0) & (rows.index % 20 == 0)
+    frame = rows.assign(dry=~ice, depth=ice * (1 + rows.index % 3))
+    terms = "severity ~ year + I(year ** 2) + "
+    names, result = withheld(frame, terms + "dry", "separation", kind=kind)
+    assert set(result.params.index) - set(names) == {"year", "I(year ** 2)"}
+    assert withheld(frame, terms + "depth", "separation", kind=kind)[0] == ["depth"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_runaway_shifter_takes_its_deviation_and_share_with_it(seed, side):
+    """On one side the effect grows with x, which is the opposite of a spread."""
+    rng, n = np.random.default_rng(seed), 3000
+    x, dark = 1.5 * rng.normal(size=n), rng.integers(2, size=n)
+    slope = np.where(dark == side, 0.5 + 0.2 * x**2, 1 + rng.normal(size=n))
+    frame = pd.DataFrame({"x": x, "dark": dark, "y": rng.random(n) < expit(slope * x)})
+    message = f"where dark is {side} goes to 0.*--variances of 'x'"
+    names, result = withheld(frame, "y ~ x * dark", message, random="x", variances={"x": "dark"})
+    assert names[-2:] == ["sd(x)", "log_sd(x):dark"]
+    assert result.converged
+    assert result.pvalues[names].isna().all()
+    assert result.share_above_zero.isna().all()
+
+
+def test_a_correlation_on_its_boundary_is_named_and_has_no_error():
+    rng, n = np.random.default_rng(1), 4000
+    a, b, e = rng.normal(size=(3, n))
+    score = (1 + e) * (a - b) + 0.2 * (a + b) ** 3 + a + b
+    frame = pd.DataFrame({"a": a, "b": b, "y": rng.random(n) < expit(score)})
+    with pytest.warns(UserWarning, match="boundary.*--correlated"):
+        result = crashsev.logit(frame, "y ~ a + b", random=["a", "b"], correlated=True)
+    table = result.tables["coefficients"].set_index("term")
+    assert table.loc["corr(a, b)", "estimate"] == pytest.approx(-1)
+    assert table.loc["corr(a, b)", "error":].isna().all()
+    assert table["error"].drop("corr(a, b)").gt(0).all()
+
+
 def test_a_spread_of_zero_is_reported_as_that():
     rng = np.random.default_rng(0)
     x = rng.normal(size=4000)  # Its effect grows with it, which is the opposite of a spread.

@@ -1,28 +1,27 @@
 """A logit's estimates and their covariance, without those that the data cannot tell."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtr
 
 from crashsev.effects import estimation
-from crashsev.effects.estimation import MOST_DEVIATION, Fit
+from crashsev.effects.estimation import AT_ZERO, LEANS, MOST_DEVIATION, Fit
 from crashsev.effects.formula import Column, matrix
 from crashsev.effects.logit_model import LogitModel
 from crashsev.support.errors import InputError, quoted
 
-_COLLINEAR = 1e-9  # The share of a column's square that the earlier columns leave unexplained.
 _MOVES = 1.0  # A param that moves by this many log-odds with another goes where that one does.
 _CHI2 = 3.84  # The 5% point, with one degree of freedom.
-_AT_ZERO = 1e-3  # In log-odds.
 _IMAGINARY_STEP = 1e-30
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """`covariance` is of the fit's own params. `unknown` ones are withheld, and `notes` say why.
+    """`covariance` is of the fit's own params. `unknown` is of the reported ones: those are
+    withheld, and `notes` say why.
 
     `design_effect` is how many times larger the variances are than if rows were independent.
     """
@@ -44,22 +43,32 @@ class Estimates:
         fit = estimation.fit(model.design, held := {*unknown, *model.absent})
         covariance, effect = _covariance(model, fit)
         is_fixed = np.arange(len(names)) < model.design.n_fixed
-        for places, why in _unbounded(fit, held, effect):
-            if places := [at for at in places if at not in unknown]:
-                unknown.update(places)
-                notes.append(f"No estimate for {quoted(names[places])}: {why}.")
-        if separated := [
-            at for at in np.flatnonzero(fit.is_flat & is_fixed).tolist() if at not in unknown
-        ]:
-            unknown.update(separated)
+
+        def withhold(places: Iterable[int], why: str) -> list[int]:
+            if new := sorted(set(places) - unknown - held):
+                unknown.update(new)
+                notes.append(f"No estimate for {quoted(names[new])}{why}.")
+            return new
+
+        for places, why in _unbounded(model, fit, held, effect):
+            withhold(_with_their_spreads(model, fit, places), f": {why}")
+        flat = _flat(model, fit)
+        separated = withhold(
+            flat[is_fixed[flat]].tolist(),
+            ", because of separation: some of those terms' rows lack a class, so their odds have "
+            "no finite value. Merge levels, or leave the term out",
+        )
+        withhold(_with_their_spreads(model, fit, flat.tolist()), ": any value fits as well")
+        for one in _spreads(model, fit):
+            if one.is_zero:
+                why = f": {names[one.deviation]!r} is 0, so any value fits as well"
+                withhold([*one.shifters, *one.correlations], why)
+        if bound := sorted(set(_on_the_boundary(model, fit)) - unknown):
             notes.append(
-                f"No estimate for {quoted(names[separated])}, because of separation: some of those "
-                "terms' rows lack a class, so their odds have no finite value. Merge levels, or "
-                "leave the term out."
+                f"No standard error or p-value for {quoted(names[bound])}: the fit is on the "
+                "boundary, where one random coefficient is perfectly correlated with another, or "
+                "with a sum of others. Drop --correlated, or one of the terms from --random."
             )
-        if flat := [at for at in np.flatnonzero(fit.is_flat).tolist() if at not in unknown]:
-            unknown.update(flat)
-            notes.append(f"No estimate for {quoted(names[flat])}: any value fits as well.")
         if unknown | held >= set(np.flatnonzero(is_fixed)) and separated:
             raise InputError(f"the terms tell the classes apart perfectly. {' '.join(notes)}")
         if not fit.converged:
@@ -69,30 +78,15 @@ class Estimates:
         is_unknown = np.isin(np.arange(len(names)), [*unknown])
         return cls(model, fit, covariance, effect, is_unknown, len(names) - len(held), notes)
 
-    @property
-    def is_at_zero(self) -> np.ndarray:
-        """The deviations that have ended on their boundary."""
-        is_deviation = np.isin(
-            range(len(self.unknown)), estimation.deviation_params(self.fit.design)
-        )
-        return is_deviation & (self.model.reported(self.fit.params) * self.fit.scale < _AT_ZERO)
-
     def reported(self) -> tuple[np.ndarray, np.ndarray]:
         """The params as they are reported, and their covariance by the delta method."""
-        params = self.fit.params
-        steps = params + 1j * _IMAGINARY_STEP * np.eye(len(params))
-        slopes = np.array([self.model.reported(one).imag for one in steps]) / _IMAGINARY_STEP
-        values, covariance = self.model.reported(params), slopes.T @ self.covariance @ slopes
-        unknown, design = self.unknown.copy(), self.fit.design
-        values[self.is_at_zero] = 0
-        # A parameter that does not vary has no correlation with another.
-        entries = design.random.entries if design.random else []
-        still = {
-            k for (k, m), is_zero in zip(entries, self.is_at_zero[design.n_fixed :]) if is_zero
-        }
-        for at, (k, m) in enumerate(entries, design.n_fixed):
-            unknown[at] |= k != m and bool({k, m} & still)
-        values[unknown] = covariance[unknown] = covariance[:, unknown] = np.nan
+        model, params = self.model, self.fit.params
+        slopes = _slopes(model, params, np.eye(len(params)))
+        values, covariance = model.reported(params), slopes.T @ self.covariance @ slopes
+        values[[one.deviation for one in _spreads(model, self.fit) if one.is_zero]] = 0
+        values[self.unknown] = np.nan
+        no_error = [*np.flatnonzero(self.unknown), *_on_the_boundary(model, self.fit)]
+        covariance[no_error] = covariance[:, no_error] = np.nan
         return values, covariance
 
     def shares_above_zero(self) -> Iterator[tuple[int, float]]:
@@ -100,38 +94,101 @@ class Estimates:
         model, design, params = self.model, self.fit.design, self.fit.params
         if not design.random:
             return
-        own = params[design.of_random]
+        own, values = params[design.of_random], model.reported(params, at_centres=True)
         sd = np.linalg.norm(design.random.factor(own), axis=1) * design.random.multipliers(own)
         for k, (one, at) in enumerate(zip(model.random, estimation.deviation_params(design))):
             places = [model.place(one.outcome, column) for column in (one.column, *one.means)]
             others = [
                 Column(tuple(p for p in c.parts if p not in one.column.parts)) for c in one.means
             ]
-            mean = matrix([Column(()), *others], model.factors, len(design)) @ params[places]
+            mean = matrix([Column(()), *others], model.factors, len(design)) @ values[places]
             share = np.average(ndtr(mean / sd[:, k].clip(1e-12)), weights=design.weight)
             yield places[0], np.nan if self.unknown[[at, *places]].any() else float(share)
 
 
+class _Spread(NamedTuple):
+    """The places of the params that say how one random term varies, and the option that made it."""
+
+    deviation: int
+    shifters: list[int]
+    correlations: list[int]
+    is_zero: bool
+    option: str
+
+    @property
+    def places(self) -> list[int]:
+        return [self.deviation, *self.shifters, *self.correlations]
+
+
+def _spreads(model: LogitModel, fit: Fit) -> Iterator[_Spread]:
+    """Of each random param, and then of any intercept for the crash."""
+    design, places = fit.design, estimation.deviation_params(fit.design)
+    if random := design.random:
+        entries = list(enumerate(random.entries, design.n_fixed))
+        scaled = list(enumerate(random.scaled, design.n_fixed + len(entries)))
+        for k, (one, place) in enumerate(zip(model.random, places)):
+            yield _Spread(
+                place,
+                shifters=[at for at, term in scaled if term == k],
+                correlations=[at for at, pair in entries if k in pair and at != place],
+                is_zero=fit.has_no_spread[k],
+                option=f"{one.asked!r} from --random" + " and --variances" * bool(one.variances),
+            )
+    if design.crash is not None:
+        yield _Spread(places[-1], [], [], fit.has_no_spread[-1], "--random-intercept")
+
+
+def _with_their_spreads(model: LogitModel, fit: Fit, places: list[int]) -> list[int]:
+    """A deviation and its shifters only have a meaning together, and its correlations need both."""
+    loose = (
+        one
+        for one in _spreads(model, fit)
+        if not one.is_zero and {one.deviation, *one.shifters} & set(places)
+    )
+    return [*places, *(at for one in loose for at in one.places)]
+
+
+def _on_the_boundary(model: LogitModel, fit: Fit) -> Iterator[int]:
+    """The correlations of each term with the earlier ones, if those leave it no spread of its own.
+
+    With two terms, that is a correlation of 1 or -1.
+    """
+    for one in _spreads(model, fit):
+        if abs(fit.params[one.deviation]) * fit.scale[one.deviation] < AT_ZERO:
+            yield from (at for at in one.correlations if at < one.deviation)
+
+
+def _slopes(
+    model: LogitModel, params: np.ndarray, directions: np.ndarray, at_centres: bool = False
+) -> np.ndarray:
+    """Of the reported params, with a row for each direction of the fit's own."""
+    steps = params + 1j * _IMAGINARY_STEP * directions
+    slopes = [model.reported(one, at_centres).imag for one in steps]
+    return np.reshape(slopes, directions.shape) / _IMAGINARY_STEP
+
+
+def _in_log_odds(model: LogitModel, fit: Fit, changes: np.ndarray) -> np.ndarray:
+    """The sizes of these changes in the reported params. A correlation has no unit."""
+    scale = fit.scale.copy()
+    scale[[at for one in _spreads(model, fit) for at in one.correlations]] = 1
+    return np.abs(changes) * scale
+
+
+def _flat(model: LogitModel, fit: Fit) -> np.ndarray:
+    """The places of the reported params that can move without changing the likelihood."""
+    slopes = _slopes(model, fit.params, fit.flat_directions, at_centres=True)
+    return np.flatnonzero((_in_log_odds(model, fit, slopes) ** 2).sum(0) > LEANS)
+
+
 def _collinear(model: LogitModel) -> Iterator[tuple[list[int], str]]:
     """Each column that the earlier ones determine, as its params and a note that names them all."""
-    X, names = model.design.X, [column.name(model.factors) for column in model.columns]
-    if first := int(model.is_ordered):  # Its cuts stand for an intercept.
-        X, names = np.column_stack([np.ones(len(X)), X]), ["Intercept", *names]
-    sizes = np.linalg.norm(X, axis=0).clip(1e-100)
-    gram, kept = X.T @ X / np.outer(sizes, sizes), list[int]()
-    rest = gram.copy()
-    for at, name in enumerate(names):
-        if rest[at, at] > _COLLINEAR:
-            kept.append(at)
-            rest -= np.outer(rest[at], rest[at]) / rest[at, at]
-            continue
-        weights = np.linalg.solve(gram[np.ix_(kept, kept)], gram[kept, at])
-        others = [
-            names[j] for j, w in zip(kept, weights) if abs(w) > 1e-4 and names[j] != "Intercept"
-        ]
-        why = f"it is collinear with {quoted(others)}" if others else "it is the same in every row"
-        column, outcomes = model.columns[at - first], range(model.design.n_utilities)
-        yield [model.place(a, column) for a in outcomes], f"No estimate for {name!r}: {why}."
+    names = [column.name(model.factors) for column in model.columns]
+    for at, earlier in model.basis.collinear.items():
+        if (column := model.columns[at]).parts:  # The intercept is a constant by design.
+            others = quoted(names[j] for j in earlier)
+            why = f"it is collinear with {others}" if others else "it is the same in every row"
+            places = [model.place(a, column) for a in range(model.n_utilities)]
+            yield places, f"No estimate for {names[at]!r}: {why}."
 
 
 def _covariance(model: LogitModel, fit: Fit) -> tuple[np.ndarray, float]:
@@ -148,24 +205,48 @@ def _covariance(model: LogitModel, fit: Fit) -> tuple[np.ndarray, float]:
     return covariance, max(float(effect), 1.0)
 
 
-def _unbounded(fit: Fit, held: set[int], effect: float) -> Iterator[tuple[list[int], str]]:
+def _unbounded(
+    model: LogitModel, fit: Fit, held: set[int], effect: float
+) -> Iterator[tuple[list[int], str]]:
     """Each param of the spread that has no upper bound, with the params that go where it does."""
-    advice = "Make that parameter fixed, or add terms that vary within its rows"
+
+    def moving(changes: np.ndarray) -> list[int]:
+        return [int(at) for at in np.flatnonzero(_in_log_odds(model, fit, changes) > _MOVES)]
+
+    spreads = list(_spreads(model, fit))
+    shifters = dict(zip((at for one in spreads for at in one.shifters), model.scaling))
     for at in sorted(fit.held - held):
+        # A correlation's param is in the row of the later of its two terms.
+        one = [one for one in spreads if at in one.places][-1]
+        if one.is_zero:
+            continue
         doubled = fit.inverse @ fit.found.hessian[:, at] * fit.params[at]
-        moving = np.flatnonzero(np.abs(doubled) * fit.scale > _MOVES)
-        yield sorted({at, *moving}), f"the spread runs away, and would grow without end. {advice}"
+        tied = moving(_slopes(model, fit.params, doubled[None], at_centres=True)[0])
+        if at in shifters:
+            why = _runaway_ratio(model, *shifters[at], fit.params[at])
+        else:
+            why = f"the spread runs away, and is still growing at its limit. Drop {one.option}"
+        yield [at, one.deviation, *tied], why
     errors = np.where(fit.is_flat, np.inf, np.sqrt(effect * fit.inverse.diagonal()))
-    for at in estimation.deviation_params(fit.design):
-        if (
-            at in fit.held
-            or (abs(fit.params[at]) + 3 * errors[at]) * fit.scale[at] < MOST_DEVIATION / 2
-        ):
+    reach = (np.abs(fit.params) + 3 * errors) * fit.scale
+    for one in spreads:
+        if (at := one.deviation) in fit.held or reach[at] < MOST_DEVIATION / 2:
             continue
         start = fit.params.copy()
         start[at] = np.copysign(MOST_DEVIATION / fit.scale[at], start[at])
         far = fit.refitted(start, {*fit.held, at})
         if 2 * (fit.log_likelihood - far.log_likelihood) < _CHI2 * effect:
-            moving = np.flatnonzero(np.abs(far.params - fit.params) * fit.scale > _MOVES)
+            here, there = (model.reported(own.params, at_centres=True) for own in (fit, far))
             why = "the spread is not identified, as one of any size fits about as well"
-            yield sorted({at, *moving}), f"{why}. {advice}"
+            yield [at, *moving(there - here)], f"{why}. Drop {one.option}"
+
+
+def _runaway_ratio(model: LogitModel, k: int, column: Column, slope: float) -> str:
+    name = column.name(model.factors)
+    sides = ("low", "high") if column.is_number(model.factors) else ("0", "1")
+    small, large = sides if slope > 0 else sides[::-1]
+    return (
+        f"the ratio of the spreads runs away. The standard deviation where {name} is {small} goes "
+        f"to 0, as a share of that where it is {large}. Drop that term from the --variances of "
+        f"{model.random[k].asked!r}"
+    )

@@ -1,6 +1,6 @@
 """Maximum likelihood by Newton's method, and the covariance of what it finds."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,12 +16,14 @@ EXACT, ROUGH = 1e-9, 1e-4  # Twice the log-likelihood that Newton's next step ma
 _MOST_STEPS, _HALVINGS = 200, 30
 _LONGEST_STEP = 3.0  # In log-odds.
 _FIRST_DEVIATION = 0.7
+AT_ZERO = 1e-3  # A deviation of fewer log-odds moves no probability by a millionth.
 _MOST_LOG_RATIO = 4.0  # Of the deviations in two groups of rows, which is then about 50.
 SAME = 1e-4  # The change in log-likelihood that twice the nodes may make.
 _FINEST = 16
 # A direction with less information has a standard error of over 100 log-odds.
 _FLAT = 1e-4
-_LEANS = 1e-4  # A param is part of such a direction if it has this share of it.
+LEANS = 1e-4  # A param is part of such a direction if it has this share of it.
+_AT_LIMIT = 1 - 1e-9  # A step that ends on a limit may fall short of it by rounding.
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,26 @@ class Fit:
         return kept / values[values > _FLAT] @ kept.T
 
     @property
+    def flat_directions(self) -> np.ndarray:
+        """A row for each change in the params, of one log-odds, that leaves the likelihood be."""
+        values, vectors = self._directions
+        return vectors[:, values <= _FLAT].T / self.scale
+
+    @property
     def is_flat(self) -> np.ndarray:
         """The params that can be moved without changing the likelihood."""
-        values, vectors = self._directions
-        return (vectors[:, values <= _FLAT] ** 2).sum(1) > _LEANS
+        return ((self.flat_directions * self.scale) ** 2).sum(0) > LEANS
+
+    @cached_property
+    def has_no_spread(self) -> np.ndarray:
+        """For each of `deviation_params`, whether its term's deviation is 0 in every row."""
+        design, places = self.design, deviation_params(self.design)
+        sizes = np.abs(self.params[places])
+        if random := design.random:
+            own = self.params[design.of_random]
+            sd = np.linalg.norm(random.factor(own), axis=1)
+            sizes[: len(sd)] = sd * random.multipliers(own).max(0)
+        return sizes * self.scale[places] < AT_ZERO
 
     def influence(self, clusters: Clusters) -> np.ndarray:
         """Each cluster's, on the params. Its Gram matrix is their robust covariance."""
@@ -106,7 +124,30 @@ def fit(design: Design, held: Collection[int] = (), tolerance: float = EXACT) ->
     found = maximise(design, np.append(first.params, deviations), held, tolerance)
     if found.log_likelihood < first.log_likelihood - 1e-6:  # A lower peak than that at 0.
         found = maximise(design, np.append(first.params, deviations / 100), held, tolerance)
+    for at, start in _lopsided_starts(found, held):
+        other = maximise(design, start, {*held, at}, ROUGH)
+        if other.log_likelihood > found.log_likelihood + ROUGH:
+            found = maximise(design, other.params, held, tolerance)
     return found.checked()
+
+
+def _lopsided_starts(found: Fit, held: Collection[int]) -> Iterator[tuple[int, np.ndarray]]:
+    """Each shifter of a deviation that has ended at 0, and a start at either of its limits.
+
+    At 0 a shifter has no slope to follow, so a spread in only some of the rows can be missed.
+    """
+    design, random = found.design, found.design.random
+    if not random:
+        return
+    for at, k in enumerate(random.scaled, design.n_fixed + len(random.entries)):
+        if at in held or not found.has_no_spread[k]:
+            continue
+        for side in (-1, 1):
+            start, place = found.params.copy(), deviation_params(design)[k]
+            start[at] = side * _MOST_LOG_RATIO / found.scale[at]
+            most = random.multipliers(start[design.of_random])[:, k].max()
+            start[place] = _FIRST_DEVIATION / found.scale[place] / most
+            yield at, start
 
 
 def maximise(
@@ -116,17 +157,21 @@ def maximise(
     tolerance: float = EXACT,
     fineness: float = 1,
 ) -> Fit:
-    """Where the likelihood curves upwards, the step takes that curvature's size alone."""
+    """A param at its limit stays there for as long as it pushes outwards."""
     scale, kept = scales(design), set(held)
     limit = _limits(design) / scale
     found, converged = evaluate(params, design, fineness), False
     for _ in range(_MOST_STEPS):
-        values, vectors = _eigen(found.hessian, scale, kept)
-        step = vectors @ (vectors.T @ (found.gradient / scale) / np.abs(values).clip(1e-10))
-        gain, step = (
-            found.gradient / scale @ step,
-            step / max(1, np.abs(step).max(initial=0) / _LONGEST_STEP),
-        )
+        outwards = np.sign(params) * (np.abs(params) >= _AT_LIMIT * limit)
+        kept = {*held, *np.flatnonzero(outwards * found.gradient > 0).tolist()}
+        step, values, vectors = _newton(found, scale, kept)
+        while blocked := np.flatnonzero(outwards * step > 0).tolist():
+            kept.update(blocked)
+            step, values, vectors = _newton(found, scale, kept)
+        gain = found.gradient / scale @ step
+        # Shortened as a whole, because a step with one part cut off may lead downhill.
+        room = np.minimum((limit - np.sign(step) * params) * scale, _LONGEST_STEP)
+        step /= (np.abs(step[step != 0]) / room[step != 0]).max(initial=1)
         if converged := gain < tolerance:  # The last step is too small to need checking.
             params = (
                 params + vectors[:, values > _FLAT] @ (step @ vectors[:, values > _FLAT]) / scale
@@ -142,7 +187,6 @@ def maximise(
         else:
             break
         params, found = trial, reached
-        kept |= set(np.flatnonzero((np.abs(params) >= limit) & (params * found.gradient > 0)))
     return Fit(design, params, found, scale, frozenset(kept), converged, fineness)
 
 
@@ -182,6 +226,18 @@ def _start(design: Design) -> np.ndarray:
     elif (design.X[:, 0] == 1).all():
         params[:: design.X.shape[1]] = np.log(shares[1:] / shares[0])
     return params
+
+
+def _newton(
+    found: Evaluated, scale: np.ndarray, held: Collection[int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The step in log-odds, with the information's eigenvalues and eigenvectors.
+
+    Where the likelihood curves upwards, the step takes that curvature's size alone.
+    """
+    values, vectors = _eigen(found.hessian, scale, held)
+    step = vectors @ (vectors.T @ (found.gradient / scale) / np.abs(values).clip(1e-10))
+    return step, values, vectors
 
 
 def _eigen(

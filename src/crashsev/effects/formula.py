@@ -129,6 +129,9 @@ class Column(NamedTuple):
     def name(self, factors: Mapping[str, Factor]) -> str:
         return ":".join(factors[name].names[at] for name, at in self.parts) or "Intercept"
 
+    def is_number(self, factors: Mapping[str, Factor]) -> bool:
+        return not all(factors[name].is_discrete for name, _ in self.parts)
+
     def label(self, factors: Mapping[str, Factor]) -> str:
         return " × ".join(factors[name].labels[at] for name, at in self.parts) or "Intercept"
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from crashsev.data.survey import Clusters
 from crashsev.effects import formula
+from crashsev.effects.basis import Basis
 from crashsev.effects.formula import Column, Factor, Parsed
 from crashsev.effects.likelihood import Design
 from crashsev.effects.random_terms import RandomTerms
@@ -85,17 +86,21 @@ class Observations:
 
 
 class Random(NamedTuple):
-    """A random param: its utility, its column, and the columns that shift its mean and variance."""
+    """A random param: its utility, its column, and the columns that shift its mean and variance.
+
+    `asked` is its name among the specification's random terms.
+    """
 
     outcome: int
     column: Column
     means: list[Column]
     variances: list[Column]
+    asked: str
 
 
 @dataclass(frozen=True)
 class LogitModel:
-    """Columns are centred for the fit, which keeps the likes of a year apart from the intercept."""
+    """`centres` are of the numbers that shift a variance. `basis` deals with the other columns."""
 
     spec: Specification
     rows: Observations
@@ -116,11 +121,11 @@ class LogitModel:
         known = {frozenset(column.parts): column for column in columns}
         for one in random:
             one.means[:] = (known.setdefault(frozenset(c.parts), c) for c in one.means)
-        centred = [*known.values()] * has_intercept + [c for one in random for c in one.variances]
         centres = {
             column: float(formula.matrix([column], factors, len(rows)).mean())
-            for column in centred
-            if not all(factors[name].is_discrete for name, _ in column.parts)
+            for one in random
+            for column in one.variances
+            if column.is_number(factors)
         }
         return cls(spec, rows, factors, list(known.values()), random, centres)
 
@@ -133,6 +138,10 @@ class LogitModel:
         return self.spec.kind == "ordered"
 
     @property
+    def n_utilities(self) -> int:
+        return 1 if self.is_ordered else len(self.rows.classes) - 1
+
+    @property
     def scaling(self) -> list[tuple[int, Column]]:
         """Each column that shifts a variance, after the place of its random param."""
         return [(k, column) for k, one in enumerate(self.random) for column in one.variances]
@@ -141,16 +150,30 @@ class LogitModel:
     def design(self) -> Design:
         return self.design_with({})
 
-    def design_with(self, values: Mapping[str, np.ndarray]) -> Design:
-        """As if these factors had these values."""
+    @cached_property
+    def basis(self) -> Basis:
+        width = len(self.columns)
+        return Basis.of(
+            formula.matrix(self.columns, self.factors, len(self.rows)),
+            is_number=np.array([column.is_number(self.factors) for column in self.columns]),
+            is_shared=~np.isin(range(width), [at % width for at in self.absent]),
+            level=self.is_ordered or self.spec.parsed.has_intercept,
+        )
+
+    def design_with(
+        self, values: Mapping[str, np.ndarray], rows: Observations | None = None
+    ) -> Design:
+        """As if these factors had these values. For other `rows`, give those of every factor."""
         factors = self.factors | {n: replace(self.factors[n], values=v) for n, v in values.items()}
-        n, rows, random = len(self.rows), self.rows, None
-        X = formula.matrix(self.columns, factors, n)
-        X -= self.centres_of(self.columns)
+        rows = self.rows if rows is None else rows
+        n, random = len(rows), None
+        X = self.basis.columns(formula.matrix(self.columns, factors, n))
         if self.random:
             scaled, shifting = zip(*self.scaling) if self.scaling else ((), ())
             x = formula.matrix([one.column for one in self.random], factors, n)
-            w = formula.matrix(list(shifting), factors, n) - self.centres_of(shifting, always=True)
+            w = formula.matrix(list(shifting), factors, n) - [
+                self.centres.get(c, 0) for c in shifting
+            ]
             outcomes = tuple(one.outcome for one in self.random)
             random = RandomTerms(x, outcomes, w, scaled, self.spec.correlated)
         weight = np.ones(n) if rows.weight is None else rows.weight / rows.weight.mean()
@@ -165,11 +188,6 @@ class LogitModel:
             crash if self.spec.random_intercept else None,
         )
 
-    def centres_of(self, columns: Sequence[Column], always: bool = False) -> np.ndarray:
-        """Without an intercept, centring a fixed term would change the model."""
-        is_centred = always or self.is_ordered or self.spec.parsed.has_intercept
-        return np.array([self.centres.get(column, 0.0) for column in columns]) * is_centred
-
     def place(self, outcome: int, column: Column) -> int:
         return outcome * len(self.columns) + self.columns.index(column)
 
@@ -180,7 +198,7 @@ class LogitModel:
         own = len(formula.columns_of(self.spec.parsed.terms, self.factors)) + (
             Column(()) in self.columns
         )
-        outcomes = range(self.design.n_utilities)
+        outcomes = range(self.n_utilities)
         return [
             at
             for a in outcomes
@@ -214,12 +232,15 @@ class LogitModel:
         names += [forms[2].format(own[k], of_column(c, self.factors)) for k, c in self.scaling]
         return names + [forms[3]] * self.spec.random_intercept
 
-    def reported(self, params: np.ndarray) -> np.ndarray:
-        """For the columns as they were given, with deviations and correlations for the factor."""
+    def reported(self, params: np.ndarray, at_centres: bool = False) -> np.ndarray:
+        """For the columns as they were given, with deviations and correlations for the factor.
+
+        A deviation is where the numbers that shift it are 0, or else `at_centres`.
+        """
         found, design, width = params.copy(), self.design, len(self.columns)
-        shifts = params[: width * design.n_utilities].reshape(-1, width) @ self.centres_of(
-            self.columns
-        )
+        slopes = params[: width * self.n_utilities].reshape(-1, width)
+        found[: slopes.size] = self.basis.coefficients(slopes).ravel()
+        shifts = slopes @ self.basis.centres
         if self.is_ordered:
             found[width : design.n_fixed] += shifts[0]
         elif self.spec.parsed.has_intercept:
@@ -229,7 +250,7 @@ class LogitModel:
             covariance = random.factor(own) @ random.factor(own).T
             sd, logs = np.sqrt(covariance.diagonal() + 1e-300), np.zeros_like(covariance[0])
             for (k, column), slope in zip(self.scaling, own[len(random.entries) :]):
-                logs[k] -= slope * self.centres.get(column, 0)
+                logs[k] -= 0 if at_centres else slope * self.centres.get(column, 0)
             for at, (k, m) in enumerate(random.entries, design.n_fixed):
                 found[at] = sd[k] * np.exp(logs[k]) if k == m else covariance[k, m] / sd[k] / sd[m]
         if self.spec.random_intercept:
@@ -266,7 +287,8 @@ def _random(
         for a in alone[:1] or range(len(outcomes)):
             for column in known[key]:
                 means = [Column(column.parts + c.parts) for c in shifters(spec.means.get(name, ()))]
-                found[a, column] = Random(a, column, means, shifters(spec.variances.get(name, ())))
+                variances = shifters(spec.variances.get(name, ()))
+                found[a, column] = Random(a, column, means, variances, name)
     if len(found) > MOST_RANDOM:
         raise InputError(f"{len(found)} random parameters are past the limit of {MOST_RANDOM}")
     if len({a for a, _ in found}) > _MOST_DIMENSIONS:

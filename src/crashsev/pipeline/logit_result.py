@@ -1,7 +1,7 @@
 """What `logit` gives."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -78,6 +78,7 @@ class LogitResult:
     params, bse, pvalues : Series
         By name, such as "speed", "sd(speed)", "speed:dark" or, if multinomial, "Fatal: speed". One
         that the data cannot tell is NaN. A deviation's p-value is that of its likelihood ratio.
+        A correlation on its boundary has no error and no p-value.
     llf, llnull, aic, bic, prsquared : float
         The log-likelihood, that of the classes' shares alone, and McFadden's R-squared.
     share_above_zero : Series
@@ -203,8 +204,8 @@ class LogitResult:
         values = {name: factor.read(frame) for name, factor in model.factors.items()}
         is_known = np.all([np.isfinite(own).all(1) for own in values.values()], axis=0)
         zeros = np.zeros(len(frame), int)
-        new = replace(model, rows=Observations(frame, zeros, model.rows.classes, zeros))
-        design = new.design_with({name: np.nan_to_num(own) for name, own in values.items()})
+        new = Observations(frame, zeros, model.rows.classes, zeros)
+        design = model.design_with({name: np.nan_to_num(own) for name, own in values.items()}, new)
         found = likelihood.probabilities(self.estimates.fit.params, design)
         return pd.DataFrame(
             np.where(is_known[:, None], found, np.nan), frame.index, model.rows.classes
@@ -227,6 +228,7 @@ class LogitResult:
         table.loc[own, "z"] = np.nan
         by_ratio = dict(zip(self.tests["test"], self.tests["p"]))
         table["p"] = [by_ratio.get(term, p) for term, p in zip(table["term"], table["p"])]
+        table["p"] = table["p"].mask(table["estimate"].isna())
         shares = self.share_above_zero
         return {
             "coefficients": table,
