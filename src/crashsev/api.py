@@ -277,13 +277,13 @@ def logit(
     means: Mapping[str, str | Sequence[str]] | None = None,
     variances: Mapping[str, str | Sequence[str]] | None = None,
     correlated: bool = False,
-    groups: str | Sequence[str] = (),
+    groups: Any = (),
     random_intercept: bool = False,
     order: Sequence[Any] = (),
     ksi: Any = None,
-    weight: str | None = None,
-    psu: str | None = None,
-    stratum: str | None = None,
+    weight: Any = None,
+    psu: Any = None,
+    stratum: Any = None,
     **options: Any,
 ) -> "LogitResult":
     """Fit a logit of severity, with random parameters if you wish, as `crashsev logit` does.
@@ -305,13 +305,14 @@ def logit(
         For a random term, the terms that shift its mean, or the log of its standard deviation.
     correlated : bool, default=False
         Whether the random coefficients may correlate.
-    groups : str or sequence of str, optional
-        The columns that identify a crash. Errors are then clustered by crash.
+    groups : str, sequence of str, Series or array, optional
+        The columns that identify a crash. Errors are then clustered by crash. With one data frame,
+        this, `weight`, `psu` and `stratum` may each be a Series or an array, with a value per row.
     random_intercept : bool, default=False
         Whether the rows of a crash share a normal intercept.
     order, ksi, weight
         As for `crashsev.fit`. An outcome of 0 and 1 needs no order.
-    psu, stratum : str, optional
+    psu, stratum : str, Series or array, optional
         The columns of a survey's primary sampling units and of its strata.
     options
         For a source other than one data frame, any of `crashsev.fit`'s options about the data.
@@ -339,14 +340,18 @@ def logit(
     spec = Specification(
         formula, kind, listed(random), next(shifted), next(shifted), correlated, random_intercept
     )
-    is_frame, survey = isinstance(source, pd.DataFrame), {"psu": psu, "stratum": stratum}
+    source, named = observing.with_columns(
+        source, {"groups": groups, "weight": weight, "psu": psu, "stratum": stratum}
+    )
+    is_frame = isinstance(source, pd.DataFrame)
+    survey = {key: named[key] for key in ("psu", "stratum")}
     for name in (name for name in options if is_frame or name not in vars(DataOptions())):
         raise TypeError(f"logit() takes no {name!r}" + " with a data frame" * is_frame)
     given = options | {
         "order": order,
         "ksi": ksi,
-        "weight": weight,
-        "group": groups or options.get("group"),
+        "weight": named["weight"],
+        "group": named["groups"] or options.get("group"),
     }
     if isinstance(source, pd.DataFrame):
         result = LogitResult.of(

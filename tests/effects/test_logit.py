@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -394,6 +395,83 @@ def test_york_has_its_year_and_all_three_classes(mirror, monkeypatch):
 def test_a_fault_is_named(rows, formula, options, message):
     with pytest.raises(InputError, match=message):
         crashsev.logit(rows, formula, **options)
+
+
+def test_a_series_or_an_array_serves_as_its_column_s_name(rows):
+    frame = rows.assign(age=rows["age"].mask(rows.index < 7), w=1 + rows["crash"] % 3)
+    frame = frame.sample(frac=1, random_state=0).set_axis(rows.index // 2)
+    fit = partial(crashsev.logit, frame, "ksi ~ age", random_intercept=True)
+    named = fit(groups="crash", weight="w")
+    given = fit(groups=frame["crash"], weight=frame["w"].to_numpy())
+    assert given.summary() == named.summary()
+    assert given.stability(frame["period"]).pvalue == named.stability("period").pvalue
+
+
+def test_values_that_do_not_match_the_rows_are_refused(rows):
+    with pytest.raises(InputError, match=r"groups should.* 1,500 rows"):
+        crashsev.logit(rows, "ksi ~ age", groups=rows["crash"][:9])
+    with pytest.raises(InputError, match="period is a Series whose index"):
+        crashsev.logit(rows, "ksi ~ age").stability(rows["period"][::-1])
+    with pytest.raises(InputError, match="weight should name a column"):
+        crashsev.logit("simulated", "area", weight=np.ones(8000))
+
+
+def test_a_rare_level_s_note_says_what_was_counted(rows):
+    frame = rows.assign(road=rows["road"].mask(rows.index < 4, "Track"))
+    assert "under 5 rows" in crashsev.logit(frame, "ksi ~ road").notes[0]
+    assert "under 5 crashes" in crashsev.logit(frame, "ksi ~ road", groups="crash").notes[0]
+
+
+def test_long_class_names_stay_within_the_summary(rows):
+    names = [f"{name} injury, as the officer recorded it" for name in CLASSES]
+    frame = rows.assign(severity=pd.Categorical.from_codes(rows["y"], names, ordered=True))
+    lines = crashsev.logit(frame, "severity ~ age", kind="multinomial").summary().splitlines()
+    assert lines[2].startswith("Classes: Slight injury")
+    assert max(map(len, lines)) == len(lines[1])
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    rng, frame = np.random.default_rng(0), town(900)
+    frame.loc[:29, "light"] = ["N/A", "", "UNKNOWN"] * 10
+    frame["weight"] = rng.uniform(1, 500, 900).round(3)
+    for name, labels in {"frontal": ["1", "0"], "wet": ["Yes", "No"], "tick": ["X", ""]}.items():
+        frame[name] = rng.choice(labels, 900, p=[0.7, 0.3])
+    frame["belt"] = rng.choice(["belted", "none"], 900)
+    frame.to_csv(path := tmp_path_factory.mktemp("logit") / "a.csv", index=False)
+    return path
+
+
+def test_a_weight_that_is_not_applied_is_named(file):
+    assert "not weighted by 'weight'" in crashsev.logit(file, "age").notes[0]
+    assert crashsev.logit(file, "age", weight="weight").notes == []
+
+
+@pytest.mark.parametrize(
+    ("terms", "left_out"),
+    [
+        ("I(light != 'Daylight')", 30),
+        ("I(light == 'N/A')", 20),
+        ("light", 0),
+        ("I(belt == 'belted') + I(tick == 'X')", 0),
+    ],
+)
+def test_a_condition_leaves_out_the_rows_that_it_cannot_judge(file, terms, left_out):
+    result = crashsev.logit(file, terms)
+    assert result.nobs == 900 - left_out
+    assert (f"Left out {left_out} rows for lack of light" in result.summary()) == bool(left_out)
+
+
+def test_a_flag_s_baseline_is_its_no(file):
+    names = crashsev.logit(file, "frontal + wet").params.index
+    assert names.tolist() == ["Intercept", "frontal[T.1]", "wet[T.Yes]"]
+
+
+def test_suspected_copies_are_not_called_crashes(tmp_path):
+    frame = town(600).drop(columns=["crash_id", "date", "time", "latitude", "longitude", "road"])
+    frame[list("abcdefgh")] = np.random.default_rng(0).integers(9, size=(600, 8))
+    pd.concat([frame] * 2).to_csv(tmp_path / "a.csv", index=False)
+    assert "clustered, 600 groups" in crashsev.logit(tmp_path / "a.csv", "age").summary()
 
 
 def test_rows_that_lack_a_value_are_counted(rows):

@@ -1,24 +1,28 @@
 """A source's rows as a data frame of levels and numbers, for a formula to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from crashsev.data.loaded import LoadedData
 from crashsev.io import text
-from crashsev.io.columns import Categories, Values, categories, weekdays
+from crashsev.io.columns import UNKNOWN, Categories, Values, categories, weekdays
 from crashsev.io.dates import parse_hours
 from crashsev.io.headers import find_header, headers_of
 from crashsev.io.numbers import parse_numbers
-from crashsev.schema import national, values
+from crashsev.schema import lexicon, national, values
 from crashsev.schema.meanings import Meaning
 from crashsev.schema.spelling import row_numbers
 from crashsev.support.errors import InputError
 
+# Elsewhere these stand for no value, but they may be an answer: no seat belt, or U for urban.
+_MAY_BE_ANSWERS = {"none", "nil", "u"}
+
 
 def frame_of(source: LoadedData, names: Iterable[str]) -> pd.DataFrame:
-    """These columns, under the names that they are asked by. A category's commonest level is first.
+    """These columns, under the names that they are asked by. A category's baseline is first.
 
     A file that has none of its own gets `year`, `month`, `weekday` and `hour` from its dates.
     """
@@ -57,6 +61,14 @@ def whole_frame(source: LoadedData) -> pd.DataFrame:
     return frame.assign(severity=severity, crash=data.crash if data.counted_by else data.groups)
 
 
+def unknown_levels(levels: Sequence[str]) -> list[str]:
+    """Those that stand for no value, such as "N/A". Beside one mark such as X, a blank means no."""
+    if len(levels) == 2 and UNKNOWN in levels:
+        return []
+    is_missing = lexicon.missing(text.text(np.arange(len(levels)), levels))
+    return [x for x in compress(levels, is_missing) if text.label_key(x) not in _MAY_BE_ANSWERS]
+
+
 def header_of(source: LoadedData, name: str, headers: Iterable[str]) -> str | None:
     field = national.named(source.data.declaration.format).field(name)
     return find_header(list(headers), name) or find_header(list(headers), field)
@@ -71,9 +83,20 @@ def _when(source: LoadedData) -> dict[str, Values]:
     return known | ({} if data.date is None else {"weekday": weekdays(data.date)})
 
 
+def _baseline(column: Categories) -> str:
+    """The 0 or the no of a flag, so that its coefficient has the usual sign. Else the commonest."""
+    known = set(column.labels) - set(unknown_levels(column.labels))
+    no, yes = (
+        [x for x in known if text.label_key(x) == digit or lexicon.is_label(word, x)]
+        for digit, word in (("0", "no"), ("1", "yes"))
+    )
+    is_flag = len(known) == 2 and len(no) == len(yes) == 1
+    return no[0] if is_flag else column.labels[column.counts().argmax()]
+
+
 def _series(column: Values) -> pd.Categorical | np.ndarray:
     if not isinstance(column, Categories):
         return column.astype(float)
-    first = column.labels[column.counts().argmax()]
+    first = _baseline(column)
     levels = pd.Categorical.from_codes(column.codes, list(column.labels))
     return levels.reorder_categories([first, *(x for x in column.labels if x != first)])

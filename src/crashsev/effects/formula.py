@@ -43,6 +43,11 @@ class Parsed(NamedTuple):
     def variables(self) -> list[str]:
         return list(dict.fromkeys(name for own in self.reads.values() for name in own))
 
+    @property
+    def listing(self) -> list[str]:
+        """The factors that give each level a column, unlike a condition such as `I(a == 'b')`."""
+        return [name for name in self.reads if name in self.plain or name.startswith("C(")]
+
 
 def parse(formula: str) -> Parsed:
     try:

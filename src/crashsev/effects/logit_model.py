@@ -56,7 +56,10 @@ class Specification:
 
 @dataclass(frozen=True)
 class Observations:
-    """The rows to fit. `y` is the place in `classes`. `crash`, `psu` and `stratum` are numbers."""
+    """The rows to fit. `y` is the place in `classes`. `crash`, `psu` and `stratum` are numbers.
+
+    `unit` is what `groups` counts. A data frame's rows have its `index`, and a `place` in it.
+    """
 
     frame: pd.DataFrame
     y: np.ndarray
@@ -66,6 +69,9 @@ class Observations:
     psu: np.ndarray | None = None
     stratum: np.ndarray | None = None
     notes: Sequence[str] = ()
+    unit: Literal["crash", "group", "row"] = "crash"
+    index: pd.Index | None = None
+    place: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)

@@ -17,7 +17,7 @@ from crashsev.effects.logit_model import Observations, Specification
 from crashsev.effects.marginal import marginal_effects
 from crashsev.evaluation.significance import LEVEL
 from crashsev.io.files import BYTE_ORDER_MARK, write_text
-from crashsev.pipeline.observing import model_of
+from crashsev.pipeline.observing import as_column, model_of
 from crashsev.pipeline.output import publishing
 from crashsev.reporting import logit_tables
 from crashsev.reporting.logit_tables import Printed, as_text, for_a_paper
@@ -28,6 +28,7 @@ from crashsev.support.parallel import blas_threads_for
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from numpy.typing import ArrayLike
 
 _OPTIONAL = ("stability", "tests.", "random_parameters.")  # Files that a run may not write.
 
@@ -182,11 +183,18 @@ class LogitResult:
     def _effects(self) -> pd.DataFrame:
         return self._with_tests(marginal_effects(self.estimates), "effect")
 
-    def stability(self, period: str) -> Stability:
-        """Fit the same terms in each period, which is a value of this column, and compare them."""
-        frame = self.estimates.model.rows.frame
-        formula.check_present([period], frame)
-        tests, each = hypotheses.stability(self.estimates, frame[period])
+    def stability(self, period: "str | ArrayLike") -> Stability:
+        """Fit the same terms in each period, and compare them.
+
+        `period` names a column, or is a Series or an array with a value for each of a frame's rows.
+        """
+        rows = self.estimates.model.rows
+        if isinstance(period, str):
+            formula.check_present([period], rows.frame)
+            column = rows.frame[period]
+        else:
+            column = as_column("period", period, rows.index).take(rows.place).rename("period")
+        tests, each = hypotheses.stability(self.estimates, column)
         results = {name: LogitResult(own, own.notes) for name, own in each.items()}
         tables = [one.marginal_effects().assign(period=name) for name, one in results.items()]
         for table in tables[1:]:
@@ -265,13 +273,16 @@ class LogitResult:
         return logit_tables.printed(title, facts, parts, [*self._explanations(), *self.notes])
 
     def save(
-        self, folder: str | os.PathLike[str], period: str | None = None, force: bool = False
+        self,
+        folder: str | os.PathLike[str],
+        period: "str | ArrayLike | None" = None,
+        force: bool = False,
     ) -> None:
         """Write what `crashsev logit --out` does: each table as CSV and LaTeX, and the plot.
 
         `period` adds the tests of stability. Only `force` replaces a file that is not crashsev's.
         """
-        self.write(Path(folder), self.stability(period) if period else None, force)
+        self.write(Path(folder), None if period is None else self.stability(period), force)
 
     def write(self, folder: Path, stable: Stability | None, force: bool) -> None:
         tables, said = self.tables | {"marginal_effects": self._effects}, [self.summary()]
@@ -307,7 +318,7 @@ class LogitResult:
         if rows.crash is not None and (
             rows.weight is not None or not self.estimates.model.spec.random_intercept
         ):
-            return f"clustered, {amount(len(rows.clusters), 'crash')}"
+            return f"clustered, {amount(len(rows.clusters), rows.unit)}"
         return "model-based" if rows.weight is None else "robust"
 
     def _reach(self, alpha: float) -> float:

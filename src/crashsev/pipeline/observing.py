@@ -1,32 +1,68 @@
 """From a data frame or any source to the rows that a logit is fitted on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
-from crashsev.data.analysis_frame import frame_of, header_of
+from crashsev.data.analysis_frame import frame_of, header_of, unknown_levels
 from crashsev.data.assembling import conform
 from crashsev.data.cleaning import class_numbers
 from crashsev.data.loaded import LoadedData
 from crashsev.effects import formula
-from crashsev.effects.formula import Factor
+from crashsev.effects.formula import Factor, Parsed
 from crashsev.effects.logit_model import LogitModel, Observations, Specification
 from crashsev.io.columns import RARE
 from crashsev.io.frames import from_series
 from crashsev.schema import national, privacy
 from crashsev.schema.columns import recognise
 from crashsev.schema.declaration import MAX_CLASSES, Declaration
+from crashsev.schema.drafting import REASONS
 from crashsev.schema.meanings import Known
 from crashsev.schema.options import DataOptions
 from crashsev.schema.overrides import with_order_of
 from crashsev.schema.targets import find_target
-from crashsev.support.errors import InputError, Question, counted, quoted
+from crashsev.support.errors import InputError, Question, counted, plural, quoted
 
 PERIOD = "(period)"
 _CLASS_NAMES = ["Not KSI", "KSI"]
+
+
+def is_values(given: object) -> bool:
+    """Whether an argument holds a value for each row, and not the names of columns."""
+    if isinstance(given, list | tuple):
+        return not all(isinstance(one, str) for one in given)
+    return isinstance(given, pd.Series | pd.DataFrame | np.ndarray | ExtensionArray)
+
+
+def as_column(name: str, given: Any, index: pd.Index | None) -> pd.Series:
+    """The argument `name` as a column of the data frame that has this index."""
+    if index is None:
+        raise InputError(f"{name} should name a column, as the source is not one data frame")
+    if np.shape(given) != (len(index),):
+        raise InputError(
+            f"{name} should name a column, or have one value for each of the data frame's "
+            f"{counted(len(index))}, but its shape is {np.shape(given)}"
+        )
+    if isinstance(given, pd.Series) and not given.index.equals(index):
+        raise InputError(
+            f"{name} is a Series whose index is not the data frame's. Reindex it, or if its rows "
+            "are in the same order, give its .to_numpy()."
+        )
+    return pd.Series(given, index)
+
+
+def with_columns(source: Any, arguments: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The source with a column for each argument that holds values, and the arguments as names."""
+    index, names = source.index if isinstance(source, pd.DataFrame) else None, dict(arguments)
+    for key in (key for key, given in arguments.items() if is_values(given)):
+        column, names[key] = as_column(key, arguments[key], index), f"({key})"
+        source = source.assign(**{names[key]: column})
+    return source, names
 
 
 def of_frame(
@@ -48,7 +84,8 @@ def of_frame(
     weights = frame[weight[0]].to_numpy(float, na_value=np.nan) if weight else None
     crash, psu, stratum = map(numbered.get, ("crash", "psu", "stratum"))
     rows = Observations(frame, y, classes, crash, weights, psu, stratum)
-    return _as_asked(rows, spec, first_ksi)
+    rows = replace(rows, unit="row") if crash is None else rows
+    return _as_asked(replace(rows, index=frame.index, place=np.arange(len(y))), spec, first_ksi)
 
 
 def of_source(source: LoadedData, spec: Specification) -> Observations:
@@ -56,6 +93,7 @@ def of_source(source: LoadedData, spec: Specification) -> Observations:
     data, d = source.data, source.data.declaration
     years = ["year"] * (data.year is not None)
     frame = frame_of(source, dict.fromkeys([*spec.parsed.variables, *years]))
+    frame = _with_unknowns_blank(frame, spec.parsed)
     # Without a key to count crashes by, rows that may share one are still not independent.
     crash = data.crash if data.counted_by else data.groups
     crash = crash if crash is not None and crash.max() + 1 < len(data) else None
@@ -68,6 +106,17 @@ def of_source(source: LoadedData, spec: Specification) -> Observations:
         for name, header in headers.items()
         if d.meaning(header).known == Known.AFTERWARDS
     ]
+    notes += [
+        f"The rows are not weighted by {name!r}: {why}."
+        for name, why in d.left_out.items()
+        if why == REASONS["like a weight"] and not d.weight and name not in headers.values()
+    ]
+    if crash is not None and not data.counted_by:
+        rows = replace(rows, unit="group")
+        notes.append(
+            "No column tells the crashes apart, so rows that may be of one crash, or copies of "
+            "each other, are taken as a group. Name the crash's columns with --group."
+        )
     return _as_asked(replace(rows, notes=notes), spec, d.first_ksi)
 
 
@@ -82,12 +131,11 @@ def model_of(rows: Observations, spec: Specification) -> tuple[LogitModel, list[
         rows = _by_crash(rows)
     # A condition such as `light == "Dusk"` sees every level, as it prints none of them.
     parsed, pooled = spec.parsed, rows.frame.copy(deep=False)
-    listing = [name for name in parsed.reads if name in parsed.plain or name.startswith("C(")]
-    for name in dict.fromkeys(name for factor in listing for name in parsed.reads[factor]):
+    for name in dict.fromkeys(name for factor in parsed.listing for name in parsed.reads[factor]):
         if formula.is_of_levels(pooled[name]):
             pooled[name] = _pooled(rows, name, notes)
     factors = {
-        name: Factor.of(name, parsed, pooled if name in listing else rows.frame)
+        name: Factor.of(name, parsed, pooled if name in parsed.listing else rows.frame)
         for name in parsed.reads
     }
     lacking = {name: ~np.isfinite(factor.values).all(1) for name, factor in factors.items()}
@@ -146,6 +194,18 @@ def _classes(
     return class_numbers(conform(d, table, [name])[name], d), d.classes, d.first_ksi
 
 
+def _with_unknowns_blank(frame: pd.DataFrame, parsed: Parsed) -> pd.DataFrame:
+    """A condition is neither true nor false of an unknown level, unless the formula names it."""
+    conditions = [factor for factor in parsed.reads if factor not in parsed.listing]
+    for name in {name for factor in conditions for name in parsed.reads[factor]}:
+        if formula.is_of_levels(column := frame[name]):
+            written = " ".join(f for f in conditions if name in parsed.reads[f]).replace('"', "'")
+            unknown = unknown_levels(list(column.cat.categories))
+            blank = column.cat.remove_categories([x for x in unknown if f"'{x}'" not in written])
+            frame = frame.assign(**{name: blank})
+    return frame
+
+
 def _as_asked(rows: Observations, spec: Specification, first_ksi: int) -> Observations:
     if spec.kind != "binary" or len(rows.classes) == 2:
         return replace(rows, y=rows.y.astype(int))
@@ -194,8 +254,8 @@ def _pooled(rows: Observations, name: str, notes: list[str]) -> pd.Categorical:
     if is_common.all():
         return levels
     notes.append(
-        f"In {name!r}, the levels that under {privacy.MIN_CRASHES} crashes have are taken as one, "
-        f"of {counted((~is_common[levels.codes]).sum())}."
+        f"In {name!r}, the levels that under {privacy.MIN_CRASHES} {plural(rows.unit)} have are "
+        f"taken as one, of {counted((~is_common[levels.codes]).sum())}."
     )
     place = np.where(is_common, np.cumsum(is_common) - 1, is_common.sum())
     return pd.Categorical.from_codes(place[levels.codes], [*levels.categories[is_common], RARE])

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -36,19 +37,24 @@ class Printed(str):
 def printed(
     title: str, facts: dict[str, str], parts: Sequence[str], notes: Sequence[str]
 ) -> Printed:
-    """In the layout of statsmodels: facts in two columns, and then tables between rules."""
+    """In the layout of statsmodels: facts in two columns, and then tables between rules.
+
+    A fact that is too long for a column goes above them, across the whole width.
+    """
     width = max(_LEAST_WIDTH, *(len(line) for part in parts for line in part.splitlines()))
-    cells = [f"{name}:".ljust(width // 2 - 2 - len(value)) + value for name, value in facts.items()]
+    fill = partial(textwrap.fill, width=width, subsequent_indent="  ")
+    gaps = {name: width // 2 - 2 - len(f"{name}:{value}") for name, value in facts.items()}
+    top = [fill(f"{name}: {facts[name]}") for name, gap in gaps.items() if gap < 1]
+    cells = [f"{name}:{' ' * gap}{facts[name]}" for name, gap in gaps.items() if gap >= 1]
     half = (len(cells) + 1) // 2
-    top = ["    ".join(cells[at::half]).rstrip() for at in range(half)]
+    top += ["    ".join(cells[at::half]).rstrip() for at in range(half)]
     body = (
         f"\n{'-' * width}\n".join(["\n".join(top), *parts])
         if facts
         else f"\n{'-' * width}\n".join(parts)
     )
-    wrapped = (textwrap.fill(note, width, subsequent_indent="  ") for note in notes)
     return Printed(
-        "\n".join([title.center(width).rstrip(), "=" * width, body, "=" * width, *wrapped])
+        "\n".join([title.center(width).rstrip(), "=" * width, body, "=" * width, *map(fill, notes)])
     )
 
 
