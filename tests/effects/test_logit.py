@@ -108,7 +108,8 @@ def test_estimates_are_xlogit_s_within_its_simulation_error(kind, n_random, monk
     named = [f"{CLASSES[a + 1]}: " * (kind == "multinomial") + f"x{term}" for a, term in random]
     ours = crashsev.logit(frame, "y ~ 0 + x0 + x1 + x2 + x3 + one", kind=kind, random=named)
     expected = np.append(theirs.coeff_[:-n_random], np.abs(theirs.coeff_[-n_random:]))
-    assert (np.abs(ours.params - expected) < 0.1 * ours.bse).all()
+    near = (0.1 * ours.bse).mask(ours.params == 0, 0.05)  # A deviation of 0 has no error.
+    assert (np.abs(ours.params - expected) < near).all()
     assert ours.llf == pytest.approx(theirs.loglikelihood, abs=0.2)
 
 
@@ -313,6 +314,7 @@ def test_a_spread_of_zero_is_reported_as_that():
     frame = pd.DataFrame({"x": x, "y": rng.random(4000) < expit(x + 0.3 * x**3)})
     result = crashsev.logit(frame, "y ~ x", random="x")
     assert (result.params["sd(x)"], result.pvalues["sd(x)"]) == (0, 1)
+    assert result.conf_int().loc["sd(x)"].isna().all()
 
 
 def test_headers_and_labels_are_never_run(tmp_path):

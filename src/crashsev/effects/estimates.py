@@ -83,9 +83,10 @@ class Estimates:
         model, params = self.model, self.fit.params
         slopes = _slopes(model, params, np.eye(len(params)))
         values, covariance = model.reported(params), slopes.T @ self.covariance @ slopes
-        values[[one.deviation for one in _spreads(model, self.fit) if one.is_zero]] = 0
-        values[self.unknown] = np.nan
-        no_error = [*np.flatnonzero(self.unknown), *_on_the_boundary(model, self.fit)]
+        zero = [one.deviation for one in _spreads(model, self.fit) if one.is_zero]
+        values[zero], values[self.unknown] = 0, np.nan
+        # On a boundary, the delta method gives errors of next to 0, whatever the data say.
+        no_error = [*np.flatnonzero(self.unknown), *zero, *_on_the_boundary(model, self.fit)]
         covariance[no_error] = covariance[:, no_error] = np.nan
         return values, covariance
 

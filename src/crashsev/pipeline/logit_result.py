@@ -79,7 +79,7 @@ class LogitResult:
     params, bse, pvalues : Series
         By name, such as "speed", "sd(speed)", "speed:dark" or, if multinomial, "Fatal: speed". One
         that the data cannot tell is NaN. A deviation's p-value is that of its likelihood ratio.
-        A correlation on its boundary has no error and no p-value.
+        A deviation of 0 has no error, nor has a correlation on its boundary.
     llf, llnull, aic, bic, prsquared : float
         The log-likelihood, that of the classes' shares alone, and McFadden's R-squared.
     share_above_zero : Series
