@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -46,8 +47,9 @@ def printed(
     gaps = {name: width // 2 - 2 - len(f"{name}:{value}") for name, value in facts.items()}
     top = [fill(f"{name}: {facts[name]}") for name, gap in gaps.items() if gap < 1]
     cells = [f"{name}:{' ' * gap}{facts[name]}" for name, gap in gaps.items() if gap >= 1]
-    half = (len(cells) + 1) // 2
-    top += ["    ".join(cells[at::half]).rstrip() for at in range(half)]
+    half = len(cells) // 2
+    pairs = zip_longest(cells[:half], cells[half:], fillvalue=" " * (width // 2 - 2))
+    top += map("    ".join, pairs)
     body = (
         f"\n{'-' * width}\n".join(["\n".join(top), *parts])
         if facts
