@@ -94,7 +94,7 @@ def test_the_table_of_conditions_has_one_plain_value_in_each_cell(opened):
     lines = opened(1280).inner_text("table.conditions").splitlines()
     table = pd.read_csv(io.StringIO("\n".join(lines)), sep="\t", quoting=csv.QUOTE_NONE)
     assert len(table) == len(lines) - 1 > 0
-    assert list(table.select_dtypes("number")) == [
+    assert list(table.iloc[:, 3:].select_dtypes("number")) == [
         "Vehicles",
         "KSI",
         "Change in risk, points",

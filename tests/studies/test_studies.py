@@ -223,7 +223,11 @@ def test_the_logit_study_sets_the_mixed_model_beside_the_plain_one(run):
 
 
 def test_sites_rebuilds_what_past_ksi_promised_in_york(run, mirror, monkeypatch):
-    monkeypatch.setattr(sites, "_great_britain", sites._york)
+    monkeypatch.setattr(
+        sites,
+        "_great_britain",
+        lambda study: (one | {"is_london": False} for one in sites._york(study)),
+    )
     york = run("sites")["york"]
     assert york["what past KSI promised"]["later_ksi"] > 2.5 * york["past KSI"]["later_ksi"]
     assert york["crashsev sites"]["later_ksi"] > york["past KSI"]["later_ksi"]

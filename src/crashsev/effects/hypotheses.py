@@ -118,6 +118,8 @@ def stability(pooled: Estimates, period: pd.Series) -> tuple[pd.DataFrame, dict[
         df = sum(each[code][0].n_params for code in chosen) - together.n_params
         name = "all periods" if len(chosen) > 2 else " against ".join(labels[c] for c in chosen)
         found.append(_ratio(name, gain, df, pooled.design_effect))
+        if not all(one.fit.converged for one in (together, *(each[c][0] for c in chosen))):
+            found[-1] |= {"chi2": np.nan, "p": np.nan}  # A fit that is off its peak tests nothing.
     table = pd.DataFrame(found)
     table["p_holm"] = [table["p"][0], *holm(table["p"][1:].to_numpy())]
     return table, {label: own for label, (own, _) in zip(labels, each)}

@@ -11,11 +11,11 @@ from crashsev.io.columns import Row
 from crashsev.reporting.maps import Area
 from crashsev.safety.centre_lines import CentreLines
 from crashsev.safety.crashes import EARTH_METRES
+from crashsev.safety.ranking import LEAST_AT_A_PLACE
 from crashsev.safety.sites import RADIUS
 
-# In a smaller square, a single crash could be placed at somebody's door.
-_LEAST_CELL_METRES, _MOST_CELLS = 80, 20_000
-_SHADES = (1, 3, 10)  # The least rows in a cell of each shade.
+_LEAST_CELL_METRES, _MOST_CELLS = 60, 20_000
+_SHADES = (LEAST_AT_A_PLACE, 6, 15)  # The least crashes in a square of each shade.
 Points = list[list[float]]  # Each is north and then east, as Leaflet has them.
 
 
@@ -41,12 +41,10 @@ class StreetMap:
         metres = np.array([1, 1 / area.aspect]) * (
             np.radians(EARTH_METRES) if area.in_degrees else 1
         )
-        points = np.column_stack([rows.latitude, rows.longitude])
-        points = points[(np.abs(points - box.mean(1)) <= np.ptp(box, axis=1)).all(1)] * metres
-        cell, cells, counts = _LEAST_CELL_METRES / 2, np.empty(_MOST_CELLS + 1), np.empty(0, int)
-        while len(cells) > _MOST_CELLS:
-            cell *= 2
-            cells, counts = np.unique(np.floor(points / cell) @ [1, 1j], return_counts=True)
+        first = np.unique(rows.groups if rows.crash is None else rows.crash, return_index=True)[1]
+        points = np.column_stack([rows.latitude, rows.longitude])[first]
+        inside = (np.abs(points - box.mean(1)) <= np.ptp(box, axis=1)).all(1)
+        cell, cells, counts = _cells(points[inside] * metres)
         middles = ((np.column_stack([cells.real, cells.imag]) + 0.5) * cell / metres).round(digits)
         shade = np.searchsorted(_SHADES, counts, side="right") - 1
         axes = ("latitude", "longitude") if area.in_degrees else ("northing", "easting")
@@ -79,6 +77,16 @@ class StreetMap:
         bounds = np.quantile(marked, [0, 1], axis=0) if len(marked) > 2 else np.array(self.extent)
         margin = 0.05 * np.ptp(bounds, axis=0) * [[-1], [1]]
         return vars(self) | {"bounds": (bounds + margin).tolist(), "radius": RADIUS}
+
+
+def _cells(points: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The smallest squares that show most of the crashes, though none may show a single one."""
+    for cell in _LEAST_CELL_METRES * 2 ** np.arange(16):
+        cells, counts = np.unique(np.floor(points / cell) @ [1, 1j], return_counts=True)
+        is_shown = counts >= LEAST_AT_A_PLACE
+        if is_shown.sum() <= _MOST_CELLS and counts[is_shown].sum() >= 0.6 * len(points):
+            break
+    return float(cell), cells[is_shown], counts[is_shown]
 
 
 def _pin(row: Row, at: list[float]) -> Row:

@@ -36,6 +36,8 @@ class Corridors:
     @classmethod
     def of(cls, network: Network, crashes: Crashes, km: float) -> Self | None:
         """In their order along the network."""
+        if not len(network):
+            return None
         on = OnRoads.of(network, crashes)
         activity = on.activity(among := np.full(len(crashes), True))
         if not (steps := list(choose(network, on.score(among), 1000 * km))):

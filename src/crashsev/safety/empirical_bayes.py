@@ -13,8 +13,8 @@ from scipy.optimize import isotonic_regression
 from scipy.special import gammaincinv
 
 PARTS = 5
-# A KSI share counts as this many KSI crashes against a place's own, so shares differ by a third.
-PRIOR_KSI = 9
+# A KSI share counts as this many KSI crashes against a place's own, as shares differ by about 25%.
+PRIOR_KSI = 16
 _CRASHES_PER_KNOT = 300  # Held-out ones. So many fix a point of the curve to about 6%.
 
 

@@ -41,9 +41,12 @@ class Plan(StudyPlan):
 
 
 def run(study: Study, plan: Plan) -> None:
-    tables, headline = {"york": _york(study), "gb": _great_britain(study)}, {}
-    for name, cases in tables.items():
-        found = pd.DataFrame(islice(cases, plan.most_cases))
+    york, gb = (
+        pd.DataFrame(islice(own, plan.most_cases)) for own in (_york(study), _great_britain(study))
+    )
+    is_london = gb.pop("is_london")
+    tables, headline = {"york": york, "gb": gb, "gb_outside_london": gb[~is_london]}, {}
+    for name, found in ((name, own) for name, own in tables.items() if len(own)):
         scale, overlap = (1, 3 / 5) if name == "york" else (len(found), 0)
         rows = []
         for way in found:
@@ -81,9 +84,11 @@ def _great_britain(study: Study) -> Iterator[dict[str, float]]:
         _risks(data, crashes[is_earlier]),
         text.identities(table["local_authority_highway"]),
     )
+    is_london = text.is_among(table["police_force"], ["Metropolitan Police", "City of London"])
     for code in np.unique(area[crashes.row[is_earlier]]):
         own = area[crashes.row] == code
-        yield _judged(data, risks, crashes[own & is_earlier], crashes[own & ~is_earlier], 1)
+        found = _judged(data, risks, crashes[own & is_earlier], crashes[own & ~is_earlier], 1)
+        yield found | {"is_london": is_london[crashes.row[own][0]]}
 
 
 def _risks(data: Dataset, earlier: Crashes) -> np.ndarray:

@@ -70,7 +70,7 @@
       pin.leader.setLatLngs(isShown ? [pin.at, map.unproject(spot)] : []);
     }
     const metres = map.distance(map.getCenter(), map.containerPointToLatLng(map.getSize().divideBy(2).add([100, 0])));
-    for (const shade of shades) shade.setStyle({ weight: Math.max(2, (70 * data.cell) / metres) });
+    for (const shade of shades) shade.setStyle({ weight: Math.max(3, (70 * data.cell) / metres) });
   }
   map.on("zoomend resize", redraw);
   redraw();
