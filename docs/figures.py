@@ -255,20 +255,61 @@ def promises(read: Reader) -> str:
     )
 
 
-def sites(read: Reader) -> str:
-    found = study(read, "sites")
+def _beside_rivals(found: dict, places: dict[str, tuple[str, int]], heading: str) -> str:
+    """`places` has each column's heading and digits. A rival's cell also has our lead over it."""
 
     def cell(way: str, one: dict, digits: int) -> str:
         lead = "({our_lead:+z.{0}f}: {low:+z.{0}f} to {high:+z.{0}f})".format(digits, **one)
-        is_rival = not way.startswith(("crashsev", "what"))
+        is_rival = not way.startswith(("crashsev", "what", "all roads"))
         return f"{one['later_ksi']:,.{digits}f} {lead * is_rival}".strip().replace("-", "−")
 
     rows = [
-        [way[0].upper() + way[1:], cell(way, one, 1), cell(way, found["gb"][way], 0)]
-        for way, one in found["york"].items()
+        [
+            re.sub(r"crashsev \w+", r"`\g<0>`", way).replace("what", "What", 1)
+            if "crashsev" in way
+            else way[0].upper() + way[1:],
+            *(cell(way, found[name][way], digits) for name, (_, digits) in places.items()),
+        ]
+        for way in found["york"]
     ]
-    places = ["York, 5 years → the next 3, mean of 7", "Each British authority, 2015 → 2017"]
-    return table(["Ranked by", *places], rows)
+    return table([heading, *(title for title, _ in places.values())], rows)
+
+
+def sites(read: Reader) -> str:
+    places = {
+        "york": ("York, 5 years → the next 3, mean of 7", 1),
+        "gb": ("Each British authority, 2015 → 2017", 0),
+        "gb_outside_london": ("Those outside London", 0),
+    }
+    return _beside_rivals(study(read, "sites"), places, "Ranked by")
+
+
+def corridors(read: Reader) -> str:
+    places = {
+        "albany": ("Albany, 2014–18 → 2019–23", 0),
+        "york": ("York, 2005–12 → 2013–18", 0),
+        "gb": ("Each British authority, 2015 → 2017", 0),
+    }
+    return _beside_rivals(study(read, "corridors"), places, "Chosen by")
+
+
+def schemes(read: Reader) -> str:
+    rows = [
+        [
+            one["data"][0].upper() + one["data"][1:],
+            one["picked_by"],
+            f"{one['trials']}",
+            *(f"{one[name]:.2f}" for name in ("naive_placebo", "placebo")),
+            f"{one['holds_1']:.0%}",
+            f"{one['halving']:.2f}",
+            f"{one['halving_found']:.0%}",
+        ]
+        for one in study(read, "before_after")["trials"]
+    ]
+    placebo = ["Placebo: naive ratio", "Placebo: ratio", "Its interval holds 1"]
+    return table(
+        ["Data", "Picked by", "Trials", *placebo, "Halving: ratio", "Its interval is below 1"], rows
+    )
 
 
 def experiments(read: Reader) -> str:

@@ -129,7 +129,9 @@ def _plan(rows: dict[str, list[Row]]) -> Row:
         span = span.replace("–", " and ")
     where = f" in {notes['area'][0]}" if notes["area"][0] else ""
     rising = [row for row in groups if not pd.isna(row["low"]) and row["low"] > 0]
-    return {name: rows[name] for name in ("sites", "corridors", "corridors_check")} | {
+    return {
+        name: rows[name] for name in ("sites", "sites_cautions", "corridors", "corridors_check")
+    } | {
         "title": f"Road safety{where}" + f", {span}" * bool(span),
         "total": total,
         "years": years,

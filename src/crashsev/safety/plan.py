@@ -26,14 +26,15 @@ def plan(source: LoadedData, table: Table, roads: CentreLines | None) -> dict[st
     tables, about_trends = trends(source, table)
     notes = [("area", area_name(source.data, table)), *(("trends", note) for note in about_trends)]
     tables |= {
-        name: pd.DataFrame() for name in ("sites", "sites_check", "corridors", "corridors_check")
+        name: pd.DataFrame()
+        for name in ("sites", "sites_check", "sites_cautions", "corridors", "corridors_check")
     }
     try:
         area = StudyArea.of(source, table, sites.RADIUS).with_roads(roads)
     except NoPlaces as error:
         notes.append(("sites", f"There are no corridors or places, as {error.reason}."))
     else:
-        notes += [("cautions", caution) for caution in area.cautions()]
+        tables["sites_cautions"] = pd.DataFrame({"caution": one} for one in area.cautions())
         try:
             tables |= {"sites": sites.sites(area), "sites_check": sites.check(area)}
             notes.append(("sites_check", sites.check_in_words(tables["sites_check"])))
