@@ -1,7 +1,8 @@
 """Ranking circles by the KSI crashes to expect there next."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -73,10 +74,10 @@ class Counts:
     @cached_property
     def estimator(self) -> Estimator:
         def trial(part: int) -> Trial:
-            crashes, ksi, activity = self.by_part[part]
-            before = self.total[2] - activity
-            chosen = self.apart(np.where(self.part == part, -np.inf, before), _FITTED_PLACES)
-            return Trial(before[chosen], crashes[chosen], ksi[chosen], np.ones(len(chosen)))
+            crashes, ksi, activity = self.total - self.by_part[part]
+            chosen = self.apart(np.where(self.part == part, -np.inf, activity), _FITTED_PLACES)
+            own = np.ones(len(ksi)), activity, crashes, ksi, *self.by_part[part, :2]
+            return Trial(*(values[chosen] for values in own))
 
         return Estimator.fit(map(trial, range(PARTS)), self.crashes.ksi_share)
 
@@ -90,7 +91,7 @@ class Counts:
                 break
             if is_free[best]:
                 chosen.append(best)
-                is_free[self._tree.query_ball_point(self._tree.data[best], 2 * self.radius)] = False
+                is_free[self._overlapping(best)] = False
         return np.array(chosen, int)
 
     def where_listed(self, score: np.ndarray) -> np.ndarray:
@@ -98,8 +99,10 @@ class Counts:
         return np.where(self.total[0] >= LEAST_AT_A_PLACE, score, -np.inf)
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.crashes.points[self.centres])
+    def _overlapping(self) -> Callable[[int], np.ndarray]:
+        """For a centre, those whose circles overlap its own."""
+        tree = KDTree(points := self.crashes.points[self.centres])
+        return cache(lambda at: np.array(tree.query_ball_point(points[at], 2 * self.radius)))
 
 
 def rank(counts: Counts, top: int) -> pd.DataFrame:

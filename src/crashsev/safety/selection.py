@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from crashsev.safety.crashes import Crashes
-from crashsev.safety.empirical_bayes import PARTS, PRIOR_KSI, Estimator, Trial
+from crashsev.safety.empirical_bayes import PARTS, Estimator, Trial, shrunk_share
 from crashsev.safety.network import LEAST_PIECES, PIECE_METRES, Network
 from crashsev.schema.keys import first_by
 
@@ -54,9 +54,7 @@ class OnRoads:
             self.network.summed(self.tally(one), _STRETCH)
             for one in (among, among & self.crashes.is_ksi)
         )
-        return (
-            self.activity(among) * (ksi + PRIOR_KSI) / (every + PRIOR_KSI / self.crashes.ksi_share)
-        )
+        return self.activity(among) * shrunk_share(every, ksi, self.crashes.ksi_share)
 
     def held(self, pieces: np.ndarray) -> np.ndarray:
         """For each crash, whether it is within reach of one of these pieces."""
@@ -70,12 +68,15 @@ class OnRoads:
         def trial(part: int) -> Trial:
             activity, is_held_out = self.activity(parts != part), parts == part
             steps = list(choose(self.network, self.score(~is_held_out), metres))
-            counts = self.tally(is_held_out), self.tally(is_held_out & self.crashes.is_ksi)
-            busy, crashes, ksi, size = (
-                np.array([own[step].sum() for step in steps], float)
-                for own in (activity, *counts, np.ones(len(activity)))
+            sides = ~is_held_out, is_held_out
+            counts = (
+                self.tally(side & which) for side in sides for which in (True, self.crashes.is_ksi)
             )
-            return Trial(busy / size, crashes, ksi, size)
+            size, busy, *sums = (
+                np.array([own[step].sum() for step in steps], float)
+                for own in (np.ones(len(activity)), activity, *counts)
+            )
+            return Trial(size, busy / size, *sums)
 
         return Estimator.fit(map(trial, range(PARTS)), self.crashes.ksi_share)
 

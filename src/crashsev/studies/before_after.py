@@ -19,8 +19,9 @@ from crashsev.studies.study import Study
 SCHEMES, TOWNS = 10, 200
 METHOD = (
     f"In each trial, the {SCHEMES} places with the most past KSI crashes, or the most crashes, "
-    "become schemes. As placebos they should have a ratio of 1. Then each later crash there is "
-    "removed with a chance of a half, so the ratio should be 0.5. The figures are for the row "
+    "become schemes. As placebos they should have a ratio of 1. Then a random half of their later "
+    "crashes is removed, and then the other half in its place, so the ratio should be 0.5. The "
+    "figures are for the row "
     "`All`. Simulated towns have 100 to 1,500 junctions, each with a rate and a KSI share of its "
     "own, a trend, and 3 to 6 years on each side. York and Albany give a trial for each opening "
     "year with three years on each side, and those trials share crashes. Each British highway "
@@ -68,15 +69,17 @@ def trial(crashes: Crashes, year: int, pick: str, seed: int) -> dict[str, float]
     opened = np.full(len(points), np.datetime64(f"{year}-01-01"))
     schemes = Schemes(list(map(str, range(len(points)))), points, opened, opened)
     is_treated = (KDTree(points).query(crashes.points)[0] <= RADIUS) & (crashes.year >= year)
-    halved = crashes[~(is_treated & (rng.random(len(crashes)) < 0.5))]
-    placebo, planted = (before_after(one, schemes, RADIUS).iloc[-1] for one in (crashes, halved))
+    is_removed = rng.random(len(crashes)) < 0.5
+    halves = (crashes[~(is_treated & gone)] for gone in (is_removed, ~is_removed))
+    placebo, *two = (before_after(one, schemes, RADIUS).iloc[-1] for one in (crashes, *halves))
+    planted = pd.DataFrame(two)
     return {
         "placebo": placebo["ratio"],
         "holds_1": float(placebo["ratio_low"] <= 1 <= placebo["ratio_high"]),
         "naive_placebo": placebo["naive_ratio"],
-        "halving": planted["ratio"],
-        "holds_half": float(planted["ratio_low"] <= 0.5 <= planted["ratio_high"]),
-        "halving_found": float(planted["ratio_high"] < 1),
+        "halving": planted["ratio"].mean(),
+        "holds_half": ((planted["ratio_low"] <= 0.5) & (planted["ratio_high"] >= 0.5)).mean(),
+        "halving_found": (planted["ratio_high"] < 1).mean(),
     }
 
 
@@ -86,7 +89,7 @@ def town(seed: int) -> Case:
     n, before, after = int(rng.integers(100, 1500)), *rng.integers(3, 7, 2)
     shape, share, trend = rng.uniform(0.3, 2), rng.uniform(0.05, 0.25), rng.uniform(-0.06, 0.03)
     rates = rng.gamma(shape, rng.uniform(300, 900) / n / shape, n)
-    shares = (share * rng.lognormal(0, rng.uniform(0.1, 0.5), n)).clip(max=0.9)
+    shares = (share * rng.lognormal(0, rng.uniform(0, 0.5), n)).clip(max=0.9)
     counts = rng.poisson(np.outer(np.exp(trend * np.arange(before + after)), rates))
     year, junction = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), n)
     points = rng.uniform(0, 15_000, (n, 2))[junction] + rng.normal(0, 20, (len(year), 2))
