@@ -16,6 +16,7 @@ from crashsev.io.files import parse_yaml
 from crashsev.pipeline.publishing import headline_table
 from crashsev.schema.meanings import Known, Meaning
 from crashsev.settings.params import Params
+from reference import commands, declaration, settings, table  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -36,12 +37,6 @@ def filled(page: str, read: Reader) -> str:
 
 def study(read: Reader, name: str) -> dict:
     return json.loads(read(f"metrics/studies/{name}.json"))
-
-
-def table(header: list[str], rows: list[list]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    cells = ([f"{c:.3f}" if isinstance(c, float) else str(c) for c in line] for line in lines)
-    return "".join(f"| {' | '.join(line)} |\n" for line in cells)
 
 
 def gain(found: dict, dataset: str, variant: str, baseline: str, metric: str = "ksi_auc") -> str:

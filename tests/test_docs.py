@@ -10,7 +10,6 @@ import pytest
 
 from crashsev.io.files import parse_yaml
 from crashsev.schema.declaration import Declaration
-from crashsev.settings.sections import Settings
 from helpers import ROOT, cli, code_blocks, frame, readme_commands
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -32,22 +31,20 @@ def test_the_commands_and_then_the_python_examples_run(tmp_path, monkeypatch):
 
 
 def test_the_example_declaration_is_valid():
-    (example,) = code_blocks("docs/your-data.md", "yaml")
+    (example,) = code_blocks("docs/declaration.md", "yaml")
     declaration = Declaration.parse(parse_yaml(example, "docs"), "docs")
     assert declaration.dft.areas == ["Leeds"]
     assert declaration.borrowed.dft.areas == []
 
 
-@pytest.mark.parametrize(("page", "schema"), [("pipeline", Settings), ("your-data", Declaration)])
-def test_every_key_is_documented(page, schema):
-    text = (ROOT / f"docs/{page}.md").read_text()
-    assert [key for key in schema.model_fields if f"`{key}`" not in text] == []
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (name or page.name)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
 
 
 def in_git(name):

@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from crashsev.pipeline.safety_result import SafetyResult
 
 File = str | os.PathLike[str]
-# `fit` sets two quick models beside `best`. The papers' are a setting away.
+# `fit` sets two quick models beside `best`. The papers' are a setting away, and on a national file
+# so are these, which would take longer than all the rest.
 DEFAULTS = {"resamplers": ["none"], "classical": {"models": ["ordered_logit", "lightgbm"]}}
 
 
@@ -132,16 +133,22 @@ def fit(
     True
     """
     options = DataOptions.among(locals())
-    chosen = Settings.parse(overlay(DEFAULTS, expanded(settings or {})), "settings")
+    given = expanded(settings or {})
+    chosen = Settings.parse(overlay(DEFAULTS, given), "settings")
     source_data = load(source, options)
     declaration = source_data.data.declaration
     check_fit(chosen, declaration, declaration.title)
     check_run(chosen, [declaration.paper])
     plan = TrainTestPlan.of(source_data.data, chosen.split)
     # Imported late, so that a fault in the file or the options is reported at once.
+    from crashsev.models.stacking import FITTED_ONCE
     from crashsev.pipeline.run import run
     from crashsev.safety.centre_lines import CentreLines
 
+    if len(plan.final) >= FITTED_ONCE:
+        chosen = Settings.parse(
+            overlay(DEFAULTS | {"classical": {"models": []}}, given), "settings"
+        )
     lines = CentreLines.read(roads, road_name)
     return run(
         source_data, plan, chosen, _call(options, settings, roads, road_name), verbose, lines

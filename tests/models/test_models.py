@@ -4,10 +4,12 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
+import crashsev
 from crashsev import BiLSTMClassifier, logit
 from crashsev.models.boosting import Boosting
 from crashsev.models.knn import TiedNeighbours
 from crashsev.models.ordered_logit import OrderedLogit
+from helpers import town
 
 
 @parametrize_with_checks(
@@ -89,3 +91,30 @@ def test_shap_values_add_up_to_the_log_odds(model, ordinal):
         np.ptp(np.log(p[:, 1] / p[:, 0]) - model.contributions(X, np.array([False, True])).sum(1))
         < 1e-6
     )
+
+
+def test_a_wide_ordered_logit_finds_the_same_peak(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 150)).astype(np.float32)
+    y = np.digitize(X[:, 0] + rng.logistic(size=200), [0, 2])
+    solved = OrderedLogit(3).fit(X, y)
+    monkeypatch.setattr("crashsev.models.cumulative._WIDE", 10)
+    assert OrderedLogit(3).fit(X, y).coef_ == pytest.approx(solved.coef_, abs=1e-4)
+
+
+def test_on_a_large_file_best_is_fitted_once_and_still_tells_the_classes_apart(
+    monkeypatch, tmp_path
+):
+    monkeypatch.setattr("crashsev.models.stacking.FITTED_ONCE", 3000)
+    monkeypatch.setattr("crashsev.models.stacking.ENOUGH_OUT_OF_FOLD", 1000)
+    rows = town(6000)
+    is_ksi = rows["severity"] != "Slight"
+    rows.loc[is_ksi, "severity"] = np.where(rows["speed_limit"][is_ksi] == 40, "Fatal", "Serious")
+    result = crashsev.fit(rows)
+    assert list(result.metrics) == ["best", "majority"]
+    assert list(result.card.members) == ["ridge", "ksi_boost"]
+    result.model.save(tmp_path)
+    p = crashsev.load_model(tmp_path).predict_proba(rows)
+    assert p == pytest.approx(result.model.predict_proba(rows))
+    assert p[:, 1:].sum(1).mean() == pytest.approx(is_ksi.mean(), abs=0.025)
+    assert ((p[:, 2] > p[:, 1]) == (rows["speed_limit"] == 40)).all()

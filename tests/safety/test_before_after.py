@@ -65,6 +65,11 @@ def test_a_year_that_may_be_on_either_side_is_left_out(rows):
         assert (found["years_before"], found["years_after"]) == pytest.approx((3, 2), abs=0.01)
 
 
+def test_a_month_is_left_out_however_it_is_spelt(rows):
+    found = crashsev.before_after(rows, SCHEMES.assign(opened=["April 2018", "2018-04"])).table
+    assert found[["years_before", "years_after"]][:2].to_numpy().tolist() == [[3.25, 2.67]] * 2
+
+
 def test_schemes_that_overlap_or_lie_outside_the_data_are_named(rows, tmp_path):
     others = [
         ["Twin", 53.02059, -0.9951, "2018-03-25"],
@@ -81,7 +86,7 @@ def test_schemes_that_overlap_or_lie_outside_the_data_are_named(rows, tmp_path):
     )
     for said in (
         "Twin: It overlaps '=Signals'",
-        "Swapped: It lies outside",
+        "Swapped: It lies outside the data. Its latitude and longitude",
         "Old: It opened outside",
     ):
         assert said in printed
@@ -99,7 +104,9 @@ def test_schemes_that_overlap_or_lie_outside_the_data_are_named(rows, tmp_path):
 
 
 def test_a_schemes_file_as_people_save_it_gives_the_same_result(rows, tmp_path):
-    typed = SCHEMES.assign(opened=["25/03/2018", "01/06/2017"]).rename(columns=str.upper)
+    typed = SCHEMES.assign(opened=["25/03/2018", "01/06/2017"]).set_axis(
+        ["Scheme Name", "Lat", "LONG", "Date opened"], axis=1
+    )
     (path := tmp_path / "s.csv").write_text(
         "Our schemes\n\n" + typed.to_csv(sep=";", decimal=",", index=False)
     )
@@ -110,10 +117,12 @@ def test_a_schemes_file_as_people_save_it_gives_the_same_result(rows, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"latitude": [53.02, 530.2]}, r"row 2 below the header \('Refuge'\): latitude is '530.2'"),
+        ({"latitude": [53.02, 530.2]}, r"row 2 of the schemes \('Refuge'\): latitude is '530.2'"),
         ({"longitude": ["", -1]}, r"row 1 .*longitude is blank"),
         ({"opened": ["2018-01-01", "spring"]}, r"row 2 .*opened is 'spring'"),
         ({"opened": ["01/02/2018", "03/04/2017"]}, "--day-first"),
+        ({"opened": ["2010-11", "2018"]}, "row 1 .*a month or a financial year"),
+        (SCHEMES.iloc[0].to_dict(), "row 2 .*an earlier row is the same scheme"),
         ({"name": ["A", "all"]}, "row 2 .*kept for the row of totals"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import openpyxl
@@ -75,6 +76,30 @@ def test_only_gives_one_mode_s_network():
     assert found["name"].str.startswith("Avenue 7").any()
 
 
+def test_one_mode_may_lack_a_class_and_lines_may_miss_some_crashes(tmp_path):
+    rows, roads = grid_town()
+    rows.loc[(rows["road_user"] == "Cyclist") & (rows["severity"] == "Fatal"), "severity"] = (
+        "Serious"
+    )
+    roads["features"] = roads["features"][90:]  # The avenues.
+    result = crashsev.corridors(
+        rows, roads=saved(tmp_path, rows, roads)[1], only={"road_user": "Cyclist"}
+    )
+    assert result.table["name"][0].startswith("Avenue 7")
+    assert [
+        note for note in result.notes if re.match(r"[2-4]\d% of the crashes are over 60 m", note)
+    ]
+
+
+def test_a_junction_in_one_cell_names_two_roads_and_a_slip_names_none():
+    rows = grid_town()[0]
+    expected = crashsev.corridors(rows, km=3).table["name"]
+    both = rows["street"] + (" / " + rows.pop("cross street")).replace(" / ", "")
+    slips = both[rows.index % 300 == 0].index
+    both[slips] = rows["street"][slips] + " / Faraway Road"
+    assert set(crashsev.corridors(rows.assign(street=both), km=3).table["name"]) == set(expected)
+
+
 def test_every_export_holds_the_same_rows_and_text_stays_text(tmp_path):
     rows, roads = grid_town()
     roads = json.loads(json.dumps(roads).replace("Street 3", "=1+1<b>"))
@@ -138,7 +163,7 @@ def unnamed(roads):
         (a_point, "row 5 is a Point"),
         (off_the_earth, "row 7 has the point (450000, 350000)"),
         (elsewhere, "hardly any crash is on a line"),
-        (unnamed, "--road-name COLUMN. It has 'VAR_1'"),
+        (unnamed, "--road-name COLUMN. Those that are not blank are 'VAR_1'"),
         (lambda roads: roads["features"].clear(), "has no"),
     ],
 )

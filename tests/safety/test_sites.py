@@ -183,4 +183,4 @@ def test_the_back_test_averages_over_ties_and_says_when_a_lead_is_noise():
     row |= {"error_of_lead_over_past_ksi": 4, "error_of_lead_over_all_crashes": 4}
     said = check_in_words(pd.DataFrame([row]))
     assert "6.0, which is clearly fewer" in said
-    assert "17.0, a difference that may be noise" in said
+    assert "17.0, which is not clearly different" in said

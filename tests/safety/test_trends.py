@@ -43,7 +43,8 @@ def test_the_interval_holds_the_truth_when_years_differ_by_more_than_chance(year
     rng = np.random.default_rng(0)
     means = 200 * 0.95 ** np.arange(years) * rng.gamma(50, 1 / 50, (300, years))
     changes = [yearly_change(YEARS[:years], counts) for counts in rng.poisson(means)]
-    assert np.mean([one.low < -0.05 < one.high for one in changes]) > 0.92
+    assert np.mean([one.low > -0.05 or one.high < -0.05 for one in changes]) < 0.08
+    assert years == 3 or not np.isnan(changes).any()
 
 
 def test_linked_people_count_by_their_own_injury_mode_and_age():
@@ -100,6 +101,20 @@ def test_what_only_changed_in_the_records_is_no_trend(change, note):
     assert table["low"]["All"] < 0 < table["high"]["All"]
     assert note in notes
     assert found(crashes())[1] == ""
+
+
+def test_an_early_fall_does_not_hide_a_later_plateau():
+    rows = crashes(n=9000)
+    table, _ = found(rows[(rows["date"] < "2014") | (rows.index % 2 == 0)])
+    assert table["high"]["All"] < 0
+    assert table["low"]["Since 2016"] < 0 < table["high"]["Since 2016"]
+
+
+def test_a_count_of_pedestrians_hurt_marks_a_crash_with_one():
+    rows, rng = crashes(n=900).drop(columns="severity"), np.random.default_rng(1)
+    rows[["persons killed", "persons injured"]] = rng.poisson([0.1, 1], (900, 2))
+    rows["pedestrians killed"] = rows["persons killed"] * (rows.index % 3 == 0)
+    assert found(rows)[0]["ksi"]["With a pedestrian"] == (rows["pedestrians killed"] > 0).sum()
 
 
 def test_two_years_give_no_trend():

@@ -248,7 +248,8 @@ class _Auditor:
             low, high = (pick(shares, key=shares.__getitem__) for pick in (min, max))
             message = (
                 f"The KSI share drifts between years: it was {shares[low]:.1%} in {low} and "
-                f"{shares[high]:.1%} in {high}. Only a split by date shows its effect."
+                f"{shares[high]:.1%} in {high}. A random split hides this drift, and a split by "
+                "date measures it."
             )
             message += drift.change_of_recording(self.data, self.table, (low, high))
             yield Finding("drift", "warning", message, [self.declared.target])

@@ -16,7 +16,8 @@ from crashsev.support.errors import InputError, one_line_errors
 from crashsev.support.progress import showing_progress
 
 app = typer.Typer(
-    help="Predict road-crash injury severity from police records, with checks for leaks.",
+    help="Find where and to whom road crashes do most harm, and predict their severity. KSI is "
+    "killed or seriously injured.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -31,17 +32,22 @@ Sources = Annotated[
     ),
 ]
 DayFirst = Annotated[
-    bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
+    bool | None,
+    Option("--day-first/--month-first", help="Whether 01/02/2024 is in February or January."),
 ]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, as in 1,234.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files, such as cp1251.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The encoding of text files, such as cp1251.")
+]
 Timezone = Annotated[
     str | None, Option(metavar="NAME", help="The zone to read UTC times in, such as Europe/Paris.")
 ]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder that `fit` wrote.")]
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files, a folder or a zip.")]
 Unknown = Annotated[list[str] | None, Option(metavar="COLUMN", help="Score without this column.")]
-Party = Annotated[Path | None, Option(help="That linked table. It can also be one of the files.")]
+Party = Annotated[
+    Path | None, Option(help="The linked table of that name, unless it is among the files.")
+]
 Force = Annotated[
     bool, Option("--force", help="Replace files that crashsev did not write, or that were edited.")
 ]
@@ -67,19 +73,21 @@ def _several(metavar: str, help: str) -> Any:
 
 
 # The options of every command that takes SOURCE, by their names in `crashsev.fit`.
-_ABOUT_THE_DATA = {
+ABOUT_THE_DATA = {
     "target": _one("COLUMN", "The severity column."),
     "order": _several("CLASS", "Once per class, least severe first. 'a|b' merges two labels."),
     "ksi": _one("CLASS", "The least severe class that is KSI."),
-    "count": _several("CLASS=COLUMN", "Build the target from counts, least severe first."),
+    "count": _several("CLASS=COLUMN", "Build severity from counts of people, least severe first."),
     "meaning": _several("COLUMN=MEANING", "What a column means, such as date. `init` lists them."),
     "weight": _one("COLUMN", "A survey's sampling weights."),
-    "only": _several("COLUMN=VALUE|VALUE", "Keep only these rows."),
+    "only": _several(
+        "COLUMN=VALUE|VALUE", "Keep only these rows, as in casualty_class=Pedestrian."
+    ),
     "since": _one("DATE", "Keep the crashes from this year, month or day, as in 2021-03."),
     "until": _one("DATE", "Keep the crashes up to the end of this year, month or day."),
-    "group": _several("COLUMN", "Identifies a crash."),
-    "exclude": _several("COLUMN", "Is not to be an input."),
-    "input": _several("COLUMN", "Is to be an input, though the leak screen would hold it back."),
+    "group": _several("COLUMN", "A column that identifies a crash, alone or with others."),
+    "exclude": _several("COLUMN", "Keep this column out of the model."),
+    "input": _several("COLUMN", "Use this column, though the leak screen would hold it back."),
     "day_first": DayFirst,
     "decimal": Decimal,
     "encoding": Encoding,
@@ -93,14 +101,14 @@ def with_a_source(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _ABOUT_THE_DATA}
+        given = {name: arguments.pop(name) for name in ABOUT_THE_DATA}
         command(**arguments, options=_for_the_data(given))
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     own = [one for one in inspect.signature(command).parameters.values() if one.name != "options"]
     shared = [
         inspect.Parameter(name, keyword, default=None, annotation=annotation)
-        for name, annotation in _ABOUT_THE_DATA.items()
+        for name, annotation in ABOUT_THE_DATA.items()
     ]
     vars(run)["__signature__"] = inspect.Signature([*own, *shared])
     run.__annotations__ = {one.name: one.annotation for one in (*own, *shared)}
@@ -111,10 +119,18 @@ def with_a_source(command: Callable[..., None]) -> Callable[..., None]:
 def init(
     sources: Sources,
     options: dict[str, Any],
-    out: Annotated[Path, Option(metavar="FILE", help="Where it goes.")] = Path("dataset.yaml"),
+    out: Annotated[Path, Option(metavar="FILE", help="The file to write.")] = Path("dataset.yaml"),
     force: Force = False,
 ) -> None:
-    """Write down what each column means, for you to check. It fits nothing."""
+    """Write down what each column means, for you to check.
+
+    It fits nothing. Correct the file that it writes, and give that to the other commands in
+    place of your data.
+
+    \b
+    Example:
+      crashsev init crashes.csv --out dataset.yaml
+    """
     from crashsev.cli.init import init
 
     init(sources, out, options, force)
@@ -124,9 +140,12 @@ def init(
 def fit(
     sources: Sources,
     options: dict[str, Any],
-    out: Annotated[Path, Option(metavar="DIR", help="Where the model and its report go.")],
+    out: Annotated[
+        Path, Option(metavar="DIR", help="The folder for the model, the report and the brief.")
+    ],
     borrow: Annotated[
-        str | None, Option(metavar="NAME", help="A built-in data set to borrow from.")
+        str | None,
+        Option(metavar="NAME", help="Also learn from this built-in data set, such as gb_linked."),
     ] = None,
     area: Annotated[
         str | None, Option(metavar="NAME", help="The area's name, for the title of the brief.")
@@ -139,7 +158,12 @@ def fit(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Train and test a model, and write its report and a two-page brief."""
+    """Train and test a model, and write a report and a brief.
+
+    \b
+    Example:
+      crashsev fit crashes.csv vehicles.csv people.csv --area Leeds --out model
+    """
     from crashsev.cli.fit import fit
 
     own = {"borrow": borrow, "area": area, "roads": roads, "road_name": road_name}
@@ -151,9 +175,13 @@ def predict(
     folder: Folder,
     files: Files,
     out: OutFile,
-    keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy this column.")] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Copy this column into the output.")
+    ] = None,
     unknown: Unknown = None,
-    explain: Annotated[bool, Option("--explain", help="Add each row's three reasons.")] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Add the three inputs that move each row's risk most.")
+    ] = False,
     vehicles: Party = None,
     casualties: Party = None,
     day_first: DayFirst = None,
@@ -162,7 +190,12 @@ def predict(
     timezone: Timezone = None,
     force: Force = False,
 ) -> None:
-    """Score each row of some files."""
+    """Give each row of some files its risk of KSI.
+
+    \b
+    Example:
+      crashsev predict model new_crashes.csv --out predictions.csv --explain
+    """
     given = _for_new_rows(locals())
     from crashsev.cli.predict import predict
 
@@ -184,7 +217,12 @@ def evaluate(
     timezone: Timezone = None,
     force: Force = False,
 ) -> None:
-    """Check a saved model on later, labelled files."""
+    """Check a saved model on later crashes of known severity.
+
+    \b
+    Example:
+      crashsev evaluate model crashes_2025.csv
+    """
     given = _for_new_rows(locals())
     from crashsev.cli.evaluate import evaluate
 
@@ -196,13 +234,18 @@ def sites(
     sources: Sources,
     options: dict[str, Any],
     out: OutFile,
-    top: Annotated[int, Option(help="How many places.")] = 20,
-    radius: Annotated[float, Option(help="Of a place, in metres.")] = 100,
+    top: Annotated[int, Option(help="How many places to list.")] = 20,
+    radius: Annotated[float, Option(help="The radius of a place, in metres.")] = 100,
     roads: RoadsFile = None,
     road_name: RoadName = None,
     force: Force = False,
 ) -> None:
-    """Rank places by the KSI crashes to expect there next."""
+    """Rank places by the KSI crashes to expect there next.
+
+    \b
+    Example:
+      crashsev sites crashes.csv --top 20 --out places.xlsx
+    """
     from crashsev import api
     from crashsev.cli.planning import answer
 
@@ -215,12 +258,20 @@ def corridors(
     sources: Sources,
     options: dict[str, Any],
     out: OutFile,
-    km: Annotated[float, Option(help="Their total length, in kilometres.")] = 20,
+    km: Annotated[float, Option(help="The corridors' total length, in kilometres.")] = 20,
     roads: RoadsFile = None,
     road_name: RoadName = None,
     force: Force = False,
 ) -> None:
-    """Find the high-injury network: the stretches of road with the most KSI crashes to expect."""
+    """Find the stretches of road with the most KSI crashes.
+
+    They make up a high-injury network. It needs the roads' centre lines, or a
+    column of road names.
+
+    \b
+    Example:
+      crashsev corridors crashes.csv --roads roads.gpkg --km 20 --out corridors.geojson
+    """
     from crashsev import api
     from crashsev.cli.planning import answer
 
@@ -239,7 +290,14 @@ def before_after(
     radius: Annotated[float, Option(help="How far each scheme reaches, in metres.")] = 100,
     force: Force = False,
 ) -> None:
-    """Say whether schemes reduced KSI crashes, allowing for the trend and for chance."""
+    """Say whether safety schemes reduced KSI crashes.
+
+    It allows for regression to the mean, and for the trend in the rest of the area.
+
+    \b
+    Example:
+      crashsev before-after crashes.csv --schemes schemes.csv --out results.xlsx
+    """
     from crashsev import api
     from crashsev.cli.planning import answer
 
@@ -251,27 +309,34 @@ def before_after(
 def logit(
     sources: Sources,
     options: dict[str, Any],
-    out: Annotated[Path, Option(metavar="DIR", help="Where the tables and the plot go.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the tables and the plot.")],
     terms: Annotated[
         str, Option(metavar="FORMULA", help="Such as 'light + age + I(speed_limit >= 50)'.")
     ],
     kind: Annotated[
-        Literal["binary", "ordered", "multinomial"], Option(help="binary is KSI or not.")
+        Literal["binary", "ordered", "multinomial"],
+        Option(
+            metavar="binary|ordered|multinomial",
+            help="binary is KSI or not. The others use every class.",
+        ),
     ] = "binary",
     random: Annotated[
-        list[str] | None, Option(metavar="TERM", help="Has a normal coefficient.")
+        list[str] | None,
+        Option(metavar="TERM", help="Give this term a normally distributed coefficient."),
     ] = None,
     means: Annotated[
-        list[str] | None, Option(metavar="TERM~TERMS", help="What shifts a random term's mean.")
+        list[str] | None,
+        Option(metavar="TERM~TERMS", help="What shifts a random term's mean, as in speed~dark."),
     ] = None,
     variances: Annotated[
-        list[str] | None, Option(metavar="TERM~TERMS", help="What shifts its variance.")
+        list[str] | None, Option(metavar="TERM~TERMS", help="What shifts a random term's variance.")
     ] = None,
     correlated: Annotated[
         bool, Option("--correlated", help="Let the random coefficients correlate.")
     ] = False,
     random_intercept: Annotated[
-        bool, Option("--random-intercept", help="One for each crash, which its rows share.")
+        bool,
+        Option("--random-intercept", help="Give each crash an intercept, which its people share."),
     ] = False,
     periods: Annotated[
         list[int] | None,
@@ -279,7 +344,12 @@ def logit(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Fit a logit of severity on terms of your choice, with random parameters if you wish."""
+    """Fit a logit of severity, with random parameters if you wish.
+
+    \b
+    Example:
+      crashsev logit crashes.csv --terms "light + speed_limit" --random speed_limit --out logit
+    """
     from crashsev.cli.logit import logit, shifters
     from crashsev.effects.logit_model import Specification
 
@@ -290,7 +360,12 @@ def logit(
 
 @with_a_source
 def audit(sources: Sources, options: dict[str, Any], as_json: Json = False) -> None:
-    """Say why a score on this data may be too good."""
+    """Look for leaks, which make a model's scores too good.
+
+    \b
+    Example:
+      crashsev audit crashes.csv
+    """
     from crashsev.api import audit
 
     found = audit(sources, **options)
@@ -300,9 +375,11 @@ def audit(sources: Sources, options: dict[str, Any], as_json: Json = False) -> N
 @app.command()
 def compare(
     rev_a: Annotated[
-        str | None, Argument(help="A git revision or a DVC experiment.  [default: HEAD]")
+        str | None, Argument(help="A git revision or a DVC experiment. The default is HEAD.")
     ] = None,
-    rev_b: Annotated[str | None, Argument(help="Another.  [default: workspace]")] = None,
+    rev_b: Annotated[
+        str | None, Argument(help="Another one. The default is the workspace.")
+    ] = None,
     against: Annotated[
         str | None,
         Option(
@@ -315,7 +392,12 @@ def compare(
     ] = None,
     model: Annotated[str | None, Option(help="Look at this model alone, such as best.")] = None,
 ) -> None:
-    """Say whether each change in the metrics is more than noise."""
+    """Say whether a change in the metrics is more than noise.
+
+    \b
+    Example:
+      crashsev compare main workspace --fail-if-worse ksi_auc
+    """
     from crashsev.cli.compare import compare, compare_against
 
     if against is None:

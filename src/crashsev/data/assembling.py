@@ -116,7 +116,8 @@ class Assembler:
         ):
             head.append(more)
         main = self.declaration.table
-        kinds, forms = self._look(main, self.named(main, text.stack(head)))
+        is_whole = sum(map(text.n_rows, head)) < spelling.EVIDENCE_ROWS
+        kinds, forms = self._look(main, self.named(main, text.stack(head)), is_whole)
         for batch in (self.named(main, one) for one in chain(head, batches)):
             yield batch, self.finish(spelling.rewrite(batch, kinds, forms))
 
@@ -164,8 +165,13 @@ class Assembler:
         joined = [link.table for link in self.links if not link.many and self.format.is_national]
         return [self.declaration.table, *joined]
 
-    def _look(self, name: str, table: Table) -> tuple[dict[str, Kind], dict[str, Notation]]:
-        """By header, the kinds and forms of the columns that need rewriting."""
+    def _look(
+        self, name: str, table: Table, is_last: bool = False
+    ) -> tuple[dict[str, Kind], dict[str, Notation]]:
+        """By header, the kinds and forms of the columns that need rewriting.
+
+        If the table `is_last`, no later rows need the form of a column that is plain already.
+        """
         d, kinds, declared = self.declaration, dict[str, Kind](), dict[str, str]()
         wanted = {field: self.format.kinds.get(field) for field in self.needs(name)}
         for column, kind in _kinds(d).items():
@@ -178,6 +184,11 @@ class Assembler:
             ):
                 kinds[header] = kind_of
                 declared[header] = column if name == d.table else f"{name}: {column}"
+        kinds = {
+            n: k for n, k in kinds.items() if not (is_last and spelling.is_settled(table[n], k))
+        }
+        if not kinds:
+            return {}, {}
         usual = Notation(day_first=self.format.day_first).model_copy(
             update=d.options.model_dump(exclude_none=True)
         )

@@ -1,7 +1,8 @@
 """Who was hurt, in a few plain groups, and those whom a linked table lists one by one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -21,6 +22,7 @@ from crashsev.schema.spelling import row_numbers
 NO_MODE = len(lexicon.MODES)
 _OCCUPANT = lexicon.MODES.index("occupant")
 _READ = (Meaning.INJURY, Meaning.ROAD_USER, Meaning.VEHICLE_TYPE, Meaning.AGE, Meaning.PARTY_ID)
+_FEW = 0.01  # With no more people whose mode is open, their vehicles are not looked up.
 _OLDEST = 110  # A larger age is a code for "unknown".
 
 
@@ -54,7 +56,7 @@ class Casualties:
             keys = distinct_keys(ours)
             row = np.append(first_by(find(ours, keys), len(keys), np.zeros(len(ours))), -1)
             users = [own[name] for name in _having(d, link.table, own, Meaning.ROAD_USER)]
-            mode = own_modes(users, _vehicle_types(d, link, links, parties), len(rank))
+            mode = own_modes(users, partial(_vehicle_types, d, link, links, parties), len(rank))
             age = (ages(own[name]) for name in _having(d, link.table, own, Meaning.AGE))
             adjusted = (row_numbers(own[name]) for name in _adjusted(d) if name in own)
             unknown = np.full(len(rank), np.nan)
@@ -105,12 +107,14 @@ def modes(column: Text) -> np.ndarray:
     return np.array(list(map(mode_of, text.levels(column))), np.int8)[text.codes(column)]
 
 
-def own_modes(users: Iterable[Text], vehicles: Sequence[Text], n: int) -> np.ndarray:
+def own_modes(users: Iterable[Text], vehicles: Callable[[], Sequence[Text]], n: int) -> np.ndarray:
     """A driver's or a passenger's is that of their vehicle, so a motorcyclist is no "Driver"."""
     # A column that is mostly blank is about somebody else, such as a pedestrian who was hit.
     told = [mode for mode in map(modes, users) if np.mean(mode < NO_MODE) > 0.5]
     found = np.full(n, NO_MODE, np.int8)
-    for mode in (*told, *map(modes, vehicles[:1])):
+    for mode in told:
+        found = np.where(found < _OCCUPANT, found, np.minimum(found, mode))
+    for mode in map(modes, vehicles()[:1] if np.mean(found >= _OCCUPANT) > _FEW else ()):
         found = np.where(found < _OCCUPANT, found, np.minimum(found, mode))
     return found
 

@@ -135,7 +135,12 @@ def clean_assembled(
 ) -> Records:
     records = labelled(declaration, table, notes)
     d, column = declaration, records.table[declaration.target]
-    if absent := [name for name in d.classes if name not in text.used_levels(column)]:
+    absent = [name for name in d.classes if name not in text.used_levels(column)]
+    # A class may well be missing from one mode's crashes, or from one year's.
+    if absent and (d.only or d.since or d.until):
+        sides = d.classes[: d.first_ksi], d.classes[d.first_ksi :]
+        absent = [name for side in sides if set(side) <= set(absent) for name in side]
+    if absent:
         found = quoted([*text.used_levels(column), *records.strange])
         raise InputError(f"no row has {quoted(absent)} in {d.target!r}, which holds {found}")
     if lent and d.borrowed:

@@ -86,6 +86,11 @@ class NewRows:
         self._frames: dict[Path, Any] = {}
         self._unnamed: set[Path] = set()
 
+    @property
+    def is_a_frame(self) -> bool:
+        """Which comes as one batch."""
+        return hasattr(self.rows, "columns")
+
     def batches(self, optional: Iterable[str] = ()) -> Iterator[tuple[NewFile, Table, Table]]:
         """The target's rows as they are in their file, and assembled."""
         d = self.declaration

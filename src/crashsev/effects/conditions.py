@@ -11,29 +11,28 @@ from scipy.special import expit, stdtr
 from crashsev.data.dataset import Dataset
 from crashsev.effects import estimation
 from crashsev.effects.adjustment import held_equal
-from crashsev.effects.estimation import ROUGH
+from crashsev.effects.estimation import Fit, close_enough
 from crashsev.effects.shrinkage import shrink
-from crashsev.effects.terms import Term, Terms, design_of, is_blank
+from crashsev.effects.terms import CaseControl, Term, Terms, is_blank
 from crashsev.evaluation.significance import LEVEL
 from crashsev.io.columns import RARE, Row
 from crashsev.schema.lexicon import is_label
 from crashsev.schema.meanings import Known
 
-# Beyond this many, a sample of the crashes with no KSI row stands for them all.
-_MOST_OTHERS = 50_000
 _STARTS_WITHIN = 3  # Log-odds. A larger estimate is one that ran away, and no help to the next fit.
 _AVERAGED_ROWS = 10_000
 HEADLINES = 3
 _LEAD_LEVEL = 0.1  # Twice the false discovery rate of a finding.
 
 
-def conditions(chosen: Terms, rows: Dataset) -> pd.DataFrame:
+def conditions(chosen: Terms, rows: Dataset, sample: CaseControl, whole: Fit) -> pd.DataFrame:
     """A row for each term that is shown. Its odds ratio and its changes in risk are of one logit.
 
+    `whole` is the logit of KSI on every term, fitted on `sample`.
     A number's `effect` is for one more unit, and its `size` from its lowest band to its highest.
     """
     d, shown = rows.declaration, [term for term in chosen.terms if term.shown]
-    fitted = {id(term): own for term, *own in _adjusted(chosen, rows)}
+    fitted = {id(term): own for term, *own in _adjusted(chosen, rows, sample, whole)}
     estimates, errors, log_odds, weights, held = zip(*(fitted[id(term)] for term in shown))
     spans = np.array([term.span for term in shown])
     shrunk = np.array(shrink(np.array(estimates) * spans, np.array(errors) * spans)).T
@@ -98,27 +97,30 @@ def _is_known(term: Term) -> bool:
 
 
 def _adjusted(
-    chosen: Terms, rows: Dataset
+    chosen: Terms, rows: Dataset, sample: CaseControl, whole: Fit
 ) -> Iterator[tuple[Term, float, float, np.ndarray, np.ndarray, str]]:
     """Each term's coefficient and error, some rows' log-odds without it, their weights, and the
     fields that were held equal. Fields that hold the same ones equal share a model.
     """
-    d, (sample, weight) = rows.declaration, _fewer_others(rows)
+    d, every, clusters = rows.declaration, whole.design, sample.clusters
     fields = list(dict.fromkeys(term.field for term in chosen.terms))
     models: dict[frozenset[str], list[str]] = {}
     for name in fields:
         models.setdefault(
             frozenset([name, *held_equal(name, fields, d, chosen.overlap)]), []
         ).append(name)
-    clusters = replace(rows, inputs={})[sample].clusters
-    every = design_of([term.column[sample] for term in chosen.terms], rows.is_ksi[sample], weight)
-    start = estimation.fit(every, tolerance=ROUGH).params.clip(-_STARTS_WITHIN, _STARTS_WITHIN)
+    slopes, information = whole.params.clip(-_STARTS_WITHIN, _STARTS_WITHIN), -whole.found.hessian
     for included, judged in models.items():
         places = [at for at, term in enumerate(chosen.terms) if term.field in included]
         terms = [chosen.terms[at] for at in places]
-        design = replace(every, X=every.X[:, [0, *np.add(places, 1)]])
-        fit = estimation.maximise(design, start[[0, *np.add(places, 1)]], tolerance=ROUGH)
-        errors = np.linalg.norm(fit.influence(clusters), axis=0).clip(1e-6)
+        design = replace(every, X=every.X[:, kept := [0, *np.add(places, 1)]])
+        # The terms that are kept take up what those that are left out did, as in a linear model.
+        ridge = information[np.ix_(kept, kept)] + np.eye(len(kept))
+        start = np.linalg.solve(ridge, information[kept] @ slopes + slopes[kept])
+        fit = estimation.maximise(design, start, tolerance=close_enough(len(design)))
+        asked = [at for at, term in enumerate(terms, 1) if term.field in judged]
+        errors = np.zeros(len(terms) + 1)
+        errors[asked] = np.linalg.norm(fit.influence(clusters, asked), axis=0).clip(1e-6)
         errors[fit.is_flat] = estimation.MOST_DEVIATION
         some = design[:: len(design) // _AVERAGED_ROWS + 1]
         log_odds, share = some.X @ fit.params, some.weight / some.weight.sum()
@@ -132,15 +134,6 @@ def _adjusted(
                 before = log_odds - some.X[:, own] @ fit.params[own]
                 held = "; ".join(name for name in fields if name in included - {term.field})
                 yield term, fit.params[at], errors[at], before, share, held
-
-
-def _fewer_others(rows: Dataset) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to fit on, and their weights. KSI crashes are scarce, so all of them are kept."""
-    is_other = np.bincount(rows.groups, rows.is_ksi) == 0
-    chance = np.where(is_other, min(1, _MOST_OTHERS / max(1, is_other[rows.groups].sum())), 1)
-    sample = np.flatnonzero((np.random.default_rng(0).random(len(chance)) < chance)[rows.groups])
-    weight = (1 if rows.weight is None else rows.weight) / chance[rows.groups]
-    return sample, weight[sample]
 
 
 def _plain(term: Term, rows: Dataset) -> Row:

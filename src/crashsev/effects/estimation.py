@@ -1,6 +1,6 @@
 """Maximum likelihood by Newton's method, and the covariance of what it finds."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,11 +8,13 @@ import numpy as np
 from scipy.special import logit, xlogy
 
 from crashsev.data.survey import Clusters
-from crashsev.effects.likelihood import Design, Evaluated, evaluate
+from crashsev.effects.likelihood import Design, Evaluated, evaluate, scores, sums
+from crashsev.support.parallel import LARGE
 
 # A random term with this deviation, in log-odds, leaves the other terms next to no say.
 MOST_DEVIATION = 10.0
 EXACT, ROUGH = 1e-9, 1e-4  # Twice the log-likelihood that Newton's next step may still gain.
+_LOOSE = 1.0  # No param is then more than a standard error from the peak, before that step.
 _MOST_STEPS, _HALVINGS = 200, 30
 _LONGEST_STEP = 3.0  # In log-odds.
 _FIRST_DEVIATION = 0.7
@@ -77,11 +79,10 @@ class Fit:
             sizes[: len(sd)] = sd * random.multipliers(own).max(0)
         return sizes * self.scale[places] < AT_ZERO
 
-    def influence(self, clusters: Clusters) -> np.ndarray:
-        """Each cluster's, on the params. Its Gram matrix is their robust covariance."""
-        scores = evaluate(self.params, self.design, self.fineness, clusters.of_row).scores
-        assert scores is not None
-        return clusters.deviations(scores) @ self.inverse
+    def influence(self, clusters: Clusters, on: Sequence[int] | slice = slice(None)) -> np.ndarray:
+        """Each cluster's, on these params. Its Gram matrix is their robust covariance."""
+        by_row = scores(self.params, self.design, self.inverse[:, on], self.fineness)
+        return clusters.deviations(sums(clusters.of_row, by_row))
 
     def statistics(self, n_params: int) -> dict[str, float]:
         """The null model has the classes' shares alone."""
@@ -109,6 +110,11 @@ class Fit:
         if fit.drift < SAME or self.fineness >= _FINEST:
             return fit
         return maximise(self.design, self.params, self.held, fineness=2 * self.fineness).checked()
+
+
+def close_enough(rows: int) -> float:
+    """A report's tolerance. On many rows steps are dear, and the last lands all but exactly."""
+    return ROUGH if rows < LARGE else _LOOSE
 
 
 def fit(design: Design, held: Collection[int] = (), tolerance: float = EXACT) -> Fit:

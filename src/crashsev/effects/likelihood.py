@@ -73,12 +73,9 @@ class Design:
 
 
 class Evaluated(NamedTuple):
-    """`scores` has the gradient's part from each cluster, if those were given."""
-
     value: float
     gradient: np.ndarray
     hessian: np.ndarray
-    scores: np.ndarray | None = None
 
 
 class _Block(NamedTuple):
@@ -89,26 +86,35 @@ class _Block(NamedTuple):
     direction: np.ndarray
 
 
-def evaluate(
-    params: np.ndarray, design: Design, fineness: float = 1, clusters: np.ndarray | None = None
-) -> Evaluated:
-    """`fineness` multiplies the number of nodes. `clusters` numbers each row's from 0."""
+def evaluate(params: np.ndarray, design: Design, fineness: float = 1) -> Evaluated:
+    """`fineness` multiplies the number of nodes."""
 
-    def of_chunk(chunk: tuple[slice, int]) -> tuple[slice, float, np.ndarray, np.ndarray]:
+    def of_chunk(chunk: tuple[slice, int]) -> tuple[float, np.ndarray, np.ndarray]:
         at, nodes = chunk
         if nodes:
-            return at, *_of_crashes(params, design[at], fineness, nodes)
-        return at, *_of_rows(params, design[at], fineness, by_row=clusters is not None)
+            return _of_crashes(params, design[at], fineness, nodes)
+        return _of_rows(params, design[at], fineness)
 
     k = len(params)
     value, gradient, hessian = 0.0, np.zeros(k), np.zeros((k, k))
-    scores = None if clusters is None else np.zeros((clusters.max() + 1, k))
-    for at, own, by_row, curvature in in_threads(of_chunk, _chunks(design, params, fineness)):
+    for own, by_row, curvature in in_threads(of_chunk, _chunks(design, params, fineness)):
         value, gradient, hessian = value + own, gradient + by_row.sum(0), hessian + curvature
-        if clusters is not None and scores is not None:
-            present, cluster = np.unique(clusters[at], return_inverse=True)
-            scores[present] += _sums(cluster, by_row)
-    return Evaluated(value, gradient, hessian, scores)
+    return Evaluated(value, gradient, hessian)
+
+
+def scores(params: np.ndarray, design: Design, onto: np.ndarray, fineness: float = 1) -> np.ndarray:
+    """Each row's part of the gradient, times the matrix `onto`."""
+
+    def of_chunk(chunk: tuple[slice, int]) -> np.ndarray:
+        rows = design[chunk[0]]
+        if nodes := chunk[1]:
+            return _of_crashes(params, rows, fineness, nodes)[1] @ onto
+        found, blocks = _probability(params, rows, fineness)
+        pulls = _pulls(_logarithm(found), blocks, rows.weight)
+        parts = ((X @ onto[at].astype(X.dtype)) * pull[:, None] for X, at, pull in pulls)
+        return reduce(np.add, parts)
+
+    return np.concatenate(list(in_threads(of_chunk, _chunks(design, params, fineness))))
 
 
 def probabilities(params: np.ndarray, design: Design) -> np.ndarray:
@@ -162,20 +168,24 @@ def _chunks(design: Design, params: np.ndarray, fineness: float) -> Iterator[tup
 
 
 def _of_rows(
-    params: np.ndarray, design: Design, fineness: float, by_row: bool
+    params: np.ndarray, design: Design, fineness: float
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """The log-likelihood, its gradient as one row or `by_row`, and its Hessian."""
+    """The log-likelihood, its gradient as one row, and its Hessian."""
     found, blocks = _probability(params, design, fineness)
-    logs = _logarithm(found)
-    hessian = _hessian(params, design, logs, blocks, design.weight)
-    scores = _scores(logs, blocks, design.weight, len(params), by_row)
-    return design.weight @ logs.value, scores, hessian
+    logs, gradient = _logarithm(found), np.zeros((1, len(params)))
+    for X, at, pull in _pulls(logs, blocks, design.weight):
+        gradient[:, at] += pull @ X
+    return (
+        design.weight @ logs.value,
+        gradient,
+        _hessian(params, design, logs, blocks, design.weight),
+    )
 
 
 def _of_crashes(
     params: np.ndarray, design: Design, fineness: float, nodes: int
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """Likewise, where the rows of a crash share an intercept."""
+    """Likewise, with the gradient by row, where the rows of a crash share an intercept."""
     assert design.crash is not None
     (points,), weights = quadrature.grid((nodes,))
     _, first, crash = np.unique(design.crash, return_index=True, return_inverse=True)
@@ -186,10 +196,12 @@ def _of_crashes(
     joint = np.bincount(cell, logs.value).reshape(len(points), -1) + np.log(weights)[:, None]
     whole = np.logaddexp.reduce(joint)
     posterior = np.exp(joint - whole)
-    scores = _sums(cell, _scores(logs, blocks, np.ones(len(cell)), len(params)))
-    scores = scores.reshape(*posterior.shape, -1)
-    mean = np.einsum("nc,nck->ck", posterior, scores)
-    spread = ((scores - mean) * np.sqrt(posterior * weight)[:, :, None]).reshape(-1, len(params))
+    slopes = np.zeros((len(cell), len(params)))
+    for X, at, pull in _pulls(logs, blocks, np.ones(len(cell))):
+        slopes[:, at] += X * pull[:, None]
+    slopes = sums(cell, slopes).reshape(*posterior.shape, -1)
+    mean = np.einsum("nc,nck->ck", posterior, slopes)
+    spread = ((slopes - mean) * np.sqrt(posterior * weight)[:, :, None]).reshape(-1, len(params))
     hessian = _hessian(params, copies, logs, blocks, (posterior * weight).ravel()[cell])
     by_row = np.zeros((len(design), len(params)))
     by_row[first] = mean * weight[:, None]
@@ -286,14 +298,12 @@ def _logarithm(p: Derivatives) -> Derivatives:
     return Derivatives(np.where(p.value < -_TINY, -np.inf, np.log(size)), gradient, hessian)
 
 
-def _scores(
-    logs: Derivatives, blocks: list[_Block], weight: np.ndarray, k: int, by_row: bool = True
-) -> np.ndarray:
-    scores = np.zeros((len(weight) if by_row else 1, k))
+def _pulls(
+    logs: Derivatives, blocks: list[_Block], weight: np.ndarray
+) -> Iterator[tuple[np.ndarray, slice, np.ndarray]]:
+    """Each block's X and params, and the factor that makes a row of X that row's gradient."""
     for X, at, direction in blocks:
-        pull = (weight * np.einsum("na,na->n", logs.gradient, direction)).astype(X.dtype)
-        scores[:, at] += X * pull[:, None] if by_row else pull @ X
-    return scores
+        yield X, at, (weight * np.einsum("na,na->n", logs.gradient, direction)).astype(X.dtype)
 
 
 def _hessian(
@@ -304,7 +314,7 @@ def _hessian(
         bent = np.einsum("nab,nb->na", logs.hessian, direction) * weight[:, None]
         for other in blocks[: number + 1]:
             factor = np.einsum("na,na->n", bent, other.direction).astype(X.dtype)
-            part = (X * factor[:, None]).T @ other.X
+            part = _weighted_product(X, factor, other.X)
             hessian[at, other.at] += part
             hessian[other.at, at] += part.T if other is not blocks[number] else 0
     pull = logs.gradient[:, logs.gradient.shape[1] - len(design.pairs) :] * weight[:, None]
@@ -316,5 +326,12 @@ def _hessian(
     return hessian
 
 
-def _sums(group: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return csr_array((np.ones(len(group)), (group, np.arange(len(group))))) @ values
+def _weighted_product(X: np.ndarray, factor: np.ndarray, other: np.ndarray) -> np.ndarray:
+    if other is X and (factor <= 0).all():  # A symmetric product takes half as long.
+        root = X * np.sqrt(-factor)[:, None]
+        return -(root.T @ root)
+    return X.T @ (other * factor[:, None])
+
+
+def sums(group: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return csr_array((np.ones(len(group), values.dtype), (group, np.arange(len(group))))) @ values

@@ -15,9 +15,9 @@ import scipy
 from crashsev.data.dataset import Dataset
 from crashsev.effects import estimation
 from crashsev.effects.conditions import conditions
-from crashsev.effects.estimation import ROUGH
+from crashsev.effects.estimation import Fit, close_enough
 from crashsev.effects.likelihood import Design, shares
-from crashsev.effects.terms import Term, choose, design_of, enough
+from crashsev.effects.terms import CaseControl, Term, choose, design_of, enough
 from crashsev.evaluation.significance import LEVEL, holm
 from crashsev.preprocessing.splitting import at_most
 
@@ -35,21 +35,26 @@ def effects(rows: Dataset) -> dict[str, pd.DataFrame]:
     tables["fields_left_out"] = pd.DataFrame(chosen.left_out.items(), columns=["field", "reason"])
     if not (terms := chosen.terms):
         return tables
-    binary = design_of([term.column for term in terms], rows.is_ksi, rows.weight)
-    brant = _proportional_odds(terms, binary, rows)
+    sample = CaseControl.of(rows)
+    binary = sample.fit(terms, rows)
+    brant = _proportional_odds(terms, binary, rows, sample)
     failed = brant.index[brant["p_holm"] < LEVEL].tolist() if len(brant) else []
     proportional = [at not in failed for at, term in enumerate(terms) if term.shown]
     free = [at for at in failed if _has_every_class(terms[at], rows)]
     return (
         tables
-        | {"odds_ratios": conditions(chosen, rows).assign(proportional=proportional)}
+        | {
+            "odds_ratios": conditions(chosen, rows, sample, binary).assign(
+                proportional=proportional
+            )
+        }
         | {"proportional_odds": brant.reset_index(drop=True)}
-        | _for_papers(terms, binary, free, rows)
+        | _for_papers(terms, binary, free, rows, sample)
     )
 
 
 def _for_papers(
-    terms: list[Term], binary: Design, free: list[int], rows: Dataset
+    terms: list[Term], binary: Fit, free: list[int], rows: Dataset, sample: CaseControl
 ) -> dict[str, pd.DataFrame]:
     present, y = np.unique(rows.y, return_inverse=True)
     classes, common = [rows.classes[k] for k in present], np.setdiff1d(range(len(terms)), free)
@@ -58,9 +63,13 @@ def _for_papers(
         Z = np.column_stack([-design.X[:, np.add(free, 1).astype(int)], design.X[:, 0]])
         return replace(design, X=design.X[:, common + 1], Z=Z, n_classes=len(classes))
 
-    fit = estimation.fit(ordered(replace(binary, y=y)), tolerance=ROUGH)
+    tolerance, every = close_enough(len(rows)), replace(binary.design, y=y[sample.rows])
+    fit = estimation.fit(ordered(every), tolerance=tolerance)
+    if len(every) < len(rows):  # From the sample's peak, that of all the rows is a step or two.
+        every = design_of([term.column for term in terms], y, rows.weight)
+        fit = estimation.maximise(ordered(every), fit.params, tolerance=tolerance)
     influence = fit.influence(rows.clusters)
-    covariance = influence.T @ influence
+    covariance = (influence.T @ influence).astype(float)
     # A level with no row on one side of a cut has no finite estimate.
     values, errors = np.where(fit.is_flat, np.nan, [fit.params, np.sqrt(covariance.diagonal())])
     at_cuts = np.arange(len(common), len(values)).reshape(len(classes) - 1, -1).T
@@ -72,7 +81,7 @@ def _for_papers(
         for j, cut, at in sorted(places, key=lambda place: place[0])
     )
     z = coefficients["coefficient"] / coefficients["error"]
-    some = binary[:: len(binary) // _AVERAGED_ROWS + 1]
+    some = every[:: len(every) // _AVERAGED_ROWS + 1]
     some = replace(some, X=some.X.copy("F"))
     changes = _changes(terms, some, lambda one: shares(fit.params, ordered(one)))
     return {
@@ -118,7 +127,9 @@ def _changes(
         X[:, own] = kept
 
 
-def _proportional_odds(terms: list[Term], binary: Design, rows: Dataset) -> pd.DataFrame:
+def _proportional_odds(
+    terms: list[Term], binary: Fit, rows: Dataset, sample: CaseControl
+) -> pd.DataFrame:
     """Brant's test, by term's place: has it the same effect in a binary logit at every cut?
 
     It covers the cuts and terms that have enough crashes on both sides.
@@ -127,9 +138,15 @@ def _proportional_odds(terms: list[Term], binary: Design, rows: Dataset) -> pd.D
     uppers = [upper for upper in uppers if enough(np.ones(len(rows), bool), rows, upper)]
     if len(uppers) < 2:
         return pd.DataFrame()
-    fits = [estimation.fit(replace(binary, y=upper * 1), tolerance=ROUGH) for upper in uppers]
+    designs = (replace(binary.design, y=1 * upper[sample.rows]) for upper in uppers)
+    fits = [
+        binary
+        if (one.y == binary.design.y).all()
+        else estimation.fit(one, tolerance=close_enough(len(one)))
+        for one in designs
+    ]
     gaps = np.diff([fit.params[1:] for fit in fits], axis=0)
-    influence = np.diff([fit.influence(rows.clusters)[:, 1:].T for fit in fits], axis=0)
+    influence = np.diff([fit.influence(sample.clusters)[:, 1:].T for fit in fits], axis=0)
     found = {}
     for at, term in enumerate(terms):
         if not term.reference or all(enough(term.column, rows, upper) for upper in uppers):

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
 
 from crashsev.data.dataset import Dataset
+from crashsev.data.survey import Clusters
 from crashsev.effects import estimation
 from crashsev.effects.adjustment import stage
 from crashsev.effects.likelihood import Design
@@ -27,6 +28,7 @@ _SAME = 0.7
 _BENDS = 0.01
 _BAND_ROWS = 100  # For a number's end band to give a plain rate worth quoting.
 _SAMPLE_ROWS = 50_000
+_MOST_OTHERS = 25_000  # Beyond this many, a sample of the crashes with no KSI row stands for all.
 _SIZEABLE_SHARE = 0.005  # A rarer level would make two fields look alike by chance.
 # Of two fields that tell the same, a reader prefers one with few blanks and few levels.
 _FEW_BLANKS, _FEW_TERMS = 0.1, 30
@@ -51,6 +53,8 @@ class Term:
     @cached_property
     def _means(self) -> np.ndarray:
         """Of its column, on each side of the comparison."""
+        if self.reference:
+            return np.array([1.0, 0.0])
         return np.array([self.column[rows].mean() for _, rows in self.compared])
 
     @property
@@ -70,6 +74,29 @@ class Terms(NamedTuple):
     terms: list[Term]
     left_out: dict[str, str]  # Why each other field has no term.
     overlap: Callable[[str, str], float] = lambda *_: 0
+
+
+class CaseControl(NamedTuple):
+    """The `rows` to fit on, with their weights. KSI crashes are scarce, so all of them are kept."""
+
+    rows: np.ndarray
+    weight: np.ndarray
+    clusters: Clusters
+
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        is_other = np.bincount(data.groups, data.is_ksi) == 0
+        chance = np.where(is_other, min(1, _MOST_OTHERS / max(1, is_other[data.groups].sum())), 1)
+        is_drawn = np.random.default_rng(0).random(len(chance)) < chance
+        rows = np.flatnonzero(is_drawn[data.groups])
+        weight = (1 if data.weight is None else data.weight) / chance[data.groups]
+        return cls(rows, weight[rows], replace(data, inputs={})[rows].clusters)
+
+    def fit(self, terms: Sequence[Term], data: Dataset) -> estimation.Fit:
+        """The logit of KSI on all these terms."""
+        columns = [term.column[self.rows] for term in terms]
+        design = design_of(columns, data.is_ksi[self.rows], self.weight)
+        return estimation.fit(design, tolerance=estimation.close_enough(len(design)))
 
 
 def design_of(columns: Sequence[np.ndarray], y: np.ndarray, weight: np.ndarray | None) -> Design:
@@ -139,8 +166,8 @@ def _says_nothing(level: str) -> bool:
 
 def enough(chosen: np.ndarray, rows: Dataset, upper: np.ndarray | None = None) -> bool:
     upper = rows.is_ksi if upper is None else upper
-    sides = (rows.groups[chosen & side][:5000] for side in (upper, ~upper))
-    return all(len(set(groups.tolist())) >= MIN_GROUPS for groups in sides)
+    sides = (rows.groups[np.flatnonzero(chosen & side)[:5000]] for side in (upper, ~upper))
+    return all(len(np.unique(groups)) >= MIN_GROUPS for groups in sides)
 
 
 def _terms(name: str, values: Categories | np.ndarray, rows: Dataset) -> Iterator[Term]:
@@ -174,8 +201,8 @@ def _is_straight(values: np.ndarray, bands: Categories, rows: Dataset) -> bool:
     if not columns:
         return True
     design = design_of([(x - x.mean()) / x.std(), *columns], some.is_ksi, some.weight)
-    fit = estimation.fit(design, tolerance=estimation.ROUGH)
-    bends, influence = fit.params[2:], fit.influence(some.clusters)[:, 2:]
+    fit = estimation.fit(design, tolerance=estimation.close_enough(len(design)))
+    bends, influence = fit.params[2:], fit.influence(some.clusters, slice(2, None))
     statistic = bends @ np.linalg.pinv(influence.T @ influence) @ bends
     return bool(scipy.stats.chi2.sf(statistic, len(bends)) >= _BENDS)
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from crashsev.io import text
@@ -25,10 +24,15 @@ def from_frame(frame: Any, wanted: Wanted) -> Table:
     if len({names[index] for index in chosen}) < len(chosen):
         raise InputError("the data frame has two columns of one name")
     if len(frame) <= _FEW_ROWS:
-        cells = frame.to_numpy(object)
-        cells = np.where(pd.isna(cells), "", cells)
-        return {names[index]: text.from_cells(cells[:, index]) for index in chosen}
+        cells = [_cells(column) for _, column in frame.items()]
+        return {names[index]: text.from_cells(cells[index]) for index in chosen}
     return {names[index]: from_series(frame.iloc[:, index]) for index in chosen}
+
+
+def _cells(column: Any) -> list[Any]:
+    import pandas as pd
+
+    return ["" if pd.isna(cell) is True else cell for cell in column]
 
 
 def from_series(column: Any) -> Text:

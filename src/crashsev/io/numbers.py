@@ -1,6 +1,7 @@
 """Numbers as people type them. Given its column's form, each is read without regard to the rest."""
 
 import re
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
@@ -47,11 +48,12 @@ def is_plain(column: Text) -> bool:
 
 
 def _cast(spelt: pa.Array) -> pa.Array | None:
+    with suppress(pa.ArrowInvalid):
+        return spelt.cast(pa.float64())
     no_number = pc.or_(pc.equal(spelt, ""), pc.ascii_is_alpha(spelt))
-    try:
-        return pc.if_else(no_number, None, spelt).cast("float64")
-    except pa.ArrowInvalid:
-        return None
+    with suppress(pa.ArrowInvalid):
+        return pc.if_else(no_number, None, spelt).cast(pa.float64())
+    return None
 
 
 def without_units(column: Text) -> tuple[Text, np.ndarray]:

@@ -29,6 +29,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
 
     `shallow` trees allow fewer interactions, which suits data with little signal. With `ksi_only`,
     extremely randomised trees learn KSI alone, and each side's classes keep their shares of it.
+    If it is also `nested`, shallow trees learn those shares, each side from its own rows.
     Given `rounds` that were tuned on `sized_for` rows, the trees keep the size that those had.
     `params` are LightGBM's own, under any of their aliases, and replace our choices.
     """
@@ -36,6 +37,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
     class Saved(State):
         shallow: bool
         ksi_only: bool = False
+        nested: bool = False
         first_ksi: int = 1
         rounds: int | None
         sized_for: int | None = None
@@ -46,6 +48,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
         prior_: Vector
         trees_: str
         tuned_: dict[str, int]
+        within_: list[Any] = []
 
     def __init__(
         self,
@@ -56,6 +59,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
         ksi_only: bool = False,
         first_ksi: int = 1,
         sized_for: int | None = None,
+        nested: bool = False,
         **params: Any,
     ) -> None:
         self.shallow = shallow
@@ -65,6 +69,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
         self.ksi_only = ksi_only
         self.first_ksi = first_ksi
         self.sized_for = sized_for
+        self.nested = nested
         self.params = params
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -99,13 +104,23 @@ class Boosting(ClassifierMixin, BaseEstimator):
             raise InputError(f"LightGBM refused its params: {error}") from error
         self.trees_ = booster.model_to_string()
         self.__dict__.pop("_booster", None)
+        self.within_: list[Boosting] = []
+        for side in (self.classes_[self._learned == one] for one in (0, 1) if self.nested):
+            if len(side) > 1:
+                own = Boosting(shallow=True, random_state=self.random_state)
+                at, held = np.isin(self.classes_[y], side), validation and _among(side, *validation)
+                weight = None if sample_weight is None else sample_weight[at]
+                self.within_.append(own.fit(X[at], self.classes_[y[at]], held, weight))
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         threads = _ONE_THREAD if len(X) < _FEW_TO_SCORE else _ALL_THREADS
         p = np.asarray(self._booster.predict(X, num_threads=threads))
         p, learned = p if p.ndim == 2 else np.column_stack([1 - p, p]), self._learned
-        return p[:, learned] * (self.prior_ / np.bincount(learned, self.prior_)[learned])
+        shares = np.tile(self.prior_ / np.bincount(learned, self.prior_)[learned], (len(X), 1))
+        for own in self.within_:
+            shares[:, np.isin(self.classes_, own.classes_)] = own.predict_proba(X)
+        return p[:, learned] * shares
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(1)]
@@ -179,6 +194,13 @@ class Boosting(ClassifierMixin, BaseEstimator):
             "feature_fraction": 0.8 if X.shape[1] < _WIDE_LARGE else 0.3,
             "num_threads": _ALL_THREADS,
         }
+
+
+def _among(
+    classes: np.ndarray, X: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
+    at = np.isin(y, classes)
+    return (X[at], y[at]) if at.any() else None
 
 
 def _under_main_names(params: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ The params are `coef`, and then the cuts. It serves prediction, which needs no e
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit, logit
 
 from crashsev.support.errors import warn_unconverged
@@ -15,6 +16,7 @@ _CHUNK_CELLS = 2**19
 _MAX_STEPS = 50
 _CONVERGED = 1e-4  # Twice the log-likelihood that Newton's next step would gain.
 _LEAST_STEP = 1e-9
+_WIDE = 1000  # Columns. The cost of solving for a step grows with the cube of their number.
 
 
 class Design(NamedTuple):
@@ -46,11 +48,9 @@ def maximise(params: np.ndarray, rows: Design, penalty: float) -> np.ndarray:
     def objective(trial: np.ndarray) -> float:
         return log_likelihood(trial, rows) - ridge @ trial**2 / 2
 
-    current = objective(params)
+    current, is_wide = objective(params), len(params) > max(_WIDE, len(rows.y) / 4)
     for _ in range(_MAX_STEPS):
-        gradient, information = _derivatives(params, rows)
-        gradient -= ridge * params
-        step = np.linalg.solve(information + np.diag(ridge), gradient)
+        gradient, step = (_iterated_step if is_wide else _solved_step)(params, rows, ridge)
         if gradient @ step < _CONVERGED:
             return params + step
         while (
@@ -93,25 +93,55 @@ def _row_derivatives(params: np.ndarray, rows: Design) -> tuple[np.ndarray, ...]
     return b - a, upper * a[:, None] - lower * b[:, None], upper, lower, *curvature
 
 
-def _derivatives(params: np.ndarray, rows: Design) -> tuple[np.ndarray, np.ndarray]:
-    """The log-likelihood's gradient, and minus its Hessian."""
+class _Curvature(NamedTuple):
+    """Minus the Hessian is `[[root.T @ root, mixed], [mixed.T, of_cuts]]`."""
+
+    root: np.ndarray
+    mixed: np.ndarray
+    of_cuts: np.ndarray
+
+
+def _derivatives(params: np.ndarray, rows: Design, at: slice) -> tuple[np.ndarray, _Curvature]:
+    """Of these rows' log-likelihood."""
+    of_score, of_cuts, upper, lower, *curvature = _row_derivatives(params, chunk := rows.chunk(at))
+    x, w = chunk.X, chunk.weight
+    uu, ll, ul = ((w * part)[:, None] for part in curvature)
+    gradient = np.concatenate([(w * of_score) @ x, w @ of_cuts])
+    by_upper, by_lower = uu * upper + ul * lower, ul * upper + ll * lower
+    mixed = x.T @ -(by_upper + by_lower)
+    x = rows.X[at]  # In float32, its products take half as long, and find the same peak.
+    root = x * np.sqrt(np.maximum(uu + ll + 2 * ul, 0)).astype(np.result_type(x, np.float32))
+    return gradient, _Curvature(root, mixed, upper.T @ by_upper + lower.T @ by_lower)
+
+
+def _solved_step(
+    params: np.ndarray, rows: Design, ridge: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The penalised gradient, and Newton's step."""
 
     def of_chunk(at: slice) -> tuple[np.ndarray, np.ndarray]:
-        of_score, of_cuts, upper, lower, *curvature = _row_derivatives(
-            params, chunk := rows.chunk(at)
-        )
-        x, w = chunk.X, chunk.weight
-        uu, ll, ul = ((w * part)[:, None] for part in curvature)
-        gradient = np.concatenate([(w * of_score) @ x, w @ of_cuts])
-        by_upper, by_lower = uu * upper + ul * lower, ul * upper + ll * lower
-        mixed = x.T @ -(by_upper + by_lower)
-        x = rows.X[at]  # In float32, its products take half as long, and find the same peak.
-        x = x * np.sqrt(np.maximum(uu + ll + 2 * ul, 0)).astype(np.result_type(x, np.float32))
-        of_both = upper.T @ by_upper + lower.T @ by_lower
-        return gradient, np.block([[x.T @ x, mixed], [mixed.T, of_both]])
+        gradient, (root, mixed, of_cuts) = _derivatives(params, rows, at)
+        return gradient, np.block([[root.T @ root, mixed], [mixed.T, of_cuts]])
 
     gradient, information = np.zeros(len(params)), np.zeros((len(params), len(params)))
     for slope, curvature in in_threads(of_chunk, rows.chunks()):
         gradient += slope
         information += curvature
-    return gradient, information
+    gradient -= ridge * params
+    return gradient, np.linalg.solve(information + np.diag(ridge), gradient)
+
+
+def _iterated_step(
+    params: np.ndarray, rows: Design, ridge: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same by conjugate gradients, which never form the Hessian."""
+    gradient, (root, mixed, of_cuts) = _derivatives(params, rows, slice(None))
+
+    def times(vector: np.ndarray) -> np.ndarray:
+        coef, cuts = np.split(vector, [len(mixed)])
+        of_coef = (root @ coef.astype(root.dtype)) @ root + mixed @ cuts
+        return np.concatenate([of_coef, coef @ mixed + of_cuts @ cuts]) + ridge * vector
+
+    gradient -= ridge * params
+    information = LinearOperator((len(params), len(params)), times, dtype=float)
+    return gradient, cg(information, gradient, rtol=0.01)[0]

@@ -29,7 +29,7 @@ def probabilities(estimator: Any, X: np.ndarray, n_classes: int) -> np.ndarray:
         X = X.astype(float)
     if hasattr(estimator, "predict_proba"):
         known = np.asarray(estimator.predict_proba(X))
-        if not ((known >= -1e-9).all() and np.allclose(known.sum(1), 1, atol=1e-3)):
+        if not ((known >= -1e-9).all() and (np.abs(known.sum(1) - 1) <= 1e-3).all()):
             raise InputError(
                 f"{type(estimator).__name__}.predict_proba should give each row probabilities of 0 "
                 "or more that sum to 1"

@@ -191,10 +191,7 @@ class InputChecks:
 
     def _fault(self, name: str, column: str, file: NewFile, tally: _Tally) -> str | None:
         key = self.declaration.column(column).source
-        now, then = (
-            _SAME_UNITS.get(singular(unit), singular(unit))
-            for unit in (f.get(key, Notation()).unit for f in (file.forms, self.declaration.forms))
-        )
+        now, then = (_unit(forms.get(key)) for forms in (file.forms, self.declaration.forms))
         if now and then and now != then:
             return f"is in {now}, but was in {then} in training"
         if tally.rows < _ENOUGH_ROWS:
@@ -234,6 +231,11 @@ class InputChecks:
         field = self.fields[name]
         assert isinstance(field, Standardised)
         return f"its training range of {field.low:g} to {field.high:g}"
+
+
+def _unit(form: Notation | None) -> str:
+    unit = singular(form.unit) if form and form.unit else ""
+    return _SAME_UNITS.get(unit, unit)
 
 
 def _is_far(values: np.ndarray, beyond: np.ndarray, field: Standardised) -> np.ndarray:

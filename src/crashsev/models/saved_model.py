@@ -228,7 +228,8 @@ class Model:
             doing(f"Scoring, at row {checks.rows:,}")
             return raw, assembled, scored, inputs
 
-        for raw, assembled, scored, inputs in one_ahead(starmap(prepared, rows.batches(extra))):
+        batches = starmap(prepared, rows.batches(extra))
+        for raw, assembled, scored, inputs in batches if rows.is_a_frame else one_ahead(batches):
             yield Scored(raw, assembled, scored, inputs, self.ensemble.predict_proba(inputs))
         for file, tally in checks.tallies.items():
             reason = max(skipped, key=lambda reason: skipped[reason][file])

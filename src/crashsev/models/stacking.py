@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -16,7 +17,7 @@ from crashsev.preprocessing import splitting
 from crashsev.preprocessing.encoding import Encoding
 from crashsev.preprocessing.prepared import Prepared, prepare
 from crashsev.preprocessing.splitting import at_most
-from crashsev.preprocessing.target_encoding import fit_target_encodings
+from crashsev.preprocessing.target_encoding import fit_target_encodings, with_target_encodings
 from crashsev.settings.methods import Method
 from crashsev.settings.sections import Settings
 from crashsev.support.errors import InputError
@@ -25,6 +26,8 @@ from crashsev.support.errors import InputError
 ENOUGH_OUT_OF_FOLD = 10_000
 # The final fit takes as many rows as fill a matrix of this size: 2 GB.
 MAX_CELLS = 500_000_000
+# From this many rows, a refit on the few that were held out adds next to nothing.
+FITTED_ONCE = 80_000
 _LEAST_WEIGHT = 0.05  # Of the top one. A candidate with less is dropped.
 _STOPPING = 0.15  # Of a fold's training rows.
 _ENOUGH_TO_STOP = 200  # KSI crashes among those.
@@ -46,6 +49,15 @@ def stack(
     candidates = _with_distinct_names(candidates)
     goal = DecisionRule(settings.best.rule, settings.best.recall_floor, costs)
     sample = at_most(train, settings.max_rows, settings.seed)
+    scales = resampler.name == "none" and all(one.can("scalable") for one in candidates)
+    if scales:
+        width = Encoding.fit(sample.inputs, _OWN_COLUMNS).width
+        train = at_most(train, MAX_CELLS // width, settings.seed)
+    if scales and len(train) >= FITTED_ONCE:
+        members, held = _fit_once(train, candidates, resampler, settings)
+        parts = [members, *filter(None, [borrowed])]
+        raw = np.concatenate([part.predict_proba(held.inputs) for part in parts])
+        return Ensemble.calibrate(parts, raw, held, goal)
     held, own, tuned = _cross_validate(sample, candidates, resampler, settings)
     lent = borrowed.predict_proba(held.inputs) if borrowed else own[:0]
     pools = NestedCalibrator.fit(np.concatenate([own, lent]), held)
@@ -53,14 +65,35 @@ def stack(
     useful = (weights > _LEAST_WEIGHT * weights.max(1, keepdims=True)).any(0)[: len(candidates)]
     useful[0] |= not (useful.any() or borrowed)
 
-    if resampler.name == "none" and all(candidate.can("scalable") for candidate in candidates):
-        width = Encoding.fit(sample.inputs, _OWN_COLUMNS).width
-        sample = at_most(train, MAX_CELLS // width, settings.seed)
     chosen = [model for model, is_useful in zip(tuned, useful) if is_useful]
-    parts = _fit_members([sample], chosen, resampler, settings, stopping=False) if chosen else []
+    final = [train if scales else sample]
+    parts = _fit_members(final, chosen, resampler, settings, stopping=False) if chosen else []
     if borrowed:
         parts.append(borrowed)
     return Ensemble.calibrate(parts, np.concatenate([own[useful], lent]), held, goal, refitted=True)
+
+
+def _fit_once(
+    train: Sample, candidates: Sequence[Method], resampler: Method, settings: Settings
+) -> tuple[Members, Sample]:
+    """The candidates, and the rows that were held out to stop them and to calibrate them."""
+    # Trees for KSI, and small ones within each side, do as well as trees for every class.
+    if any(model.name == "ksi_boost" for model in candidates):
+        candidates = [
+            model.with_params({"nested": True}) if model.name == "ksi_boost" else model
+            for model in candidates
+            if model.name != "lightgbm"
+        ]
+    share = ENOUGH_OUT_OF_FOLD / len(train)
+    kept, held = (
+        train[rows] for rows in splitting.stratified(train.y, train.groups, share, settings.seed)
+    )
+    rates, rated = fit_target_encodings(kept.without_rare_levels())
+    to_stop_on = replace(held, inputs=with_target_encodings(rates, held.inputs))
+    prepared = prepare(rated, to_stop_on, settings, resampler, _OWN_COLUMNS)
+    fitted = fit_each([(model, prepared) for model in candidates], resampler, settings.seed)
+    estimators = {model.name: own for model, own in zip(candidates, fitted)}
+    return Members(prepared.encoding, estimators, train.n_classes, rates), held
 
 
 def _with_distinct_names(candidates: Sequence[Method]) -> list[Method]:

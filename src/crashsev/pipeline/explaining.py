@@ -37,7 +37,9 @@ def explain(files: StageFiles, settings: Settings) -> None:
     model, test = load_model(files.model), train_test(files.audit)[1]
     source = loaded(files.audit)
     tables = explanations(source, model.ensemble, [(model.ensemble, test)])
-    tables |= describe(source[visible(source.data, settings.split)])
+    seen = source[visible(source.data, settings.split)]
+    with blas_threads_for(len(seen.data)):
+        tables |= effects(seen.data.without_rare_levels()) | describe(seen)
     hand_on(files.audit, files.explanation, "raw.parquet")
     save_tables(files.explanation / "tables.json", tables)
     write_json(files.explanation / "card.json", asdict(model.card))
@@ -64,7 +66,7 @@ def _with_keys(shap: pd.DataFrame, source: LoadedData) -> pd.DataFrame:
 
 
 def describe(source: LoadedData, roads: CentreLines | None = None) -> dict[str, pd.DataFrame]:
-    """All that a report says of the records themselves. No model is tested here."""
+    """What a report says of the records themselves, apart from their effects."""
     doing("Ranking places and conditions")
     data, table = source.data.without_rare_levels(), source.every_column()
     tables = {
@@ -73,8 +75,7 @@ def describe(source: LoadedData, roads: CentreLines | None = None) -> dict[str, 
         "years": pd.DataFrame(tallies.years(data, table)),
         "not_inputs": pd.DataFrame(_not_inputs(source).items(), columns=["column", "reason"]),
     }
-    with blas_threads_for(len(data)):
-        return effects(data) | tables | plan(source, table, roads)
+    return tables | plan(source, table, roads)
 
 
 def _not_inputs(source: LoadedData) -> dict[str, str]:

@@ -1,8 +1,15 @@
 """One whole run in memory, as `crashsev.fit` makes it, from the steps that the stages take."""
 
+from collections.abc import Callable
+from functools import partial
+
+import joblib
+import pandas as pd
+
 from crashsev.auditing.findings import Finding, audit, held_back
 from crashsev.auditing.leaks import screen
 from crashsev.data.loaded import LoadedData
+from crashsev.effects.tables import effects
 from crashsev.evaluation.summary import summarise
 from crashsev.models.best import borrowable
 from crashsev.models.saved_model import Model
@@ -13,7 +20,7 @@ from crashsev.preprocessing.splitting import TrainTestPlan, visible
 from crashsev.safety.centre_lines import CentreLines
 from crashsev.settings.sections import Settings
 from crashsev.support.errors import InputError, quoted
-from crashsev.support.parallel import blas_threads_for
+from crashsev.support.parallel import blas_threads_for, in_threads
 from crashsev.support.progress import doing
 
 
@@ -21,7 +28,7 @@ def run(
     source: LoadedData,
     plan: TrainTestPlan,
     settings: Settings,
-    call: str,
+    command: str,
     verbose: bool,
     roads: CentreLines | None,
 ) -> Result:
@@ -42,10 +49,19 @@ def run(
                     "Give the original rows, and to resample safely, add -S best.resampler=smote."
                 )
                 raise InputError(f"{finding.message} {advice}")
-        described = describe(seen, roads)
         best, predictions, trials, missed = run_trials(source, screened, plan, settings)
+
+        def all_but_effects() -> dict[str, pd.DataFrame]:
+            tables = summarise(predictions) | explanations(screened, best, trials)
+            return tables | describe(seen, roads)
+
+        # The effects are nearly all matrix products, which leave Python free for the rest.
         doing("Scoring the models")
-        tables = summarise(predictions) | explanations(screened, best, trials) | described
+        jobs: list[Callable[[], dict[str, pd.DataFrame]]] = [
+            partial(effects, seen.data.without_rare_levels()),
+            all_but_effects,
+        ]
+        of_effects, tables = in_threads(lambda job: job(), jobs, joblib.cpu_count())
     if missed:
         message = (
             f"The screen left out {quoted(missed)} given all the rows, but not in every fold. The "
@@ -62,9 +78,9 @@ def run(
         train=train,
         test=screened.data[plan.tested],
         predictions=predictions,
-        tables=tables,
+        tables=tables | of_effects,
         findings=findings,
-        command=call,
+        command=command,
         labels=settings.labels(),
         split=settings.split,
         roads=roads,

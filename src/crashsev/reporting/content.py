@@ -23,6 +23,7 @@ from crashsev.settings.sections import Split
 from crashsev.support.errors import plural
 
 _PLOTTED_FIELDS = 10
+_NOT_LISTED = ("shap", "roc", "precision_recall")  # These long tables are only drawn.
 _RISES_NAMED = 2
 
 
@@ -60,7 +61,9 @@ class Report:
 
 def content(report: Report) -> dict[str, Any]:
     d, tested, tables = report.rows.declaration, report.predictions, report.tables
-    rows = {name: table.to_dict("records") for name, table in tables.items()}
+    rows = {
+        name: table.to_dict("records") for name, table in tables.items() if name not in _NOT_LISTED
+    }
     scores: dict[RunName, Row] = {report.best: {}}
     for row in rows["scores"]:
         bounds = {end: np.nan if row[end] is None else row[end] for end in ("value", "low", "high")}
@@ -124,16 +127,15 @@ def _plan(rows: dict[str, list[Row]]) -> Row:
     years, notes = by_year.get((trends.ALL, trends.ALL), []), defaultdict(list)
     for row in rows["plan_notes"]:
         notes[row["part"]].append(row["note"])
-    span = "–".join(dict.fromkeys(str(row["year"]) for row in years[:1] + years[-1:]))
-    if len(years) == 2 and years[1]["year"] - years[0]["year"] > 1:
-        span = span.replace("–", " and ")
-    where = f" in {notes['area'][0]}" if notes["area"][0] else ""
+    recent = [row for row in groups if row["aspect"] == trends.RECENT]
+    groups = [row for row in groups if row["aspect"] != trends.RECENT]
     rising = [row for row in groups if not pd.isna(row["low"]) and row["low"] > 0]
     return {
         name: rows[name] for name in ("sites", "sites_cautions", "corridors", "corridors_check")
     } | {
-        "title": f"Road safety{where}" + f", {span}" * bool(span),
+        "title": notes["title"][0],
         "total": total,
+        "recent": [row for row in recent if not pd.isna(row["change"])],
         "years": years,
         "by_year": by_year,
         "groups": _by(groups, "aspect"),

@@ -56,10 +56,13 @@ def field(name: str) -> str:
 
 
 def explained(name: str, meaning: str) -> str:
-    """For the middle of a sentence, with its meaning if it does not say so: `vma (speed limit)`."""
-    spelt, words = lower_first(field(name)), meaning.replace("_rural", " or rural").split("_")
-    says_so = any(word in spelt.lower() for word in " ".join(words).split() if word != "or")
-    return spelt if says_so else f"{spelt} ({' '.join(words)})"
+    """For the middle of a sentence, with its meaning if it does not say so: `speed limit (vma)`."""
+    spelt, words = lower_first(field(name)), meaning.replace("_rural", "_or_rural").split("_")
+    if meaning == "involves":
+        mode = lexicon.mode(name)
+        words = [*mode.split("_"), "involvement"] if mode else []
+    says_so = any(word in spelt.lower() for word in words if word != "or")
+    return spelt if says_so or not words else f"{' '.join(words)} ({spelt})"
 
 
 def plain_label(label: object) -> str:

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from scipy.special import fdtri
 
 from crashsev.data import periods
-from crashsev.safety.crashes import Crashes
+from crashsev.safety.crashes import Crashes, as_coordinates, in_metres
 from crashsev.safety.ranking import Counts, earlier_around
 from crashsev.safety.schemes import ALL, Schemes
 from crashsev.safety.study_area import LEAST_CRASHES, LEAST_KSI
@@ -47,7 +47,7 @@ class Periods(NamedTuple):
 
 def before_after(crashes: Crashes, schemes: Schemes, radius: float) -> pd.DataFrame:
     """A row for each scheme, and a last one for all those that could be assessed."""
-    metres, nearest = KDTree(crashes.points).query(schemes.points)
+    metres, nearest = (tree := KDTree(crashes.points)).query(schemes.points)
     lacks_years = crashes.recorded[nearest] < 1
     crashes = crashes[(crashes.recorded == 1) & ~np.isnat(crashes.start)]
     crashes = crashes[np.argsort(crashes.start, kind="stable")]
@@ -59,7 +59,14 @@ def before_after(crashes: Crashes, schemes: Schemes, radius: float) -> pd.DataFr
     rest_before, rest_after = rest[when.end], rest[-1] - rest[when.start]
     is_thin = (when.end < LEAST_CRASHES) | (np.minimum(rest_before, rest_after) < LEAST_KSI)
     is_away = metres > max(_OUTSIDE_METRES, radius)
+    swapped = (
+        in_metres(*as_coordinates(schemes.points)[::-1], True)
+        if crashes.in_degrees
+        else schemes.points
+    )
+    is_swapped = is_away & (tree.query(swapped)[0] <= _OUTSIDE_METRES)
     reasons = {
+        "It lies outside the data. Its latitude and longitude seem to be swapped.": is_swapped,
         f"It lies outside the data: no crash is within {_OUTSIDE_METRES / 1000:g} km.": is_away,
         "Its area's records are missing for some years.": lacks_years,
         "It opened outside the data's period: no records are from before.": when.end == 0,

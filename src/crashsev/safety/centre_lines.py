@@ -8,14 +8,13 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import shapely
-from scipy.spatial import KDTree
 
 from crashsev.io import text
 from crashsev.io.folders import members
 from crashsev.io.headers import headers_of
 from crashsev.io.text import Text
 from crashsev.safety.crashes import Crashes, in_metres
-from crashsev.safety.network import REACH, SAMPLE_METRES, NamedPoints
+from crashsev.safety.network import SAMPLE_METRES, NamedPoints
 from crashsev.schema import lexicon
 from crashsev.schema.columns import road_names
 from crashsev.schema.points import MAX_LATITUDE
@@ -68,13 +67,13 @@ class CentreLines:
         """In these crashes' own space."""
         north, east, line = self._coordinates(self.lines, crashes.in_degrees)
         points, line = _sampled(in_metres(north, east, crashes.in_degrees), line, self.path)
-        metres = KDTree(points).query(crashes.points, distance_upper_bound=2 * REACH)[0]
-        if np.mean(metres < np.inf) < _LEAST_SHARE:
+        named = NamedPoints.of(points, self.names.take(self.row[line]), are_drawn=True)
+        if named.are_beside(crashes.points).mean() < _LEAST_SHARE:
             raise InputError(
                 f"hardly any crash is on a line of {self.path}. Check that the file covers the "
                 "same area, and states its coordinate system rightly."
             )
-        return NamedPoints.of(points, self.names.take(self.row[line]), are_drawn=True)
+        return named
 
     def to_draw(self, in_degrees: bool) -> list[np.ndarray]:
         """Points that are north and then east. Of a large network, the lines are simplified."""
@@ -110,7 +109,7 @@ class CentreLines:
             raise InputError(
                 f"{self.path}: row {self.row[line[at]] + 1:,} has the point ({xy[at, 0]:g}, "
                 f"{xy[at, 1]:g}), which is no place on Earth. Check that the file states its "
-                "coordinate system rightly."
+                "coordinate system rightly, as a shapefile does in its .prj."
             )
         return y, x, line
 
@@ -123,9 +122,10 @@ def _names(attributes: pa.Table, column: str | None, path: Path) -> Text:
         if not pa.types.is_nested(own.type)
     }
     if not (named := headers_of(table, [column]) if column else road_names(table)):
+        filled = (name for name, own in table.items() if not text.blank(own).all())
         raise Question(
             f"Which column of {path.name} has the roads' names? Give it with --road-name COLUMN. "
-            f"It has {quoted(table, 30) or 'no columns'}."
+            f"Those that are not blank are {quoted(filled, 30) or 'none'}."
         )
     names = text.relabel(table[named[0]], lambda name: " ".join(name.split(";")[0].split()))
     return text.where(lexicon.missing(names)[text.codes(names)], text.blanks(len(names)), names)

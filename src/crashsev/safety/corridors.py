@@ -10,7 +10,7 @@ import shapely
 from crashsev.safety.crashes import Crashes, as_coordinates, street_map
 from crashsev.safety.empirical_bayes import Expected
 from crashsev.safety.naming import UNNAMED
-from crashsev.safety.network import LEAST_PIECES, PIECE_METRES, REACH, NamedPoints, Network
+from crashsev.safety.network import LEAST_PIECES, NEAR, PIECE_METRES, REACH, NamedPoints, Network
 from crashsev.safety.ranking import LEAST_AT_A_PLACE
 from crashsev.safety.selection import OnRoads, choose
 from crashsev.safety.sites import UNTESTED
@@ -20,7 +20,7 @@ from crashsev.schema.keys import first_by
 KM = 20
 LEAST_KM = LEAST_PIECES * PIECE_METRES / 1000
 # How far from a corridor's end a side road may be, in metres, to name that end.
-_SIDE_ROADS = {"": 120, "near ": 400}
+_SIDE_ROADS = {"": 120, "near ": NEAR}
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Corridors:
 
 def corridors(area: StudyArea, km: float = KM, lines_of: StudyArea | None = None) -> pd.DataFrame:
     """Without centre lines, the roads are traced through the crashes `lines_of` a fuller area."""
-    crashes, named = area.crashes, (lines_of or area).named_points()
+    crashes, named = area.crashes, (lines_of or area).named_points
     if not len(named.points):
         raise NoPlaces(
             "the records do not name their roads",
@@ -164,7 +164,7 @@ def check(area: StudyArea, km: float = KM, lines_of: StudyArea | None = None) ->
     if not (halves := area.earlier_and_later()):
         return pd.DataFrame()
     cut, earlier, later = halves
-    network = Network.through((lines_of or area).named_points(before=cut))
+    network = Network.through((lines_of or area).named_before(cut))
     if not (found := Corridors.of(network, earlier, km)):
         return pd.DataFrame()
     row = {
@@ -181,7 +181,7 @@ def in_words(table: pd.DataFrame, checked: pd.DataFrame) -> str:
     said = (
         f"The corridors are {table['length_m'].sum() / 1000:,.1f} km long in all. Within {REACH} m "
         f"of them were {table['ksi'].sum():,} KSI crashes, or {table['share_of_ksi'].sum():.0%} of "
-        "those that have a place."
+        "those that have coordinates."
     )
     if checked.empty:
         return f"{said} {UNTESTED}"

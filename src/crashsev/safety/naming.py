@@ -1,5 +1,6 @@
 """What to call a place, and what stands out there."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -21,8 +22,9 @@ from crashsev.schema.spelling import row_numbers
 from crashsev.schema.values import KINDS_OF_ROAD
 
 UNNAMED = "Unnamed road"
+_JUNCTION = r" [/&] "
 _CHANCE = 0.05  # That anything at all stands out in a whole list of places, if none truly does.
-_RATIO = 1.5
+_RATIO, _SAME = 1.5, 0.8
 # What somebody could act on at one place.
 _CONDITIONS = [Meaning.ROAD_USER, Meaning.VEHICLE_TYPE, Meaning.LIGHT, Meaning.WEATHER]
 _CONDITIONS += [Meaning.SURFACE, Meaning.CRASH_TYPE, Meaning.CAUSE]
@@ -48,19 +50,32 @@ class PlaceNames:
         areas = declaration.columns(varied, Meaning.AREA)
         areas = [n for n in areas if n in format.areas] if format.areas else _worded(table, areas)
         self.areas = sorted(areas, key=lambda name: -varied[name])[:1]
-        self.columns = {
-            name: self._usable(name, crash)
-            for name in (*self.roads, *self.kinds, *self.areas, *self.posts)
-        }
+        self.crash = crash
+        self.columns = {name: self._usable(table[name]) for name in (*self.kinds, *self.areas)}
+        for name in self.posts:
+            is_number = ~np.isnan(row_numbers(table[name]))
+            self.columns[name] = text.where(is_number, table[name], text.blanks(len(crash)))
 
-    def __call__(self, rows: np.ndarray, roads: Sequence[str] = ()) -> str:
-        """These `roads`, or else the two that these rows name most, and their area."""
+    def __call__(self, rows: np.ndarray, roads: Sequence[str] = (), near: str = "") -> str:
+        """These `roads`, or else the two that these rows name most, and their area.
+
+        A place whose road has no name is said to be `near` one that has.
+        """
         named = (road for column in self.roads_of(rows) for road in column.to_pylist() if road)
         most = Counter(named).most_common(2)
         name = " / ".join(roads or [road for road, count in most if count >= most[0][1] / 4])
         posts = [f"post {post}" for n in self.posts if name and (post := self._commonest(n, rows))]
         kinds = (f"{UNNAMED} ({kind})" for n in self.kinds if (kind := self._commonest(n, rows)))
-        return ", ".join(filter(None, [name or next(kinds, UNNAMED), *posts, self.area(rows)]))
+        return ", ".join(
+            filter(
+                None,
+                [
+                    name or next(kinds, UNNAMED) + f" near {near}" * bool(near),
+                    *posts,
+                    self.area(rows),
+                ],
+            )
+        )
 
     def area(self, rows: np.ndarray) -> str:
         """The one that these rows name most, or a blank."""
@@ -73,23 +88,22 @@ class PlaceNames:
 
     @cached_property
     def _roads(self) -> list[Text]:
-        found = [
-            text.relabel(
-                self.columns[name], lambda cell: f"Road {cell}" if cell.isdigit() else cell
-            )
-            for name in self.roads
-        ]
+        found = []
+        for column in (self.table[name] for name in self.roads):
+            # One cell may name both roads of a junction, as in "High Street / Mill Lane".
+            parts = [[*re.split(_JUNCTION, cell), ""] for cell in text.levels(column)]
+            for side in range(1 + any(len(own) > 2 for own in parts)):
+                own = self._usable(text.text(column.indices, [one[side] for one in parts]))
+                found.append(
+                    text.relabel(own, lambda cell: f"Road {cell}" if cell.isdigit() else cell)
+                )
         for pair in (pair for pair in self.format.roads if set(pair) <= self.table.keys()):
             both = text.joined([self.table[field] for field in pair], "|")
             found.append(text.relabel(both, self._numbered))
         return found
 
-    def _usable(self, name: str, crash: np.ndarray) -> Text:
-        column = self.table[name]
-        is_usable = (
-            ~np.isnan(row_numbers(column)) if name in self.posts else common_rows(column, crash)
-        )
-        is_usable &= ~lexicon.missing(column)[text.codes(column)]
+    def _usable(self, column: Text) -> Text:
+        is_usable = common_rows(column, self.crash) & ~lexicon.missing(column)[text.codes(column)]
         kept = text.from_arrow(
             text.where(is_usable, column, text.blanks(len(column))).dictionary_decode()
         )
@@ -140,10 +154,12 @@ class Overrepresentation:
         found, n = np.array([has[crashes].sum() for has in self.marks.values()]), len(crashes)
         p = bdtrc(found - 1, n, self.usual)
         clear = (p < self.level) & (found >= max(3, n / 5)) & (found >= _RATIO * n * self.usual)
-        labels = list(self.marks)
-        # A cyclist and a pedal cycle mark the same crashes, and are one finding.
-        best = {
-            self.marks[labels[i]][crashes].tobytes(): i for i in np.argsort(p)[::-1] if clear[i]
-        }
-        chosen = sorted(best.values(), key=p.__getitem__)[:2]
+        labels, chosen = list(self.marks), dict[int, np.ndarray]()
+        for i in [at for at in np.argsort(p, kind="stable") if clear[at]]:
+            own = self.marks[labels[i]][crashes]
+            # A cyclist and a pedal cycle mark much the same crashes, and are one finding.
+            if len(chosen) < 2 and all(
+                (own & x).sum() < _SAME * (own | x).sum() for x in chosen.values()
+            ):
+                chosen[i] = own
         return "; ".join(f"{labels[i]} ({found[i]} of {n})" for i in chosen)

@@ -19,12 +19,13 @@ from crashsev.io.text import Text
 PIECE_METRES = 100
 LEAST_PIECES = 5  # A shorter stretch is a place, and no corridor.
 REACH = 30  # A crash this many metres from a route is on it.
+BESIDE = 2 * REACH  # A crash that is further from every centre line is on a road that they lack.
+NEAR = 400  # Metres, within which a road can say where a place is.
 SAMPLE_METRES = 20  # Along a centre line.
 _LINKS = 4  # Straight ones to a piece.
 # The widest gap that a road's line crosses: in a drawn one, and between two of its crashes.
 _LINE_GAP, _CRASH_GAP = 60, 600
 _CELL_METRES = 60  # A road's crashes in so small a cell are one point of its line.
-_LEAST_MENTIONS = 3  # A road that fewer crashes name may be a slip of the pen.
 _NEIGHBOURS = 8
 _APART = 1e8  # Metres, on a further axis, between the points of two names.
 
@@ -40,7 +41,10 @@ class NamedPoints:
 
     @classmethod
     def of(cls, points: np.ndarray, names: Text, are_drawn: bool) -> Self:
-        """Spellings that differ only in case are one road. A crash with no road is left out."""
+        """Spellings that differ only in case are one road.
+
+        A crash counts only if another nearby names the same road, or it may be a slip of the pen.
+        """
         road = text.identities(names) + 1
         spelt = dict(
             zip(
@@ -48,11 +52,11 @@ class NamedPoints:
                 names.take(first).to_pylist(),
             )
         )
-        kept = (
-            np.full(len(road), True)
-            if are_drawn
-            else (road > 0) & (np.bincount(road)[road] >= _LEAST_MENTIONS)
-        )
+        kept = np.full(len(road), True)
+        if not are_drawn:
+            lifted = np.column_stack([points, _APART * road])
+            kept = road > 0
+            kept[kept] = KDTree(lifted[kept]).query(lifted[kept], [2])[0][:, 0] <= _CRASH_GAP
         listed = [spelt.get(at, "") for at in range(road.max(initial=0) + 1)]
         return cls(points[kept], road[kept], listed, are_drawn)
 
@@ -61,6 +65,9 @@ class NamedPoints:
         found = np.array(self._tree.query_ball_point(point, metres), int)
         order = np.argsort(np.linalg.norm(self.points[found] - point, axis=1), kind="stable")
         return list(filter(None, dict.fromkeys(self.names[at] for at in self.road[found[order]])))
+
+    def are_beside(self, points: np.ndarray) -> np.ndarray:
+        return self._tree.query(points, distance_upper_bound=BESIDE)[0] < np.inf
 
     @cached_property
     def _tree(self) -> KDTree:
@@ -168,5 +175,5 @@ def _smoothed(line: np.ndarray) -> np.ndarray:
 def _in_pieces(line: np.ndarray) -> np.ndarray:
     along = np.append(0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum())
     n = max(1, round(along[-1] / PIECE_METRES))
-    at = (np.arange(n)[:, None] + np.linspace(0, 1, _LINKS + 1)) * along[-1] / n
+    at = (np.arange(n)[:, None] + np.arange(_LINKS + 1) / _LINKS) * along[-1] / n
     return np.stack([np.interp(at, along, axis) for axis in line.T], axis=-1)

@@ -16,7 +16,7 @@ from crashsev.io import text
 from crashsev.io.columns import UNKNOWN, Categories
 from crashsev.io.text import Table
 from crashsev.schema import lexicon
-from crashsev.schema.meanings import Meaning
+from crashsev.schema.meanings import INJURY_COUNTS, Meaning
 from crashsev.schema.scales import Rank
 from crashsev.schema.spelling import row_numbers
 
@@ -30,7 +30,8 @@ _PEOPLE = (
     "Other drivers and passengers",
     "Other or not known",
 )
-_CRASHES = ("With a pedestrian", "With a cyclist", "With a motorcyclist", "All other crashes")
+_CRASHES = ("With a pedestrian", "With a cyclist", "With a motorcyclist", "Other crashes")
+_BY_MODE = (Meaning.INVOLVES, *INJURY_COUNTS)  # The header says whose, as in `cyclists killed`.
 _MOST_AGE_BANDS = 12
 
 
@@ -101,7 +102,7 @@ def _in_rows(data: Dataset, table: Table) -> Counted | None:
             age = levels.age_bands(casualties.ages(table[name]) if typed is None else typed)
         elif len(typed.labels) <= _MOST_AGE_BANDS:
             age = levels.banded(name, typed, d)
-    groups = _groups(casualties.own_modes(users, vehicles, len(data)), age)
+    groups = _groups(casualties.own_modes(users, lambda: vehicles, len(data)), age)
     adjusted = drift.adjusted_ksi(data, table)
     return Counted(
         "people", np.arange(len(data)), data.is_ksi, _fatal(data, table), groups, adjusted, True
@@ -132,9 +133,11 @@ def _crashes(data: Dataset, table: Table) -> Counted:
         return found
 
     d, mode = data.declaration, np.full(len(data), len(_CRASHES) - 1)
-    for name in d.columns(table, Meaning.ROAD_USER, Meaning.VEHICLE_TYPE, Meaning.INVOLVES):
+    for name in d.columns(
+        table, Meaning.ROAD_USER, Meaning.VEHICLE_TYPE, Meaning.CRASH_TYPE, *_BY_MODE
+    ):
         column, level = table[name], d.column(name).level
-        if level or d.meaning(name) == Meaning.INVOLVES:
+        if level or d.meaning(name) in _BY_MODE:
             says_yes = np.array([lexicon.is_label("yes", one) for one in text.levels(column)])
             has = (row_numbers(column) > 0) | says_yes[text.codes(column)]
             mode = np.minimum(mode, np.where(has, casualties.mode_of(level or name), NO_MODE))

@@ -1,6 +1,7 @@
 """Choosing the stretches of a network with the most KSI crashes to expect per kilometre."""
 
 import heapq
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -103,7 +104,7 @@ def choose(network: Network, score: np.ndarray, metres: float) -> Iterator[np.nd
         start = first[1]
         new = start + np.flatnonzero(is_free[start : start + width])
         # An entry that is out of date has a newer one in the queue.
-        if not np.isclose(entry(start)[0], first[0]) or network.metres[new].sum() > metres:
+        if not math.isclose(entry(start)[0], first[0]) or network.metres[new].sum() > metres:
             continue
         is_free[new], metres = False, metres - network.metres[new].sum()
         yield new

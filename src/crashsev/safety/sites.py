@@ -1,5 +1,7 @@
 """Where to look first: the ranked places, and a check of the ranking on later crashes."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
@@ -7,7 +9,7 @@ from scipy.spatial import KDTree
 from crashsev.safety import ranking
 from crashsev.safety.crashes import street_map
 from crashsev.safety.naming import Overrepresentation
-from crashsev.safety.network import REACH
+from crashsev.safety.network import NEAR, REACH, NamedPoints
 from crashsev.safety.study_area import NoPlaces, StudyArea
 
 TOP, RADIUS = 20, 100
@@ -33,12 +35,13 @@ def sites(area: StudyArea, top: int = TOP, radius: float = RADIUS) -> pd.DataFra
     north, east = (
         values[crashes.row[ranked["centre"]]] for values in (data.latitude, data.longitude)
     )
+    named = area.named_points
     per_year = ranked[["expected", "low", "high"]].to_numpy().T / crashes.years
     found = {
         "rank": ranked.index + 1,
         "latitude": north if crashes.in_degrees else np.nan,
         "longitude": east if crashes.in_degrees else np.nan,
-        "name": [area.names(crashes.row[own], _drawn_roads(area, own)) for own in members],
+        "name": [_name(area, named, own) for own in members],
         "crashes": ranked["crashes"],
         "ksi": ranked["ksi"],
         **dict(zip(("expected_ksi_per_year", "per_year_low", "per_year_high"), per_year.round(4))),
@@ -50,14 +53,18 @@ def sites(area: StudyArea, top: int = TOP, radius: float = RADIUS) -> pd.DataFra
     return pd.DataFrame(found | {"easting": east, "northing": north})
 
 
-def _drawn_roads(area: StudyArea, members: np.ndarray) -> list[str]:
-    """The two centre lines that most of these crashes are on, if there are any."""
-    if not (roads := area.roads):
-        return []
+def _name(area: StudyArea, named: NamedPoints, members: np.ndarray) -> str:
+    """By the two centre lines that most of these crashes are on, or else by their own fields."""
     points = area.crashes.points[members]
-    near = [name for point in points for name in roads.near(point, REACH)]
-    near = near or roads.near(points.mean(0), RADIUS)
-    return pd.Series(near).value_counts().index[:2].tolist()
+    drawn = (
+        Counter(name for at in points for name in named.near(at, REACH))
+        if area.roads
+        else Counter()
+    )
+    nearest = next(iter(named.near(points.mean(0), NEAR)), "")
+    return area.names(
+        area.crashes.row[members], [name for name, _ in drawn.most_common(2)], nearest
+    )
 
 
 def check(area: StudyArea, top: int = TOP, radius: float = RADIUS) -> pd.DataFrame:
@@ -101,6 +108,6 @@ def check_in_words(checked: pd.DataFrame) -> str:
         lead = row["observed"] - row[f"by_{name}"]
         verdict = "which is clearly " + ("fewer" if lead > 0 else "more")
         if abs(lead) <= 1.96 * row[f"error_of_lead_over_{name}"]:
-            verdict = "a difference that may be noise"
+            verdict = "which is not clearly different"
         said.append(f"The places with the most {what} had {row[f'by_{name}']:,.1f}, {verdict}.")
     return " ".join([*said, "Those two figures are averages over the ways to break ties."])

@@ -15,7 +15,7 @@ from crashsev.io.text import Table
 from crashsev.safety.centre_lines import CentreLines
 from crashsev.safety.crashes import Crashes
 from crashsev.safety.naming import PlaceNames
-from crashsev.safety.network import NamedPoints
+from crashsev.safety.network import BESIDE, NamedPoints
 from crashsev.support.errors import InputError, counted
 
 LEAST_CRASHES, LEAST_KSI = 50, 10
@@ -24,6 +24,7 @@ NO_EXPOSURE = (
     "traffic is most."
 )
 PROJECTED = "the coordinates are projected. Name their system with --crs EPSG:CODE"
+_SOME_OFF = 0.1  # So many crashes may be in car parks, or be badly placed.
 _LEAST_YEARS, _EARLIER = 1.9, 5 / 8  # Of a test on later years: five are to judge three.
 
 
@@ -81,11 +82,15 @@ class StudyArea:
         assert self.data.crash is not None
         return PlaceNames(self.table, self.data.declaration, self.data.crash)
 
-    def named_points(self, before: float = np.inf) -> NamedPoints:
-        """The centre lines, or else the crashes before this year, once for each road they name."""
+    @cached_property
+    def named_points(self) -> NamedPoints:
+        """The centre lines, or else the crashes, once for each road that they name."""
+        return self.named_before(np.inf)
+
+    def named_before(self, year: float) -> NamedPoints:
         if self.roads:
             return self.roads
-        crashes = self.crashes[~(self.crashes.year >= before)]
+        crashes = self.crashes[~(self.crashes.year >= year)]
         columns = self.names.roads_of(crashes.row)
         names = text.stack([{"": own} for own in columns])[""] if columns else text.blanks(0)
         return NamedPoints.of(np.tile(crashes.points, (len(columns), 1)), names, are_drawn=False)
@@ -112,6 +117,11 @@ class StudyArea:
         if (crashes.recorded < 1).any():
             found.append(
                 "Where an area's records are missing for some years, its rates are over the others."
+            )
+        if self.roads and (off := 1 - self.roads.are_beside(crashes.points).mean()) > _SOME_OFF:
+            found.append(
+                f"{off:.0%} of the crashes are over {BESIDE} m from every centre line, so no "
+                "corridor can hold them. Check that the lines cover the whole area."
             )
         if (ksi := crashes.is_ksi.sum()) < ENOUGH_CRASHES:
             found.append(f"With only {ksi} KSI crashes, this rests mostly on the slight ones.")

@@ -18,10 +18,12 @@ from crashsev.safety.people import Counted
 from crashsev.schema import scales
 from crashsev.support.errors import joined
 
-ALL = "All"
+ALL, RECENT = "All", "Recent"
 _KSI = "killed or seriously injured"
 LEAST_YEARS = 3  # With two, nothing shows how far the counts scatter around a line.
 _LEAST_KSI = 20  # With fewer, the interval says nothing, and is not to be trusted either.
+_WIDEST = np.log(2)  # An interval from a halving to a doubling each year says nothing.
+_YEARS_FOR_RECENT = 8  # From so many, the later half gets a trend of its own, which may differ.
 _WHOLE_YEAR = 0.97
 # A jump in the KSI share is taken for a change of recording if it is so large and so clear.
 _JUMP, _JUMP_LEVEL, _YEARS_EACH_SIDE = 1.25, 0.01, 2
@@ -74,41 +76,41 @@ def trends(source: LoadedData, table: Table) -> tuple[dict[str, pd.DataFrame], l
     """The tables "trends" and "ksi_by_year", and what was allowed for."""
     data, counts = source.data, people.count(source, table)
     years, found, by_year = Years.of(data, table), list[Row](), list[Row]()
-    assert data.crash is not None
     for aspect, group, own in _groups(counts):
-        weight = 1.0 if data.weight is None else data.weight[own.row]
-        ksi, killed = (
-            own.ksi * weight,
-            (np.nan if own.killed is None else own.killed) * np.ones(len(own.row)) * weight,
-        )
-        judged = ksi if own.adjusted is None else own.adjusted * weight
+        weight = np.ones(len(own.row)) if data.weight is None else data.weight[own.row]
+        values = {"ksi": own.ksi * weight}
+        values["killed"] = weight * (np.nan if own.killed is None else own.killed)
+        values |= {} if own.adjusted is None else {"adjusted_ksi": own.adjusted * weight}
         about = {"aspect": aspect, "group": group, "unit": own.unit}
-        severities = _severities(data) if own.by_target else _KSI
-        sums = {"ksi": ksi, "killed": killed} | (
-            {} if own.adjusted is None else {"adjusted_ksi": judged}
-        )
-        yearly = {name: years.sums(own.row, values) for name, values in sums.items()}
-        by_year += [
-            about
-            | {"year": year, "months": max(1, round(12 * part))}
-            | {n: x[at] for n, x in yearly.items()}
-            for at, (year, part) in enumerate(zip(years.years.tolist(), years.covered))
-        ]
-        change, whole = Change(), years.is_whole
-        if whole.sum() >= LEAST_YEARS and years.sums(own.row, own.ksi)[whole].sum() >= _LEAST_KSI:
-            # People who are hurt together make the counts scatter more than Poisson's.
-            together = (np.bincount(data.crash[own.row], judged) ** 2).sum() / judged.sum()
-            jump = years.jump if own.adjusted is None else None
-            change = yearly_change(
-                years.years[whole], years.sums(own.row, judged)[whole], together, jump
-            )
-        found.append(
-            about
-            | {"severities": severities, "ksi": ksi.sum(), "killed": killed.sum()}
-            | change._asdict()
-        )
+        yearly = {name: years.sums(own.row, each) for name, each in values.items()}
+        for at, year in enumerate(years.years.tolist()):
+            when = {"year": year, "months": max(1, round(12 * years.covered[at]))}
+            by_year.append(about | when | {name: sums[at] for name, sums in yearly.items()})
+        about["severities"] = _severities(data) if own.by_target else _KSI
+        totals = {name: values[name].sum() for name in ("ksi", "killed")}
+        judged, whole = values.get("adjusted_ksi", values["ksi"]), np.flatnonzero(years.is_whole)
+        found.append(about | totals | _change(data, years, own, judged, whole))
+        if aspect == ALL and len(whole) >= _YEARS_FOR_RECENT:
+            later = whole[len(whole) // 2 :]
+            totals = {name: yearly[name][later].sum() for name in totals}
+            recent = {"aspect": RECENT, "group": f"Since {years.years[later[0]]}"}
+            found.append(about | recent | totals | _change(data, years, own, judged, later))
     tables = {"trends": pd.DataFrame(found), "ksi_by_year": pd.DataFrame(by_year)}
-    return tables, list(_notes(years, counts[0]))
+    return tables, list(_notes(years, counts[0], np.isnan(found[0]["change"])))
+
+
+def _change(data: Dataset, years: Years, own: Counted, judged: np.ndarray, at: np.ndarray) -> Row:
+    """Of these values, over the years at these places."""
+    if len(at) < LEAST_YEARS or years.sums(own.row, own.ksi)[at].sum() < _LEAST_KSI:
+        return Change()._asdict()
+    assert data.crash is not None
+    # People who are hurt together make the counts scatter more than Poisson's.
+    together = (np.bincount(data.crash[own.row], judged) ** 2).sum() / judged.sum()
+    has_jump = own.adjusted is None and years.jump and years.jump > years.years[at[0]]
+    counts = years.sums(own.row, judged)[at]
+    return yearly_change(
+        years.years[at], counts, together, years.jump if has_jump else None
+    )._asdict()
 
 
 def yearly_change(
@@ -122,6 +124,8 @@ def yearly_change(
         return Change()
     slopes, errors, dispersion, freedom = _regression(X, counts)
     reach = errors[1] * max(stdtrit(freedom, 0.975) * dispersion**0.5, 1.96 * least_dispersion**0.5)
+    if reach > _WIDEST:
+        return Change()
     return Change(*np.expm1(slopes[1] + np.array([0, -reach, reach])))
 
 
@@ -174,12 +178,14 @@ def _regression(
     return slopes, np.sqrt(np.diag(covariance)), dispersion, freedom
 
 
-def _notes(years: Years, counted: Counted) -> Iterator[str]:
+def _notes(years: Years, counted: Counted, has_none: bool) -> Iterator[str]:
     if not len(years.years):
         yield "A trend needs dates or years, and the records have none."
         return
     if (whole := years.is_whole.sum()) < LEAST_YEARS:
         yield f"A trend needs {LEAST_YEARS} whole years, and the records have {whole or 'none'}."
+    elif has_none:
+        yield "There are too few KSI, or too few years, to tell a trend."
     elif partial := years.years[~years.is_whole].tolist():
         yield f"The trend leaves out {joined(partial)}, as the records cover only some months."
     if years.gaps:

@@ -66,8 +66,9 @@ def unknown_codes(column: Text) -> list[str]:
 
 def stray_codes(values: np.ndarray, low: float, high: float) -> np.ndarray:
     """Which of these numbers stand for "unknown", given the range of the real ones."""
-    beyond = np.unique(values[(values > _well_above(high)) | ((values < 0) & (low >= 0))]).tolist()
-    spelt = (f"{value:.0f}" for value in beyond if value % 1 == 0)
+    if not (is_beyond := (values > _well_above(high)) | ((values < 0) & (low >= 0))).any():
+        return is_beyond
+    spelt = (f"{value:.0f}" for value in np.unique(values[is_beyond]).tolist() if value % 1 == 0)
     codes = [code for code in spelt if _NEGATIVE.fullmatch(code) or _ALL_NINES.fullmatch(code)]
     return np.isin(values, list(map(float, codes)))
 

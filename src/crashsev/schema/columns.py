@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self, get_args
 
 from crashsev.io import text
+from crashsev.io.headers import find_header
 from crashsev.io.text import Table, label_key
 from crashsev.schema import lexicon, national, scales
 from crashsev.schema.declaration import Kind
@@ -163,3 +164,22 @@ def road_names(table: Table) -> list[str]:
     worded = [name for name, column in columns.items() if column.values.matches(r"\pL")]
     bare = [name for name in worded if lexicon.is_a_bare_name(name)]
     return [*(name for name in having(columns, Meaning.ROAD) if name in worded), *bare]
+
+
+def scheme_columns(table: Table) -> dict[str, str | None]:
+    """In a table of schemes, the header of each column that is needed, if just one could be it."""
+    meanings = {
+        "latitude": Meaning.LATITUDE,
+        "longitude": Meaning.LONGITUDE,
+        "opened": Meaning.DATE,
+    }
+
+    def could_be(name: str, header: str) -> bool:
+        is_worded_so = any(word.startswith(name[:4]) for word in lexicon.words(header).split())
+        return is_worded_so or meanings.get(name) in lexicon.header_meanings(header)
+
+    found = {}
+    for name in ("name", *meanings):
+        others = [header for header in table if could_be(name, header)]
+        found[name] = find_header(table, name) or (others[0] if len(others) == 1 else None)
+    return found

@@ -115,6 +115,8 @@ def with_year(table: Table, crash_id: list[str], find: Finder) -> list[str]:
         return 2 * sum(_differ(table, key, name) for name in marks) > len(marks)
 
     key = list(crash_id)
+    if not len(_repeats(table, key)[0]):
+        return key
     if is_shared(key):
         key += [name for name in find(Meaning.YEAR)[:1] if _differ(table, key, name)]
     for name in marks if is_shared(key) else ():

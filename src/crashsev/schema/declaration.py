@@ -83,9 +83,16 @@ class Notation(StrictModel):
 
 class Source(StrictModel):
     credit: str = ""
+    """The data's publisher and licence, for the report."""
     files: list[File] = []
+    """Each has a `path`, which is absolute, beside the declaration, or in the mirror. It may have a
+    `sha256`, `urls`, a `mendeley` listing, and the name of its `table`.
+    """
     dft: DfT | None = None
+    """In place of `files`: an extract of the Department for Transport's, as in the example below.
+    """
     simulate: Simulation | None = None
+    """In place of `files`: made-up crashes, as `{rows, seed}`."""
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
@@ -96,48 +103,99 @@ class Source(StrictModel):
 
 
 class Declaration(Source):
-    """docs/your-data.md describes each key."""
+    """docs/declaration.md is made from the docstrings."""
 
     title: str = "Crash records"
+    """The report's."""
     area: str | None = None
+    """The place's name, for the brief's title."""
     format: str = "plain"
+    """`plain`, `stats19`, `fars`, `crss`, `baac`, `unfallatlas` or `switrs`."""
     table: TableName = "crashes"
+    """The table that holds the target."""
     links: list[Link] = []
+    """For each other table, `{table, on: {our column: its column}, many}`. One that lacks those
+    columns has a link of its own as `through`.
+    """
     link_by_file: bool = False
+    """Whether each table's nth files are linked on their own, as when ids restart each year."""
     row: str = "crash"
+    """What a row is, such as `crash` or `person`."""
     target: str
+    """The severity column."""
     order: list[str] = Field(min_length=2, max_length=MAX_CLASSES)
+    """Its classes, least severe first. `a|b` merges two labels."""
     ksi: str
+    """The least severe class that counts as killed or seriously injured."""
     set_aside: list[str] = []
+    """The target's labels that are no class, which `evaluate` then accepts."""
     counts: dict[str, list[str]] = {}
+    """In place of a severity column: `{class: [the columns that count it]}`."""
     weight: str | None = None
+    """The column of a survey's sampling weights."""
     only: dict[str, list[str]] = {}
+    """`{column: [values]}` of the rows to keep."""
     since: Day | None = None
+    """The first year, month or day to keep."""
     until: Day | None = None
+    """The last."""
     meanings: dict[str, Meaning] = {}
+    """`{column: meaning}`. They supply `group`, `date` and `coordinates` where those are absent. A
+    column with no entry is recognised as usual.
+    """
     renamed: dict[str, dict[str, str]] = {}
+    """`{table: {header in some files: header in this declaration}}`."""
     keep: list[str] = []
+    """Inputs that stay although their meaning, such as `after_crash`, rules them out."""
     key: list[str] = []
+    """The columns that identify a row. `predict` copies those that are ids."""
     group: list[str] = []
+    """The columns that identify a crash."""
     moment: list[str] = []
+    """Columns whose equal rows stay on one side of a split, but count as separate crashes."""
     date: str | None = None
+    """The column of the crash's date."""
     coordinates: tuple[str, str] | None = None
+    """The columns `[latitude, longitude]` or `[northing, easting]`."""
     crs: str | None = None
+    """The system of projected coordinates, such as `EPSG:27700`."""
     inputs: dict[str, Kind] = Field(min_length=1)
+    """Each column's kind: `category`, `number`, `date` (month and weekday), `time` (hour) or
+    `datetime`. A linked one is named `table: column`, and a summary ends in `= level`, `(min)`,
+    `(max)` or `(rows)`. The models get them in this order.
+    """
     left_out: dict[str, str] = {}
+    """Why each other column is no input, for the report."""
     labels: dict[str, dict[str, str]] = {}
+    """Replacements, as `{column: {old: new}}`."""
     unknown: dict[str, list[str]] = {}
+    """Each column's codes for unknown, as in `{age: ['999']}`."""
     require: list[str] = []
+    """A row is dropped if one of these columns is blank."""
     day_first: bool | None = None
+    """Whether 01/02/2024 is in February."""
     decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
     encoding: str | None = None
+    """That of text files, such as `cp1251`."""
     timezone: Timezone | None = None
+    """The zone in which to read times that are in UTC."""
     forms: dict[str, Notation] = {}
+    """How the training file spelt each column: `day_first`, `decimal`, `thousands`, `unit`, `time`
+    and `timezone`.
+    """
     split_by: SplitBy = "crash"
+    """Its own choice for `split.by`."""
     test_size: Share = 0.2
+    """Its own choice for `split.test_size`."""
     resampler: str | None = None
+    """What the resampler `paper` means for it."""
     costs: list[list[NonNegativeFloat]] | None = None
+    """For `best.rule: least_cost`: a row for each true class, a column for each predicted one."""
     borrow: Source | None = None
+    """Other areas' crashes to borrow from: a built-in data set's name, or `{files}` or `{dft}` with
+    their `credit`.
+    """
 
     @model_validator(mode="before")
     @classmethod

@@ -26,7 +26,7 @@ _HEADING = (
 
 
 class Draft(Source):
-    """docs/your-data.md describes each key."""
+    """docs/columns.md describes each key."""
 
     title: str | None = None
     area: str | None = None

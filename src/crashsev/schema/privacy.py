@@ -27,10 +27,14 @@ def may_be_about_a_person(name: str, meaning: Meaning) -> bool:
 
 def are_common(codes: np.ndarray, n_levels: int, crash: np.ndarray) -> np.ndarray:
     """For each level, whether enough crashes have it. `crash` numbers each row's."""
-    alone = np.bincount(crash)[crash] == 1
-    pairs = np.unique(crash[~alone].astype(np.int64) * n_levels + codes[~alone])
-    levels = np.concatenate([codes[alone], pairs % n_levels])
-    return np.bincount(levels, minlength=n_levels) >= MIN_CRASHES
+    rows = np.bincount(codes, minlength=n_levels)
+    # Most levels have so many rows that even the largest crashes could not make up too few.
+    in_doubt = (rows >= MIN_CRASHES) & (rows < MIN_CRASHES * np.bincount(crash).max(initial=1))
+    if in_doubt.any():
+        at = np.flatnonzero(in_doubt[codes])
+        pairs = np.unique(crash[at].astype(np.int64) * n_levels + codes[at])
+        rows[in_doubt] = np.bincount(pairs % n_levels, minlength=n_levels)[in_doubt]
+    return rows >= MIN_CRASHES
 
 
 def pooled(values: Categories, crash: np.ndarray) -> Categories:

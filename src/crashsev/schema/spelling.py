@@ -27,6 +27,12 @@ _ENOUGH_ROWS = 10
 _ONE_UNIT, _WITH_UNITS = 0.9, 1 / 20  # Of the values with a unit, and of all. The rest are slips.
 # A day, a month's name and a year, with any "de" between, as in 3 de enero de 2020.
 _IN_WORDS = r"^(?P<day>\d\d?)[-/., ]+(?:de )?(?P<month>{})[-/., ]+(?:de )?(?P<year>\d)"
+_CLOCK = r"\d\d:\d\d(:\d\d)?"
+_SETTLED = {
+    "number": re.compile(r"|-?\d+(\.(\d{1,2}|\d{4,}))?", re.ASCII),
+    "time": re.compile(f"|{_CLOCK}", re.ASCII),
+    **dict.fromkeys(["date", "datetime"], re.compile(rf"|\d{{4}}-\d\d-\d\d( {_CLOCK})?", re.ASCII)),
+}
 
 
 def look(
@@ -54,6 +60,13 @@ def look(
     if questions:
         raise Question.together(questions)
     return forms
+
+
+def is_settled(column: Text, kind: Kind) -> bool:
+    """Whether it has few levels, all spelt as `rewrite` would leave them, whatever its form."""
+    return len(column.dictionary) <= _ENOUGH_ROWS and all(
+        map(_SETTLED[kind].fullmatch, text.levels(column))
+    )
 
 
 def rewrite(table: Table, kinds: Mapping[str, Kind], forms: Mapping[str, Notation]) -> Table:

@@ -1,7 +1,7 @@
 """The settings of one run: each one's only definition, with its default and its range.
 
 Estimators take their defaults from here, and check their arguments against these classes.
-docs/pipeline.md describes each key.
+docs/params.md is made from the docstrings.
 """
 
 from collections.abc import Iterator
@@ -66,10 +66,17 @@ class Custom(StrictModel):
 
 class Split(StrictModel):
     by: SplitBy | None = None
+    """`crash` splits at random and keeps each crash whole. `date` tests on the later years, or on
+    the later days of one year. Without it, the data set's own choice holds.
+    """
     test_size: Share | None = None
+    """The share of the rows to test on. Without it, the data set's own share holds."""
     validation_size: Share = 0.15
+    """The share of the training rows that a model stops early on."""
     seed: Seed = 0
+    """Seeds the choice of test rows."""
     score: Literal["test", "validation"] = "test"
+    """Which rows to score. With `validation`, the test rows are put away, for tuning."""
 
     def by_date(self, declaration: Declaration) -> bool:
         return (self.by or declaration.split_by) == "date"
@@ -77,13 +84,18 @@ class Split(StrictModel):
 
 class Selection(StrictModel):
     method: Literal["none", "correlation", "forest", "anova"] = "none"
+    """How to rank the inputs, on training rows. `none` keeps them all."""
     keep: PositiveInt = 10
+    """How many of the best inputs to keep."""
 
 
 class Resampling(StrictModel):
     neighbours: PositiveInt = 5
+    """For SMOTE and ADASYN."""
     grow: Literal["all", "rarest"] = "all"
+    """Whether they grow all the smaller classes, or only the rarest."""
     enn: Literal["vote", "unanimous"] = "vote"
+    """ENN drops a row if its neighbours `vote` against it, or are not `unanimous` for it."""
 
 
 class Classical(StrictModel):
@@ -98,35 +110,62 @@ class Classical(StrictModel):
             "lightgbm",
         ]
     )
+    """The models that run beside `best`."""
     k: PositiveInt = 1
+    """The neighbours of `knn`."""
     trees: PositiveInt = 100
+    """In each forest."""
     attributes: PositiveInt | None = None
+    """The columns that a tree draws at each split. Without it, 5 in every 17, as in the York paper.
+    """
 
 
 class BiLSTM(StrictModel):
     network: str = "paper"
+    """`paper` for the BiLSTM, or the name of your own network under `custom`."""
     units: list[PositiveInt] = Field(default=[256, 128], min_length=1)
+    """The size of each LSTM layer."""
     dense: Annotated[int, Field(ge=0)] = 64
+    """The size of the ReLU layer, or 0 for none."""
     merge: Literal["sum", "concat", "forward"] = "sum"
+    """How the two directions meet. `forward` is a one-way LSTM."""
     dropout: BelowOne = 0.4
+    """After each layer."""
     standardise: bool = True
+    """Whether to z-score every column on the training rows."""
     loss: str = "focal"
+    """`focal`, `weighted`, `cross_entropy`, or the name of your own."""
     focal_gamma: NonNegativeFloat = 2.0
+    """The focal loss's exponent. At 0 it is cross-entropy."""
     focal_alpha: PositiveFloat = 0.25
+    """The focal loss's weight."""
     lr: PositiveFloat = 1e-3
+    """The learning rate."""
     batch_size: PositiveInt = 32
+    """Rows in each step."""
     max_epochs: PositiveInt = 30
+    """The most passes over the training rows."""
     patience: PositiveInt | None = 6
+    """Training stops after this many epochs with no gain. Without it, every epoch runs."""
     monitor: Literal["auto", "macro_f1", "loss"] = "auto"
+    """What early stopping watches. `auto` is macro-F1 after oversampling, and otherwise the
+    training loss on validation rows. `loss` weights the classes equally.
+    """
 
 
 class DBSAdam(StrictModel):
     form: Literal["equations", "algorithm"] = "equations"
+    """Whether to follow the paper's equations or its Algorithm 1, which differ."""
     alpha: Fraction = 0.5
+    """The gradient's share of a batch's difficulty. The loss has the rest."""
     beta: BelowOne = 0.9
+    """The decay of their running mean and spread."""
     d_min: NonNegativeFloat = 0.1
+    """The least difficulty. Each step's learning rate is `lr` times the difficulty."""
     d_max: PositiveFloat = 1.0
+    """The most difficulty."""
     z_max: PositiveFloat = 5.0
+    """Under `equations`, z-scores from minus this to plus this map to 0 to 1."""
 
     @model_validator(mode="after")
     def _bounds_are_ordered(self) -> Self:
@@ -137,19 +176,34 @@ class DBSAdam(StrictModel):
 
 class Best(StrictModel):
     candidates: list[str] = Field(default=["ridge", "lightgbm", "ksi_boost"], min_length=1)
+    """The models that `best` blends."""
     optimizer: str = "adam"
+    """That of a network among them."""
     resampler: str = "none"
+    """How their training rows are resampled."""
     folds: Annotated[int, Field(ge=2, le=20)] = 5
+    """For the held-out predictions that weigh and calibrate them."""
     rule: Rule = "macro_f1"
+    """How probabilities become a class."""
     recall_floor: Share = 0.95
+    """The share of the KSI that the rule `recall_floor` has to find."""
 
 
 class Settings(StrictModel):
     seed: Seed = 0
+    """Seeds resampling, folds and models. It leaves the test rows as they are."""
     optimizer: str = "adam"
+    """The BiLSTM's: `adam`, `dbs_adam`, `amsgrad`, `adamw`, `adabound`, `sgd`, or your own."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    """The BiLSTM's. `auto` uses a GPU if there is one."""
     resamplers: list[str] = Field(default=["none", "paper"], min_length=1)
+    """Each model beside `best` runs once with each. `paper` is the data set's declared `resampler`,
+    or else undersampling for two classes and SMOTE-ENN for more.
+    """
     max_rows: Annotated[int, Field(ge=100)] = 200_000
+    """The models beside `best`, and its folds, train on a sample of whole crashes this large. It
+    bounds the neighbour searches, which are quadratic at worst.
+    """
     split: Split = Split()
     select: Selection = Selection()
     resampling: Resampling = Resampling()
@@ -158,6 +212,7 @@ class Settings(StrictModel):
     dbs_adam: DBSAdam = DBSAdam()
     best: Best = Best()
     custom: dict[Name, Custom] = {}
+    """Your own models, resamplers, networks, optimisers and losses, by name."""
 
     def value(self, key: str) -> Any:
         """The setting with this dotted key."""

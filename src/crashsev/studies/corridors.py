@@ -68,7 +68,7 @@ def _held(area: StudyArea, cut: int) -> pd.DataFrame:
     earlier, later = (
         area.crashes[own] for own in (area.crashes.year < cut, area.crashes.year >= cut)
     )
-    network = Network.through(area.named_points(before=cut))
+    network = Network.through(area.named_before(cut))
     if not (ours := Corridors.of(network, earlier, KM)) or not later.is_ksi.any():
         return pd.DataFrame()
     before, after = OnRoads.of(network, earlier), OnRoads.of(network, later[later.is_ksi])

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from crashsev.data.dataset import Dataset
 from crashsev.effects.conditions import conditions, ranked
-from crashsev.effects.terms import choose
+from crashsev.effects.terms import CaseControl, choose
 from crashsev.io.columns import Categories
 from crashsev.schema.declaration import Declaration
 from crashsev.schema.meanings import Meaning
@@ -44,8 +44,10 @@ def top_findings(effects: str, seed: int) -> list[dict[str, float]]:
     declared |= {"inputs": dict.fromkeys(inputs, "category"), "meanings": {n: n for n in inputs}}
     d, y = Declaration.parse(declared, "planted"), (rng.random(n) < expit(log_odds)).astype(int)
     rows = Dataset(dict(inputs), y, np.arange(n), d.classes, d, np.arange(n))
-    found = []
-    for row in ranked(conditions(choose(rows), rows))[:TOP].itertuples():
+    chosen, sample, found = choose(rows), CaseControl.of(rows), []
+    for row in ranked(conditions(chosen, rows, sample, sample.fit(chosen.terms, rows)))[
+        :TOP
+    ].itertuples():
         values, own = inputs[row.field], planted[row.field]
         level, reference = (
             expit(log_odds - own[values.codes] + own[values.labels.index(label)]).mean()
