@@ -15,6 +15,7 @@ from crashsev.settings.params import read_params
 from crashsev.settings.sections import Settings
 from crashsev.studies import matched_rates
 from crashsev.studies.runner import Runner
+from crashsev.studies.stages import planned
 from crashsev.studies.study import Study
 
 DEVICE = resolve_device("auto")
@@ -71,8 +72,8 @@ def one_fit(side, name):
 
 def optimizer_study(side):
     """The 40 fits of Tables 15 to 17, without early stopping so that both sides do equal work."""
-    study = Study("benchmark", read_params(ROOT / "params.yaml"))
-    plan = study.plans.dbs_adam
+    params, plan = planned(read_params(ROOT / "params.yaml"), "dbs_adam")
+    study = Study("benchmark", params, Runner())
     schedule = {"bilstm": {"max_epochs": STUDY_EPOCHS, "patience": None}}
     variant = plan.proposed(study.params)
     cases = {

@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -89,12 +90,16 @@ def test_what_the_prose_claims_is_what_the_studies_show():
 
 
 @pytest.mark.slow
-def test_the_logit_s_guide_prints_what_it_shows(mirror, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["docs/analyst.md", "docs/researcher.md", "docs/logit.md"])
+def test_a_guide_prints_what_it_shows(page, mirror, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CRASHSEV_MIRROR", str(mirror))
-    commands = (block.replace("\\\n", "") for block in code_blocks("docs/logit.md", "sh"))
-    printed = " ".join(" ".join(cli(*shlex.split(one)[1:]) for one in commands).split())
-    shown = (line for block in code_blocks("docs/logit.md", "text") for line in block.splitlines())
-    assert [line for line in shown if " ".join(line.split()) not in printed] == []
-    for example in code_blocks("docs/logit.md", "python"):
+    shutil.copytree(mirror / "york/2005-2016", "crashes")
+    (tmp_path / "schemes.csv").write_text("".join(code_blocks(page, "csv")))
+    commands = (block.replace("\\\n", "") for block in code_blocks(page, "sh"))
+    printed = [cli(*shlex.split(one)[1:]) for one in commands]
+    for example in code_blocks(page, "python"):
         exec(example, {})
+    printed = " ".join(" ".join([*printed, capsys.readouterr().out]).split())
+    shown = (line for block in code_blocks(page, "text") for line in block.splitlines())
+    assert [line for line in shown if " ".join(line.split()) not in printed] == []

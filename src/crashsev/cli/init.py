@@ -29,9 +29,7 @@ def init(sources: list[str], out: Path, options: Mapping[str, Any], force: bool)
         scratch.write_text(content, encoding="utf-8", newline="\n")
         ownership.claim(out.parent, {out.name: scratch})
     step = "Answer the questions at its top" if asked else "Check each column's meaning"
-    print(
-        f"The declaration is {out}. {step}, then give it to `fit` or `sites` in place of the files."
-    )
+    print(f"The declaration is {out}. {step}, then give it to any command in place of the files.")
 
 
 def _whole(source: LoadedData) -> str:

@@ -88,7 +88,7 @@ class Meaning(StrEnum):
     CROSS_ROAD = "cross_road", Holds.ROAD_NAMES, _AT, False, "That of the road that it meets"
     MILEPOST = "milepost", Holds.NUMBERS, _AT, False, "Kilometres or miles along the road"
     AREA = "area", Holds.PLACE_NAMES, _AT, False, "A town, district or police area"
-    SURROUNDINGS = "surroundings", Holds.ANYTHING, _AT, False, "What is nearby, or happened before"
+    SURROUNDINGS = "surroundings", Holds.ANYTHING, _AT, False, "What is nearby, or happened around"
 
     URBAN_RURAL = "urban_rural", Holds.LABELS, _AT, True, "Whether the place is built up"
     ROAD_CLASS = "road_class", Holds.LABELS, _AT, True, "Motorway, main road or local street"
