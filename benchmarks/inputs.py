@@ -65,5 +65,18 @@ def addis_sides(folder):
     return {}
 
 
+def wide_csv(path, columns):
+    """Half categories and half numbers, of which two tell of severity."""
+    rng, rows = np.random.default_rng(0), 1500
+    table = {
+        f"v{at}": rng.choice(list("abcde"), rows) if at % 2 else rng.normal(size=rows).round(2)
+        for at in range(int(columns) - 1)
+    }
+    risk = 0.5 * table["v0"] + 0.5 * (table["v1"] == "a") + rng.logistic(size=rows)
+    table["severity"] = np.array(["Slight", "Serious", "Fatal"])[np.digitize(risk, [1.7, 3.7])]
+    pd.DataFrame(table).to_csv(path, index=False)
+    return {}
+
+
 if __name__ == "__main__":
     main(globals())

@@ -1,6 +1,7 @@
 """Go past each stated limit, under a cap on memory and time, and print how it is refused."""
 
 import gzip
+import json
 import subprocess
 import sys
 import time
@@ -11,11 +12,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crashsev.io.limits import MAX_COLUMNS, MAX_ROWS, MAX_UNZIPPED_BYTES
+from crashsev.safety.centre_lines import MOST_KM
+from crashsev.safety.schemes import MOST_SCHEMES
 from measuring import WORK
 
 CAP = ["timeout", "30", "prlimit", f"--data={2 * 2**30}"]
 HEADER, ROWS = b"severity,light,speed\n", b"Slight,Day,30\nSerious,Dark,60\n"
 HUGE = b"x" * 300_000_000
+_MANY_LEVELS = ["day_of_week", "junction_detail", "weather_conditions", "road_type"]
 
 
 def saved(name, *parts):
@@ -44,6 +48,18 @@ def many_levels():
     return saved("levels.yaml", declaration, b"ksi: Serious, inputs: {light: category}}")
 
 
+def beside_crashes():
+    """Commands whose other input is past a limit."""
+    schemes = (b"S%d,53,-1,2020\n" % n for n in range(100 * MOST_SCHEMES))
+    listed = saved("schemes.csv", b"name,latitude,longitude,opened\n", *schemes)
+    yield "Schemes", "before-after", "simulated", "--schemes", listed
+    line = {"type": "LineString", "coordinates": [[-60, 53], [60, 53]] * MOST_KM}
+    road = {"type": "Feature", "properties": {"name": "Long Road"}, "geometry": line}
+    roads = json.dumps({"type": "FeatureCollection", "features": [road]}).encode()
+    yield "Kilometres of roads", "corridors", "simulated", "--roads", saved("roads.geojson", roads)
+    yield "Columns of a formula", "logit", "york", "--terms", "*".join(_MANY_LEVELS)
+
+
 def cases():
     many = [ROWS * 100_000] * (MAX_ROWS // 200_000 + 1)
     yield "Rows", saved("rows.csv", HEADER, *many)
@@ -68,8 +84,9 @@ def cases():
 if __name__ == "__main__":
     print("| Past the limit of | Seconds | Refusal |\n| --- | --- | --- |")
     failed = False
-    for limit, *arguments in cases():
-        start, command = time.perf_counter(), ["crashsev", "fit", *arguments, "--out", WORK / "out"]
+    fits = ((limit, "fit", *arguments) for limit, *arguments in cases())
+    for limit, *arguments in (*fits, *beside_crashes()):
+        start, command = time.perf_counter(), ["crashsev", *arguments, "--out", WORK / "out"]
         done = subprocess.run([*CAP, *command], capture_output=True, text=True)
         said = (done.stderr.splitlines() or ["none"])[-1].replace(f"{WORK}/", "")
         failed |= done.returncode != 1 or not said.startswith("error: ")

@@ -99,8 +99,30 @@ def national():
     audit = partial(measure, "crashsev", "audit", GB["2017"])
     beside_the_release("`crashsev audit`, Great Britain 2017", audit)
     year = MIRROR / "stats19/2017"
-    sides = in_turn(1, partial(fitted, year), partial(case, "merges", year))
-    row("`crashsev fit`, three national tables, beside pandas merges and one LightGBM", *sides)
+    ours, _ = beside_the_release("`crashsev fit`, three national tables", partial(fitted, year), 1)
+    row("The same, beside pandas merges and one LightGBM", ours, case("merges", year))
+
+
+def plan():
+    """Here the peer is `sites` on the same records."""
+    albany = [*MIRROR.glob("albany/*.zip")]
+    areas = {"york": ["york"], "Albany": albany, "Great Britain 2017": [GB["2017"]]}
+    opened = {"york": "2012-01-01", "Albany": "2019-01-01", "Great Britain 2017": "2017-07-01"}
+    for name, source in areas.items():
+        out, places = ["--out", WORK / "plan.csv", "--force"], WORK / "places.csv"
+        sites = measure("crashsev", "sites", *source, "--out", places, "--force")
+        roads = ["--roads", MIRROR / "albany/roads.gpkg"] * (name == "Albany")
+        row(
+            f"`crashsev corridors`, {name}",
+            measure("crashsev", "corridors", *source, *roads, *out),
+            sites,
+        )
+        header, *rows = places.read_text().splitlines()
+        (schemes := WORK / "schemes.csv").write_text(
+            "\n".join([f"{header},opened", *(f"{one},{opened[name]}" for one in rows)])
+        )
+        judged = measure("crashsev", "before-after", *source, "--schemes", schemes, *out)
+        row(f"`crashsev before-after`, {name}", judged, sites)
 
 
 def predict():
@@ -211,9 +233,19 @@ def notebook():
         for name, title in (("fit", "crashsev.fit"), ("classifier", "SeverityClassifier.fit")):
             row(f"`{title}`, {rows:,} rows", case("notebook", name, simulated_csv(rows)))
     model = model_of(simulated_csv(8000), "small")
-    for rows in (1, 10**6):
-        timed = case("files", "predict_in_python", model, simulated_csv(10**6), rows)
-        row(f"`predict_proba`, {rows:,} rows", timed)
+    row(
+        "`predict_proba`, 1 million rows",
+        case("files", "predict_in_python", model, simulated_csv(10**6), 10**6),
+    )
+
+
+def one_row():
+    def scored(released=False):
+        if not (model := WORK / f"one_row_{released}").exists():
+            measure("crashsev", "fit", simulated_csv(8000), "--out", model, released=released)
+        return case("files", "predict_in_python", model, simulated_csv(8000), 1, released=released)
+
+    beside_the_release("`predict_proba`, one row", scored)
 
 
 def scale():
@@ -238,6 +270,14 @@ def scale():
         row(f"{work}, 200,000 rows and 2 million", on(200_000), on(2_000_000))
 
 
+def wide():
+    """Here the peer is the same work on ten times the columns."""
+    for columns in (100, 1000):
+        case("inputs", "wide_csv", WORK / f"wide_{columns}.csv", columns)
+    sides = (fitted(WORK / f"wide_{columns}.csv") for columns in (100, 1000))
+    row("`crashsev fit`, 1,500 rows by 100 columns and by 1,000", *sides)
+
+
 def pipeline():
     folder = clone()
 
@@ -254,8 +294,21 @@ def pipeline():
 
 
 SECTIONS = (
-    *(loop, best, small_files, national, predict, bilstm, study, step, smote_enn, knn, reading),
-    *(logit, dft, autogluon, commands, notebook, scale, pipeline),
+    *(
+        loop,
+        best,
+        small_files,
+        national,
+        plan,
+        predict,
+        bilstm,
+        study,
+        step,
+        smote_enn,
+        knn,
+        reading,
+    ),
+    *(logit, dft, autogluon, commands, notebook, one_row, scale, wide, pipeline),
 )
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ import pytest
 from pypdf import PdfReader
 
 import crashsev
-from helpers import QUICK_FIT, cli, grid_town, town
+from crashsev.safety.title import title
+from helpers import QUICK_FIT, cli, grid_town, opened, town
 
 AWKWARD = "</script><img src=x id=injected> and a very long name for a road, which runs on and on"
 PAGES = ["brief.html", "report.html"]
@@ -111,3 +112,15 @@ def test_a_part_that_the_file_cannot_support_has_one_line(tmp_path):
     assert "A trend needs dates or years" in page
     assert "There are no corridors or places, as the data has no usable coordinates.</p>" in page
     assert "<script" not in page
+
+
+@pytest.mark.parametrize(
+    ("districts", "options", "expected"),
+    [
+        (["Westby", "Eastby"], {}, "Road safety in Eastby and Westby, 2019–2021"),
+        (["E07", "E08"], {"until": "2020-06"}, "west, January 2019 to June 2020"),
+    ],
+)
+def test_the_title_names_the_area_and_the_period(districts, options, expected):
+    source = opened(town().assign(district=districts * 450), **options)
+    assert title(source.data, source.every_column()).endswith(expected)

@@ -45,18 +45,14 @@ def sites(
     digits = 5 if area.crashes.in_degrees else 0
     shown = table[["rank", "name"]].join(place.map(f"{{:.{digits}f}}".format))
     shown = shown.join(table[["crashes", "ksi", _expected(area), "stands_out"]])
-    return _result(loaded, area, table, summary, shown, points, roads)
+    return _result(loaded, area, table, summary, shown, points, roads.path if roads else None)
 
 
 def corridors(
     source: DataSource, options: DataOptions, km: float, roads: CentreLines | None
 ) -> SafetyResult:
-    require(
-        "--km",
-        km,
-        network.LEAST_KM < km <= _MOST_KM,
-        f"over {network.LEAST_KM:g} and at most {_MOST_KM:,}",
-    )
+    allowed = f"over {network.LEAST_KM:g} and at most {_MOST_KM:,}"
+    require("--km", km, network.LEAST_KM < km <= _MOST_KM, allowed)
     area = _area(loaded := load(source, options), places.RADIUS, roads)
     # One mode's crashes are too few to show where the roads run.
     every = load(source, replace(options, only={})) if options.only and not roads else None
@@ -66,24 +62,16 @@ def corridors(
     said = network.in_words(table, network.check(area, km, lines_of))
     shown = table[["rank", "name", "length_m", "crashes", "ksi", _expected(area)]]
     points = table.reindex(columns=["from_latitude", "from_longitude"])
-    return _result(loaded, area, table, f"{said}\n{NO_EXPOSURE}", shown, points, roads)
+    return _result(
+        loaded, area, table, f"{said}\n{NO_EXPOSURE}", shown, points, roads.path if roads else None
+    )
 
 
 def before_after(
     source: DataSource, options: DataOptions, schemes: File | pd.DataFrame, radius: float
 ) -> SafetyResult:
     _check_radius(radius)
-    if isinstance(schemes, pd.DataFrame):
-        rows, title, read = from_frame(schemes, everything), "the table of schemes", []
-    elif Path(schemes).is_file():
-        rows, title, read = (
-            Reader(options.encoding).table(Path(schemes)),
-            str(schemes),
-            [Path(schemes)],
-        )
-    else:
-        raise InputError(f"--schemes: {schemes} is not a file")
-    listed = Schemes.of(rows, title, Notation(day_first=options.day_first))
+    listed = _schemes(schemes, options)
     area = _area(loaded := load(source, options), radius, None)
     if not area.crashes.years > 0:
         raise InputError("the crashes have no date or year. Name it with --meaning COLUMN=date.")
@@ -92,26 +80,21 @@ def before_after(
     doing("Judging the schemes")
     table = schemes_judged.before_after(area.crashes, listed, radius)
     notes = [f"{row.name}: {row.note}" for row in table.itertuples() if row.note]
-    shown = table[
-        [
-            "name",
-            "ksi_before",
-            "ksi_after",
-            "expected_after",
-            "ratio",
-            "ratio_low",
-            "ratio_high",
-            "naive_ratio",
-            "verdict",
-        ]
-    ]
-    shown = shown.astype({"ksi_before": "string", "ksi_after": "string"}).fillna(
-        {"ksi_before": "", "ksi_after": ""}
-    )
+    counts = table[["name", "ksi_before", "ksi_after"]].astype("string").fillna("")
+    shown = counts.join(table.loc[:, "expected_after":"verdict"])
     points = pd.DataFrame(np.transpose(as_coordinates(listed.points))).round(7).reindex(table.index)
     summary = "\n".join([schemes_judged.in_words(table), *notes])
-    result = _result(loaded, area, table, summary, shown, points, None)
-    return replace(result, _read=[*result._read, *read])
+    path = None if isinstance(schemes, pd.DataFrame) else Path(schemes)
+    return _result(loaded, area, table, summary, shown, points, path)
+
+
+def _schemes(schemes: File | pd.DataFrame, options: DataOptions) -> Schemes:
+    spelling = Notation(day_first=options.day_first)
+    if isinstance(schemes, pd.DataFrame):
+        return Schemes.of(from_frame(schemes, everything), "the data frame", spelling)
+    if not Path(schemes).is_file():
+        raise InputError(f"--schemes: {schemes} is not a file")
+    return Schemes.of(Reader(options.encoding).table(Path(schemes)), str(schemes), spelling)
 
 
 def _check_radius(radius: float) -> None:
@@ -133,7 +116,7 @@ def _result(
     summary: str,
     shown: pd.DataFrame,
     points: pd.DataFrame,
-    roads: CentreLines | None,
+    also_read: Path | None,
 ) -> SafetyResult:
     data, crashes, notes = source.data, area.crashes, source.counted()
     span = f" over {crashes.years:.1f} years" if crashes.years > 0 else ""
@@ -144,10 +127,10 @@ def _result(
     notes += map(str, periods.gaps(data, area.table)[:_GAPS_SHOWN])
     if not crashes.in_degrees:
         notes.append(f"There are no map links, and metres are assumed: {PROJECTED}")
-    which = " with a place" * (len(crashes) < data.n_crashes)
+    which = " with coordinates" * (len(crashes) < data.n_crashes)
     ksi = f" ({' or '.join(data.classes[data.first_ksi :])})".removesuffix(" (KSI)")
     counted = (
         f"{len(crashes):,} crashes{which}{span}, of which {crashes.is_ksi.sum():,} were KSI{ksi}."
     )
-    read = [*(Path(file.path) for file in data.declaration.files), *([roads.path] if roads else [])]
+    read = [*(Path(file.path) for file in data.declaration.files), *filter(None, [also_read])]
     return SafetyResult(table, summary, [*notes, *area.cautions()], counted, shown, points, read)

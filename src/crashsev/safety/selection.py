@@ -100,7 +100,8 @@ def choose(network: Network, score: np.ndarray, metres: float) -> Iterator[np.nd
     lengths = np.convolve(network.metres, np.ones(width), "valid")[starts[best]]
     queue = list(zip((-whole[best] / lengths).tolist(), starts[best].tolist()))
     heapq.heapify(queue)
-    while queue and metres >= network.metres.min() and (first := heapq.heappop(queue))[0] < 0:
+    shortest = network.metres.min()
+    while queue and metres >= shortest and (first := heapq.heappop(queue))[0] < 0:
         start = first[1]
         new = start + np.flatnonzero(is_free[start : start + width])
         # An entry that is out of date has a newer one in the queue.
