@@ -109,4 +109,4 @@ def test_points_too_coarse_for_the_radius_are_refused_or_set_aside(tmp_path):
 def test_a_home_address_names_no_place(tmp_path):
     town().rename(columns={"road": "home_street"}).to_csv(tmp_path / "a.csv", index=False)
     cli("sites", tmp_path / "a.csv", "--out", tmp_path / "s.csv")
-    assert set(pd.read_csv(tmp_path / "s.csv")["name"]) == {"Unnamed road"}
+    assert set(pd.read_csv(tmp_path / "s.csv")["name"]) == {"Unidentified road"}

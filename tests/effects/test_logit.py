@@ -315,6 +315,7 @@ def test_a_spread_of_zero_is_reported_as_that():
     result = crashsev.logit(frame, "y ~ x", random="x")
     assert (result.params["sd(x)"], result.pvalues["sd(x)"]) == (0, 1)
     assert result.conf_int().loc["sd(x)"].isna().all()
+    assert result.share_above_zero.isna().all()
 
 
 def test_headers_and_labels_are_never_run(tmp_path):

@@ -70,6 +70,20 @@ def test_stretches_that_were_only_unlucky_are_not_overstated():
     assert expected < 1.4 < 1.9 < past
 
 
+def test_a_shorter_list_gives_a_corridor_the_same_estimate():
+    rows = grid_town()[0]
+    short, usual = (crashsev.corridors(rows, km=km).table for km in (10, 20))
+    both = short.merge(usual, on="geometry")
+    assert len(both) > 2
+    assert both["expected_ksi_x"].tolist() == both["expected_ksi_y"].tolist()
+
+
+def test_a_list_that_falls_short_of_its_length_says_why():
+    rows, why = grid_town()[0], "as other stretches have under 3 crashes or no road name"
+    assert why in crashsev.corridors(rows, km=200).summary
+    assert why not in crashsev.corridors(rows, km=3).summary
+
+
 def test_only_gives_one_mode_s_network():
     found = crashsev.corridors(grid_town()[0], km=3, only={"road_user": "Cyclist"}).table
     assert found["name"].str.match("Avenue 7|Street 3").all()

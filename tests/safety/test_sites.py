@@ -111,7 +111,7 @@ def test_projected_coordinates_get_links_once_their_system_is_named(tmp_path):
     [
         (["B 101", "A7"], "(B 101|A7).*, post 12"),
         (["Mill Lane", "Quay"], "Mill|Quay"),
-        ("AB", "Unnamed road"),
+        ("AB", "Unidentified road"),
     ],
 )
 def test_a_few_roads_name_places_and_letters_for_their_kinds_do_not(roads, name, tmp_path):

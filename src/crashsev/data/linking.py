@@ -90,7 +90,7 @@ class Lookup:
         if orphans := self.keyless + self.sizes[~self.used[:-1]].sum():
             yield f"{counted(orphans)} of {name} not used, with no match by {key}"
         if self.first_row and (later := (self.sizes[self.used[:-1]] - 1).sum()):
-            yield f"{counted(later)} of {name} not used, as only the first for each {key} is"
+            yield f"{counted(later)} of {name} not used: each {key} takes only its first"
 
 
 def _check_is_a_key(link: Link, table: Table, key: text.Text, first: np.ndarray) -> None:

@@ -91,7 +91,10 @@ class Estimates:
         return values, covariance
 
     def shares_above_zero(self) -> Iterator[tuple[int, float]]:
-        """For each random param, the place of its mean, and the rows for which it is above 0."""
+        """For each random param, the place of its mean, and the rows for which it is above 0.
+
+        With no spread there is no such share: it would only repeat the sign of the mean.
+        """
         model, design, params = self.model, self.fit.design, self.fit.params
         if not design.random:
             return
@@ -104,7 +107,8 @@ class Estimates:
             ]
             mean = matrix([Column(()), *others], model.factors, len(design)) @ values[places]
             share = np.average(ndtr(mean / sd[:, k].clip(1e-12)), weights=design.weight)
-            yield places[0], np.nan if self.unknown[[at, *places]].any() else float(share)
+            has_none = self.fit.has_no_spread[k] or self.unknown[[at, *places]].any()
+            yield places[0], np.nan if has_none else float(share)
 
 
 class _Spread(NamedTuple):

@@ -59,7 +59,7 @@ def corridors(
     lines_of = _area(every, places.RADIUS, None) if every else None
     doing("Choosing corridors")
     table = network.corridors(area, km, lines_of)
-    said = network.in_words(table, network.check(area, km, lines_of))
+    said = network.in_words(table, network.check(area, km, lines_of), km)
     shown = table[["rank", "name", "length_m", "crashes", "ksi", _expected(area)]]
     points = table.reindex(columns=["from_latitude", "from_longitude"])
     return _result(

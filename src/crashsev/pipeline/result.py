@@ -68,7 +68,10 @@ class Result(Report):
         return draw_figures(self)
 
     def summary(self) -> pd.DataFrame:
-        """Each model's leading scores with their 95% intervals, to print, or for `to_latex`."""
+        """Each model's leading scores with their 95% intervals, to print, or for `to_latex`.
+
+        Only the chosen model has a decision rule, so only ROC-AUC compares it fairly with others.
+        """
         cells: dict[str, dict[str, str]] = {}
         for row in self.tables["scores"].itertuples():
             if row.metric in wording.METRICS:
@@ -108,6 +111,11 @@ class Result(Report):
         d = self.model.declaration
         ksi = " or ".join(d.classes[d.first_ksi :])
         notes = [f"The target is {d.target!r}: {' < '.join(d.classes)}. KSI is {ksi}."]
+        if self.tables["scores"]["model"].nunique() > 1:
+            notes.append(
+                "Compare the models by ROC-AUC. The other scores depend on a decision rule, and "
+                "all but the chosen model simply answer with their likeliest class."
+            )
         notes += [f"{line}." for line in self.row_counts.lines()]
         notes.append(counting.in_words(self.rows))
         notes += [f"Left out {quoted(names)}: {reason}." for reason, names in d.reasons().items()]

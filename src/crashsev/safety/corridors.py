@@ -56,7 +56,8 @@ class Corridors:
             np.bincount(of_crash + 1, w, own[-1] + 2)[1:]
             for w in (None, crashes.is_ksi, crashes.recorded)
         )
-        estimator, sizes = on.estimator(1000 * km), np.bincount(own)
+        # A short list has too few crashes to fit on, and would give a corridor a second estimate.
+        estimator, sizes = on.estimator(1000 * max(km, KM)), np.bincount(own)
         at_each = np.bincount(own, estimator.crashes_at(activity[pieces]))
         mean, dispersion = estimator.with_own_share(
             at_each, np.bincount(own, activity[pieces]) / sizes, every, ksi
@@ -177,11 +178,13 @@ def check(area: StudyArea, km: float = KM, lines_of: StudyArea | None = None) ->
     return pd.DataFrame([row])
 
 
-def in_words(table: pd.DataFrame, checked: pd.DataFrame) -> str:
+def in_words(table: pd.DataFrame, checked: pd.DataFrame, km: float = KM) -> str:
+    found = float(table["length_m"].sum() / 1000)
+    why_short = f", as other stretches have under {LEAST_AT_A_PLACE} crashes or no road name"
     said = (
-        f"The corridors are {table['length_m'].sum() / 1000:,.1f} km long in all. Within {REACH} m "
-        f"of them were {table['ksi'].sum():,} KSI crashes, or {table['share_of_ksi'].sum():.0%} of "
-        "those that have coordinates."
+        f"The corridors are {found:,.1f} km long in all{why_short * (km - found > LEAST_KM)}. "
+        f"Within {REACH} m of them were {table['ksi'].sum():,} KSI crashes, or "
+        f"{table['share_of_ksi'].sum():.0%} of those that have coordinates."
     )
     if checked.empty:
         return f"{said} {UNTESTED}"

@@ -21,7 +21,7 @@ from crashsev.schema.privacy import common_rows
 from crashsev.schema.spelling import row_numbers
 from crashsev.schema.values import KINDS_OF_ROAD
 
-UNNAMED = "Unnamed road"
+UNNAMED = "Unidentified road"  # The records name none, or too seldom for the name to be shown.
 _JUNCTION = r" [/&] "
 _CHANCE = 0.05  # That anything at all stands out in a whole list of places, if none truly does.
 _RATIO, _SAME = 1.5, 0.8

@@ -25,6 +25,7 @@ _PEOPLE = (
     "Pedestrians",
     "Cyclists",
     "Motorcyclists",
+    "E-scooter riders",
     "Van, lorry and bus occupants",
     "Car occupants",
     "Other drivers and passengers",

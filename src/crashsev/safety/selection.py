@@ -63,7 +63,7 @@ class OnRoads:
         return np.bincount(crash, np.isin(piece, pieces), len(self.crashes)) > 0
 
     def estimator(self, metres: float) -> Estimator:
-        """Its usual place is one piece. Each part's own choice is as long as the final one."""
+        """Its usual place is one piece. Each part makes its own choice of this length."""
         parts = self.crashes.parts(PARTS)
 
         def trial(part: int) -> Trial:

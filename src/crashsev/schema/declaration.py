@@ -114,8 +114,8 @@ class Declaration(Source):
     table: TableName = "crashes"
     """The table that holds the target."""
     links: list[Link] = []
-    """For each other table, `{table, on: {our column: its column}, many}`. One that lacks those
-    columns has a link of its own as `through`.
+    """For each other table, `{table, on: {our column: its column}, many}`. If a table lacks the
+    crash's id, `through` is its link to a table that has that id, as from people to their vehicles.
     """
     link_by_file: bool = False
     """Whether each table's nth files are linked on their own, as when ids restart each year."""
@@ -363,10 +363,6 @@ class Declaration(Source):
 
 def builtin_names() -> list[str]:
     return sorted(path.stem for path in _BUILTIN_FOLDER.glob("*.yaml"))
-
-
-def builtin_contents() -> dict[str, Any]:
-    return {name: _builtin(name) for name in builtin_names()}
 
 
 def builtin(name: str) -> Declaration:

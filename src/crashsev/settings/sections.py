@@ -201,8 +201,8 @@ class Settings(StrictModel):
     or else undersampling for two classes and SMOTE-ENN for more.
     """
     max_rows: Annotated[int, Field(ge=100)] = 200_000
-    """The models beside `best`, and its folds, train on a sample of whole crashes this large. It
-    bounds the neighbour searches, which are quadratic at worst.
+    """The models beside `best`, and its folds, train on at most this many rows, sampled as whole
+    crashes. It bounds the neighbour searches, which are quadratic at worst.
     """
     split: Split = Split()
     select: Selection = Selection()

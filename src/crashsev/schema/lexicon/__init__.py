@@ -21,7 +21,7 @@ from crashsev.io import text
 from crashsev.schema.meanings import ADDRESS, COORDINATES, INJURY_COUNTS, OUTCOMES, WHEN, Meaning
 
 FOLDER = Path(__file__).parent
-MODES = ("pedestrian", "cyclist", "motorcyclist", "larger_vehicle", "car", "occupant")
+MODES = ("pedestrian", "cyclist", "motorcyclist", "e_scooter", "larger_vehicle", "car", "occupant")
 # A count, a place or a target rests on these, so no word of their headers may go unexplained.
 _WHOLE_HEADER = {Meaning.CRASH_ID, Meaning.ROW_ID, Meaning.PARTY_ID, Meaning.WEIGHT, Meaning.PSU}
 _WHOLE_HEADER |= {Meaning.STRATUM, Meaning.INVOLVES, *WHEN, *COORDINATES, *ADDRESS}
