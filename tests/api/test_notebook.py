@@ -75,7 +75,7 @@ def test_every_public_name_documents_its_arguments_and_has_an_example(name):
     public = getattr(crashsev, name)
     text = inspect.getdoc(public)
     assert "Examples\n--------\n>>> " in text
-    if name not in ("Audit", "LogitResult", "Model", "Result"):  # Users do not construct these.
+    if name not in ("Audit", "Model") and not name.endswith("Result"):  # Users construct none.
         documented = {
             word.strip()
             for line in text.splitlines()

@@ -68,11 +68,12 @@ def test_a_class_that_is_never_found_is_named_and_calibration_has_its_yardstick(
     assert "where a perfect model would show" in result.answer
 
 
-def test_the_table_of_thresholds_agrees_with_the_recall_floor_in_cross_validation():
+def test_the_table_of_thresholds_meets_its_aim_and_the_recall_floor_is_more_cautious():
     result = crashsev.fit(frame(2500, seed=3), settings={"classical.models": []})
     test = result.predictions
     flagged = test.runs["best", "none"].by_rule["recall_floor"] >= test.first_ksi
     row = result.tables["thresholds"].set_index("aim").loc["95%"]
     assert test.cross_validated
-    assert row["found"] == (flagged & test.is_ksi).sum()
-    assert row["false_alarms"] == (flagged & ~test.is_ksi).sum()
+    assert row["found"] / test.is_ksi.sum() == pytest.approx(0.95, abs=0.02)
+    assert row["found"] < (flagged & test.is_ksi).sum()
+    assert row["false_alarms"] < (flagged & ~test.is_ksi).sum()

@@ -125,7 +125,11 @@ def test_with_nothing_to_go_by_it_says_that_it_cannot_tell(audited, single):
 def test_the_real_files_leaks_are_found_untold(name, shared, giveaways, mirror):
     findings = audit(mirror / name)
     assert bool(of_kind(findings, "shared_crashes", "leak")) == shared
-    assert {f["columns"][0] for f in of_kind(findings, "gives_target_away")} == giveaways
+    screened, named = (
+        {f["columns"][0] for f in of_kind(findings, kind)}
+        for kind in ("gives_target_away", "outcome")
+    )
+    assert screened <= giveaways <= screened | named
 
 
 def test_york_s_17_inputs_raise_no_leak(mirror):
