@@ -126,7 +126,7 @@ def test_the_real_files_leaks_are_found_untold(name, shared, giveaways, mirror):
     findings = audit(mirror / name)
     assert bool(of_kind(findings, "shared_crashes", "leak")) == shared
     screened, named = (
-        {f["columns"][0] for f in of_kind(findings, kind)}
+        {name for f in of_kind(findings, kind) for name in f["columns"]}
         for kind in ("gives_target_away", "outcome")
     )
     assert screened <= giveaways <= screened | named
