@@ -292,7 +292,8 @@ def test_crss_needs_no_option_and_is_weighted():
 @pytest.mark.slow
 def test_fars_s_main_fields_are_labelled_and_kept(mirror):
     result = crashsev.fit(mirror / "other/fars_2015_puerto_rico.zip")
-    assert {"rest_use", "drinking", "make", "lgt_cond", "vspd_lim"} <= set(result.model.inputs)
+    assert {"rest_use", "make", "lgt_cond", "vspd_lim"} <= set(result.model.inputs)
+    assert "only after a severe crash" in result.model.declaration.left_out["drinking"]
     assert not {"hospital", "doa", "fatals", "ALC_RES"} & set(result.model.inputs)
     assert "Daylight" in result.train.inputs["lgt_cond"].labels
     assert np.nanmax(result.train.inputs["age"]) < 110
