@@ -84,6 +84,16 @@ def test_a_list_that_falls_short_of_its_length_says_why():
     assert why not in crashsev.corridors(rows, km=3).summary
 
 
+@pytest.mark.parametrize(("road", "side_roads"), [("A19", 9), ("A19", 30), ("101", 30)])
+def test_one_highway_s_file_has_corridors_along_it(road, side_roads):
+    rows = grid_town()[0].query("street == 'Street 3'")
+    nearest = pd.cut(rows["longitude"], side_roads, labels=False)
+    rows = rows.assign(street=road, **{"cross street": nearest.map("Lane {}".format)})
+    first = crashsev.corridors(rows, km=1.55).table.iloc[0]
+    assert re.fullmatch(rf"(Road )?{road} from Lane \d+ to Lane \d+", first["name"])
+    assert first["length_m"] == pytest.approx(1500, abs=210)
+
+
 def test_only_gives_one_mode_s_network():
     found = crashsev.corridors(grid_town()[0], km=3, only={"road_user": "Cyclist"}).table
     assert found["name"].str.match("Avenue 7|Street 3").all()

@@ -40,11 +40,13 @@ class PlaceNames:
     def __init__(self, table: Table, declaration: Declaration, crash: np.ndarray) -> None:
         self.table, self.format = table, (format := national.named(declaration.format))
         varied = {name: n for name, column in table.items() if (n := text.distinct(column)) > 1}
-        numbered = {field for pair in format.roads for field in pair}
-        roads = declaration.columns(table.keys() - numbered, Meaning.ROAD, Meaning.CROSS_ROAD)
-        # Beside a long list of roads, a short one may be of their kinds.
-        roads = [name for name in roads if varied.get(name, 0) > KINDS_OF_ROAD] or roads
-        self.roads = _worded(table, roads) or roads
+        others = table.keys() - {field for pair in format.roads for field in pair}
+        # Each by itself, as one highway's file has a single road and many that cross it.
+        self.roads = [
+            name
+            for meaning in (Meaning.ROAD, Meaning.CROSS_ROAD)
+            for name in _likeliest_names(table, declaration.columns(others, meaning))
+        ]
         self.kinds = declaration.columns(varied, Meaning.ROAD_CLASS)
         self.posts = declaration.columns(varied, Meaning.MILEPOST)[:1]
         areas = declaration.columns(varied, Meaning.AREA)
@@ -120,9 +122,20 @@ class PlaceNames:
         return f"{prefix}{int(number)}" + "(M)" * kind.endswith("(M)") if is_named else ""
 
 
+def _likeliest_names(table: Table, roads: list[str]) -> list[str]:
+    """Of columns with one meaning. Beside a long list of roads, a short one may be their kinds."""
+    long = [name for name in roads if text.distinct(table[name]) > KINDS_OF_ROAD] or roads
+    return _worded(table, long) or long
+
+
 def _worded(table: Table, names: list[str]) -> list[str]:
-    """The columns of names, as against codes."""
-    return [name for name in names if text.matching(table[name], r"\pL").mean() > 0.5]
+    """The columns of names, as against codes: most of the values in them have a letter."""
+
+    def is_worded(column: Text) -> bool:
+        in_use = (text.counts(column) > 0) & ~text.blank_levels(column)
+        return bool(text.matching(column, r"\pL")[in_use].sum() > in_use.sum() / 2)
+
+    return [name for name in names if is_worded(table[name])]
 
 
 def _is_ordinary(label: str) -> bool:
