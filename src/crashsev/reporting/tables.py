@@ -10,10 +10,17 @@ from crashsev.io.files import BYTE_ORDER_MARK, read_json, spreadsheet_safe, writ
 from crashsev.reporting import wording
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&#!~$@]|(?<![^\W_])_|_(?![^\W_])")
+# What pdfLaTeX refuses in text, or sets there as another character.
+_AS_MATHS = {"<": "<", ">": ">", "|": "|", "−": "-", "±": r"\pm", "≤": r"\leq", "≥": r"\geq"}
+_AS_MATHS |= {"≠": r"\neq", "≈": r"\approx", "∞": r"\infty"}
 _LATEX = str.maketrans(
     {mark: "\\" + mark for mark in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "±": r"$\pm$", "<": "$<$", ">": "$>$"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    # At the start of a row, these would be read as part of the command before it.
+    | {"[": "{[}", "*": "{*}"}
+    | {sign: f"${command}$" for sign, command in _AS_MATHS.items()}
 )
+_MINUS = re.compile(r"(?<!\S)-(?=\d)")
 
 
 def as_csv(table: pd.DataFrame, exact: bool = False) -> str:
@@ -51,10 +58,13 @@ def latex(table: pd.DataFrame, decimals: int = 3) -> str:
     def escaped(cell: object) -> str:
         return " ".join(str(cell).split()).translate(_LATEX)
 
-    header, *body = _cells(table, decimals, escaped)
-    cells = pd.DataFrame(body, columns=header).replace(r"(?<!\S)-(?=\d)", "$-$", regex=True)
+    def line(cells: list[str]) -> str:
+        return " & ".join(_MINUS.sub("$-$", cell) for cell in cells) + r" \\"
+
+    header, *body = map(line, _cells(table, decimals, escaped))
     columns = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
-    return cells.style.hide().to_latex(column_format=columns, hrules=True)
+    top = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule"]
+    return "\n".join([*top, *body, r"\bottomrule", r"\end{tabular}", ""])
 
 
 def _cells(table: pd.DataFrame, decimals: int, escape: Callable[[object], str]) -> list[list[str]]:
