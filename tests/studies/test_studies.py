@@ -11,9 +11,10 @@ from crashsev.evaluation.metrics import HEADLINE
 from crashsev.io.files import read_yaml
 from crashsev.models import ordered_logit
 from crashsev.preprocessing.splitting import split
+from crashsev.reporting.tables import latex
 from crashsev.settings.params import Params
 from crashsev.settings.sections import Split
-from crashsev.studies import sites, stages
+from crashsev.studies import differences, sites, stages
 from crashsev.studies.logit import Case
 from crashsev.studies.runner import Runner
 from crashsev.support.validation import overlay
@@ -169,6 +170,13 @@ def test_the_comparison_finds_a_real_difference_and_no_other(run):
     assert "& Splits & KSI ROC-AUC &" in (folder / "scores.tex").read_text()
     assert (folder / "differences.pdf").read_bytes().startswith(b"%PDF")
     assert (folder / "differences.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_difference_is_shown_with_its_sign():
+    tests = pd.DataFrame({"difference": [0.012, -0.02], "low": [0.001, -0.05], "high": 0.024})
+    typeset = latex(differences.readable(tests.assign(p=0.01, p_holm=0.036)))
+    assert "+0.012 & +0.001 to +0.024 & 0.036" in typeset
+    assert "$-$0.020 & $-$0.050 to +0.024 & 0.036" in typeset
 
 
 def test_a_comparison_on_one_split_by_date_has_a_bootstrap_interval(run):

@@ -32,6 +32,15 @@ def side_by_side(
     return table[keys].drop_duplicates().merge(wide.reset_index().rename_axis(columns=None))
 
 
+def signed(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of differences for reading: each has its sign, and its interval beside it."""
+    form = "{:+z.3f}".format
+    shown = table.drop(columns=["low", "high"]).assign(difference=table["difference"].map(form))
+    bounds = [f"{form(low)} to {form(high)}" for low, high in zip(table["low"], table["high"])]
+    shown.insert(shown.columns.get_loc("difference") + 1, "95% interval", bounds)
+    return shown
+
+
 def nested_means(samples: pd.DataFrame, keys: list[str]) -> dict[str, Any]:
     """`{key: {key: ... mean}}`, as a metrics file holds it."""
     means = spread(samples, keys).dropna(subset="ours").itertuples(index=False)

@@ -17,6 +17,7 @@ from crashsev.models.decisions import decide
 from crashsev.models.predictions import Predictions, Run
 from crashsev.preprocessing.splitting import split, stratified
 from crashsev.studies import differences, real
+from crashsev.studies.aggregates import signed
 from crashsev.studies.fits import peers
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.variant import Variant
@@ -69,9 +70,8 @@ def run(study: Study, plan: Plan) -> None:
     headline = differences.publish(study, outcomes, tests, ["ksi_auc"], labels)
     gaps = tests.groupby("baseline")["difference"]
     means = {peer: significance.corrected(own.to_numpy(), 0)._asdict() for peer, own in gaps}
-    study.table(
-        "mean", "The mean lead over the sources", pd.DataFrame(means).T.reset_index(names="peer")
-    )
+    leads = pd.DataFrame(means).T.reset_index(names="peer")
+    study.table("mean", "The mean lead over the sources", leads, signed(leads))
     shown = {peer: {k: round(float(v), 4) for k, v in one.items()} for peer, one in means.items()}
     headline = {
         name: {m: {"ksi_auc": s["ksi_auc"]} for m, s in headline[name].items()} for name in names

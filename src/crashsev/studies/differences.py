@@ -13,7 +13,7 @@ from crashsev.evaluation import significance
 from crashsev.reporting import wording
 from crashsev.reporting.style import BLUE, GREY
 from crashsev.reporting.tables import as_csv, p_value
-from crashsev.studies.aggregates import long, nested_means, side_by_side, spread
+from crashsev.studies.aggregates import long, nested_means, side_by_side, signed, spread
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.variant import Variant
 from crashsev.studies.study import Study
@@ -65,11 +65,8 @@ def _difference(ours: list[Outcome], theirs: list[Outcome], metric: str) -> sign
 
 
 def readable(tests: pd.DataFrame) -> pd.DataFrame:
-    table = tests.drop(columns=["low", "high", "p"]).rename(columns={"p_holm": "p (Holm)"})
-    table["p (Holm)"] = table["p (Holm)"].map(p_value)
-    bounds = [f"{low:+z.3f} to {high:+z.3f}" for low, high in zip(tests["low"], tests["high"])]
-    table.insert(table.columns.get_loc("difference") + 1, "95% interval", bounds)
-    return table
+    table = signed(tests).drop(columns="p").assign(p_holm=tests["p_holm"].map(p_value))
+    return table.rename(columns={"p_holm": "p (Holm)"})
 
 
 def labels(study: Study, cases: Mapping[Case, Variant]) -> Labels:

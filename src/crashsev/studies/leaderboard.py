@@ -109,7 +109,8 @@ def run(study: Study, plan: Plan) -> None:
         [(name, step, *pair) for name in steps for step, pair in steps[name].items()],
         columns=["dataset", "step", "variant", "baseline"],
     )
-    study.table("steps", "What each step adds", labels.merge(tests))
+    by_step = labels.merge(tests)
+    study.table("steps", "What each step adds", by_step, differences.readable(by_step))
     headline = differences.publish(
         study, outcomes, tests, [*_TESTED, *_ALSO_SHOWN], differences.labels(study, cases)
     )

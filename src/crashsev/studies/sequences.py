@@ -34,7 +34,8 @@ def run(study: Study, joined: Variant, splits: int, unjoined: list[str] | None) 
     pairs = [(inputs, "a step per vehicle", "one step") for inputs in variants]
     tests = differences.test(outcomes, pairs, ["ksi_auc"])
     title = f"The BiLSTM over a crash's vehicles, on {name}"
-    study.table("sequences", title, tests.rename(columns={"dataset": "inputs"}))
+    table = tests.rename(columns={"dataset": "inputs"})
+    study.table("sequences", title, table, differences.readable(table))
     return differences.as_metrics(tests)
 
 
