@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -25,6 +26,11 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def test_a_fit_runs_no_code_of_the_studies_that_its_checksum_leaves_out():
+    for path in (ROOT / "src/crashsev/studies/fits").glob("*.py"):
+        assert not re.findall(r"crashsev\.studies(?!\.fits).*", path.read_text("utf-8")), path.name
 
 
 def test_progress_counts_the_fits_in_place_of_an_earlier_step(tmp_path, capsys, monkeypatch):

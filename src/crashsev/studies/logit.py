@@ -4,20 +4,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self, get_args
 
-import numpy as np
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from crashsev.data.loading import load, load_declared
-from crashsev.effects.logit_model import Kind, Observations, Specification
+from crashsev.effects.logit_model import Kind, Specification
 from crashsev.evaluation import significance
-from crashsev.evaluation.metrics import auc
 from crashsev.pipeline import observing
 from crashsev.pipeline.logit_result import LogitResult
 from crashsev.preprocessing.splitting import folds
 from crashsev.schema.options import DataOptions
 from crashsev.schema.overrides import with_every_class
 from crashsev.studies.aggregates import long
+from crashsev.studies.fits.logit_folds import held_out_scores
 from crashsev.studies.fits.planted_logits import promises_kept
 from crashsev.studies.plans import Splits, StudyPlan
 from crashsev.studies.study import Study
@@ -92,7 +91,7 @@ def _compared(study: Study, name: str, case: Case, n_folds: int) -> dict[str, An
     cut = list(folds(rows.y, rows.frame["(group)"].to_numpy(), n_folds, seed=0))
     least_ksi = 1 if case.kind == "binary" else first_ksi
     jobs = {
-        (model, fold): partial(_held_out, rows[kept], rows[held], spec, least_ksi)
+        (model, fold): partial(held_out_scores, rows[kept], rows[held], spec, least_ksi)
         for model, spec in specs.items()
         for fold, (kept, held) in enumerate(cut)
     }
@@ -134,15 +133,6 @@ def _compared(study: Study, name: str, case: Case, n_folds: int) -> dict[str, An
     if notes := results["mixed"].notes:
         study.table(f"{name}_notes", f"{name}: notes", pd.DataFrame({"note": notes}))
     return _rounded(found)
-
-
-def _held_out(
-    train: Observations, test: Observations, spec: Specification, first_ksi: int
-) -> dict[str, float]:
-    p = LogitResult.of(train, spec).predict(test.frame).to_numpy()
-    y, p = test.y[known := ~np.isnan(p[:, 0])], p[known]
-    log_loss = -np.log(p[np.arange(len(y)), y].clip(1e-15)).mean()
-    return {"ksi_auc": auc(y >= first_ksi, p[:, first_ksi:].sum(1)), "log_loss": log_loss}
 
 
 def _planted(study: Study, plan: Plan) -> dict[str, Any]:

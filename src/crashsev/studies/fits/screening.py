@@ -15,7 +15,7 @@ from crashsev.preprocessing.splitting import at_most
 from crashsev.schema import national
 from crashsev.schema.columns import BY_HEADER, Column, recognise
 from crashsev.schema.declaration import Kind
-from crashsev.studies import planted
+from crashsev.studies.fits import planted_columns
 
 _PLANTED_ROWS = 10_000
 
@@ -37,7 +37,9 @@ def of_planted_columns(data: Dataset, seed: int) -> list[Row]:
     """Each scenario of leaks is planted in turn, beside its share of the honest columns."""
     d, rng = data.declaration, np.random.default_rng(seed)
     rows = at_most(data[np.unique(data.groups, return_index=True)[1]], _PLANTED_ROWS, seed)
-    leaks, honest = (make(rows.y, d.first_ksi, rng) for make in (planted.leaks, planted.honest))
+    leaks, honest = (
+        make(rows.y, d.first_ksi, rng) for make in (planted_columns.leaks, planted_columns.honest)
+    )
     found = []
     for turn, leaking in enumerate(leaks):
         beside = {name: cells for one in honest[turn :: len(leaks)] for name, cells in one.items()}
@@ -47,7 +49,7 @@ def of_planted_columns(data: Dataset, seed: int) -> list[Row]:
     return found
 
 
-def _screened(rows: Dataset, cells: planted.Columns) -> Iterator[tuple[str, bool]]:
+def _screened(rows: Dataset, cells: planted_columns.Columns) -> Iterator[tuple[str, bool]]:
     """Whether each is no input, once it is recognised as a file's column would be."""
     d, table = rows.declaration, {name: text.from_cells(own) for name, own in cells.items()}
     columns = recognise(table, national.named("plain"), {})
