@@ -8,7 +8,7 @@ import shapely
 
 from crashsev.data.dataset import Dataset
 from crashsev.io.columns import Row
-from crashsev.reporting.maps import Area
+from crashsev.reporting.maps import Area, one_for_each_crash
 from crashsev.safety.centre_lines import CentreLines
 from crashsev.safety.crashes import EARTH_METRES
 from crashsev.safety.ranking import LEAST_AT_A_PLACE
@@ -41,8 +41,7 @@ class StreetMap:
         metres = np.array([1, 1 / area.aspect]) * (
             np.radians(EARTH_METRES) if area.in_degrees else 1
         )
-        first = np.unique(rows.groups if rows.crash is None else rows.crash, return_index=True)[1]
-        points = np.column_stack([rows.latitude, rows.longitude])[first]
+        points = np.column_stack([rows.latitude, rows.longitude])[one_for_each_crash(rows)]
         inside = (np.abs(points - box.mean(1)) <= np.ptp(box, axis=1)).all(1)
         cell, cells, counts = _cells(points[inside] * metres)
         middles = ((np.column_stack([cells.real, cells.imag]) + 0.5) * cell / metres).round(digits)
