@@ -13,8 +13,6 @@ permissions:
 jobs:
   metrics:
     runs-on: ubuntu-latest
-    env:
-      BASE: ${{ github.event.pull_request.base.sha }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -36,6 +34,8 @@ jobs:
       - name: Compare with the base branch
         if: ${{ github.event_name == 'pull_request' }}
         run: |
+          # The checkout merges the branch into the base's tip, which the event's base.sha may lag.
+          BASE=$(git rev-parse 'HEAD^1')
           python .ci/stale_studies.py > stale.md
           # So that the verdict allows for this branch's own seed noise.
           dvc repro studies/dvc.yaml:seed_margins
