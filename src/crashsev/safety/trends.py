@@ -1,33 +1,32 @@
 """Whether KSI is falling, and for whom: a Poisson regression of each year's count on the year."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, stdtr, stdtrit
 
-from crashsev.data import periods
 from crashsev.data.dataset import Dataset
 from crashsev.data.loaded import LoadedData
 from crashsev.io.columns import Row
 from crashsev.io.text import Table
 from crashsev.safety import people
 from crashsev.safety.people import Counted
+from crashsev.safety.years import Years
 from crashsev.schema import scales
 from crashsev.support.errors import joined
 
 ALL, RECENT = "All", "Recent"
 _KSI = "killed or seriously injured"
-LEAST_YEARS = 3  # With two, nothing shows how far the counts scatter around a line.
+_LEAST_YEARS = 3  # With two, nothing shows how far the counts scatter around a line.
 _LEAST_KSI = 20  # With fewer, the interval says nothing, and is not to be trusted either.
 _WIDEST = np.log(2)  # An interval from a halving to a doubling each year says nothing.
 _YEARS_FOR_RECENT = 8  # From so many, the later half gets a trend of its own, which may differ.
-_WHOLE_YEAR = 0.97
 # A jump in the KSI share is taken for a change of recording if it is so large and so clear.
 _JUMP, _JUMP_LEVEL, _YEARS_EACH_SIDE = 1.25, 0.01, 2
-_NEWTON_STEPS = 30
+_NEWTON_STEPS = 30  # Far more than so few slopes need.
+_GAPS_NAMED = 3  # More would crowd the brief.
 
 
 class Change(NamedTuple):
@@ -38,44 +37,11 @@ class Change(NamedTuple):
     high: float = np.nan
 
 
-@dataclass(frozen=True)
-class Years:
-    """`of_row` is each row's place among `years`, or -1 if it is not to be compared.
-
-    `covered` is the part of each year that has records, and `jump` a year when recording changed.
-    """
-
-    years: np.ndarray
-    covered: np.ndarray
-    of_row: np.ndarray
-    gaps: list[periods.Gap]
-    jump: int | None = None
-
-    @classmethod
-    def of(cls, data: Dataset, table: Table) -> Self:
-        if data.starts is None or data.year is None:
-            return cls(np.empty(0, int), np.empty(0), np.full(len(data), -1), [])
-        spans, gaps = periods.covered(data.starts), periods.gaps(data, table)
-        parts = periods.years_covered(spans)
-        years, covered = np.array(list(parts), int), np.array(list(parts.values()))
-        is_compared = periods.is_within(data.starts, spans) & periods.in_whole_areas(data, gaps)
-        of_row = np.where(is_compared, np.searchsorted(years, data.year), -1)
-        ksi, rows = (np.bincount(of_row + 1, w, len(years) + 1)[1:] for w in (data.is_ksi, None))
-        whole = covered >= _WHOLE_YEAR
-        return cls(years, covered, of_row, gaps, _jump(years[whole], ksi[whole], rows[whole]))
-
-    @property
-    def is_whole(self) -> np.ndarray:
-        return self.covered >= _WHOLE_YEAR
-
-    def sums(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.of_row[rows] + 1, values, len(self.years) + 1)[1:]
-
-
 def trends(source: LoadedData, table: Table) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The tables "trends" and "ksi_by_year", and what was allowed for."""
     data, counts = source.data, people.count(source, table)
     years, found, by_year = Years.of(data, table), list[Row](), list[Row]()
+    jump, whole = _jump(data, years), np.flatnonzero(years.is_whole)
     for aspect, group, own in _groups(counts):
         weight = np.ones(len(own.row)) if data.weight is None else data.weight[own.row]
         values = {"ksi": own.ksi * weight}
@@ -83,43 +49,41 @@ def trends(source: LoadedData, table: Table) -> tuple[dict[str, pd.DataFrame], l
         values |= {} if own.adjusted is None else {"adjusted_ksi": own.adjusted * weight}
         about = {"aspect": aspect, "group": group, "unit": own.unit}
         yearly = {name: years.sums(own.row, each) for name, each in values.items()}
-        for at, year in enumerate(years.years.tolist()):
-            when = {"year": year, "months": max(1, round(12 * years.covered[at]))}
-            by_year.append(about | when | {name: sums[at] for name, sums in yearly.items()})
+        for at in range(len(years.years)):
+            sums = {name: each[at] for name, each in yearly.items()}
+            by_year.append(about | years.label(at) | sums)
         about["severities"] = _severities(data) if own.by_target else _KSI
         totals = {name: values[name].sum() for name in ("ksi", "killed")}
-        judged, whole = values.get("adjusted_ksi", values["ksi"]), np.flatnonzero(years.is_whole)
-        found.append(about | totals | _change(data, years, own, judged, whole))
+        judged = values.get("adjusted_ksi", values["ksi"])
+        found.append(about | totals | _change(data, years, own, judged, whole, jump))
         if aspect == ALL and len(whole) >= _YEARS_FOR_RECENT:
             later = whole[len(whole) // 2 :]
             totals = {name: yearly[name][later].sum() for name in totals}
             recent = {"aspect": RECENT, "group": f"Since {years.years[later[0]]}"}
-            found.append(about | recent | totals | _change(data, years, own, judged, later))
+            found.append(about | recent | totals | _change(data, years, own, judged, later, jump))
     tables = {"trends": pd.DataFrame(found), "ksi_by_year": pd.DataFrame(by_year)}
-    return tables, list(_notes(years, counts[0], np.isnan(found[0]["change"])))
+    return tables, list(_notes(years, jump, counts[0], np.isnan(found[0]["change"])))
 
 
-def _change(data: Dataset, years: Years, own: Counted, judged: np.ndarray, at: np.ndarray) -> Row:
+def _change(
+    data: Dataset, years: Years, own: Counted, judged: np.ndarray, at: np.ndarray, jump: int | None
+) -> Row:
     """Of these values, over the years at these places."""
-    if len(at) < LEAST_YEARS or years.sums(own.row, own.ksi)[at].sum() < _LEAST_KSI:
+    if len(at) < _LEAST_YEARS or years.sums(own.row, own.ksi)[at].sum() < _LEAST_KSI:
         return Change()._asdict()
     assert data.crash is not None
     # People who are hurt together make the counts scatter more than Poisson's.
     together = (np.bincount(data.crash[own.row], judged) ** 2).sum() / judged.sum()
-    has_jump = own.adjusted is None and years.jump and years.jump > years.years[at[0]]
+    has_jump = own.adjusted is None and jump and jump > years.years[at[0]]
     counts = years.sums(own.row, judged)[at]
-    return yearly_change(
-        years.years[at], counts, together, years.jump if has_jump else None
-    )._asdict()
+    return yearly_change(years.years[at], counts, together, jump if has_jump else None)._asdict()
 
 
 def yearly_change(
     years: np.ndarray, counts: np.ndarray, least_dispersion: float = 1, jump: int | None = None
 ) -> Change:
     """Quasi-Poisson. From the year of a `jump`, the line may be at another level."""
-    X = np.column_stack(
-        [np.ones(len(years)), years - years.mean(), *([years >= jump] if jump else [])]
-    )
+    X = _design(years, jump)
     if np.count_nonzero(counts) < X.shape[1] + 1:
         return Change()
     slopes, errors, dispersion, freedom = _regression(X, counts)
@@ -145,21 +109,28 @@ def _groups(counts: list[Counted]) -> Iterator[tuple[str, str, Counted]]:
                     yield aspect, label, counted[groups.codes == code]
 
 
-def _jump(years: np.ndarray, ksi: np.ndarray, rows: np.ndarray) -> int | None:
-    """The year from which the KSI share is clearly off its line, if there is one."""
-    possible, found = years[_YEARS_EACH_SIDE : 1 - _YEARS_EACH_SIDE].tolist(), {}
-    for year in possible if ((ksi > 0) & (ksi < rows)).all() else []:
-        X = np.column_stack([np.ones(len(years)), years - years.mean(), years >= year])
-        slopes, errors, dispersion, freedom = _regression(X, ksi, rows)
-        if abs(slopes[2]) > np.log(_JUMP):
-            found[year] = (
-                2
-                * stdtr(freedom, -abs(slopes[2]) / errors[2] / max(dispersion, 1) ** 0.5)
-                * len(possible)
-            )
-    return (
-        min(found, key=found.__getitem__) if min(found.values(), default=1) < _JUMP_LEVEL else None
-    )
+def _jump(data: Dataset, covered: Years) -> int | None:
+    """The whole year from which the KSI share is clearly off its line, if there is one."""
+    every, is_whole = np.arange(len(data)), covered.is_whole
+    years = covered.years[is_whole]
+    ksi, rows = covered.sums(every, data.is_ksi)[is_whole], covered.sums(every)[is_whole]
+    if not ((ksi > 0) & (ksi < rows)).all():
+        return None
+    possible, clear = years[_YEARS_EACH_SIDE : 1 - _YEARS_EACH_SIDE].tolist(), dict[int, float]()
+    for year in possible:
+        slopes, errors, dispersion, freedom = _regression(_design(years, year), ksi, rows)
+        step = abs(slopes[2])
+        p = 2 * stdtr(freedom, -step / errors[2] / max(dispersion, 1) ** 0.5)
+        # With Bonferroni's correction, as every year is tried.
+        if step > np.log(_JUMP) and p * len(possible) < _JUMP_LEVEL:
+            clear[year] = p
+    return min(clear, key=clear.__getitem__, default=None)
+
+
+def _design(years: np.ndarray, jump: int | None) -> np.ndarray:
+    """A line, with a step in it from the year of any `jump`."""
+    line = [np.ones(len(years)), years - years.mean()]
+    return np.column_stack([*line, years >= jump] if jump else line)
 
 
 def _regression(
@@ -178,23 +149,26 @@ def _regression(
     return slopes, np.sqrt(np.diag(covariance)), dispersion, freedom
 
 
-def _notes(years: Years, counted: Counted, has_none: bool) -> Iterator[str]:
+def _notes(years: Years, jump: int | None, counted: Counted, has_none: bool) -> Iterator[str]:
     if not len(years.years):
         yield "A trend needs dates or years, and the records have none."
         return
-    if (whole := years.is_whole.sum()) < LEAST_YEARS:
-        yield f"A trend needs {LEAST_YEARS} whole years, and the records have {whole or 'none'}."
+    if (whole := years.is_whole.sum()) < _LEAST_YEARS:
+        yield f"A trend needs {_LEAST_YEARS} whole years, and the records have {whole or 'none'}."
     elif has_none:
         yield "There are too few KSI, or too few years, to tell a trend."
     elif partial := years.years[~years.is_whole].tolist():
         yield f"The trend leaves out {joined(partial)}, as the records cover only some months."
     if years.gaps:
-        areas = joined([gap.area for gap in years.gaps[:3]] + ["others"] * (len(years.gaps) > 3))
+        areas = joined(
+            [gap.area for gap in years.gaps[:_GAPS_NAMED]]
+            + ["others"] * (len(years.gaps) > _GAPS_NAMED)
+        )
         yield f"The yearly figures leave out {areas}, whose records are missing for some years."
     if counted.adjusted is not None:
         yield "The trend uses the publisher's figures, adjusted for a change in recording injuries."
-    elif years.jump:
+    elif jump:
         yield (
-            f"In {years.jump} the share of crashes recorded as KSI changed abruptly, which may be "
+            f"In {jump} the share of crashes recorded as KSI changed abruptly, which may be "
             "a change in recording. The trend leaves that step out."
         )
