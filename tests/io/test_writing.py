@@ -13,7 +13,7 @@ from crashsev.io.exports import writer_for
 from crashsev.io.files import write_text
 from crashsev.io.reader import read_table
 from crashsev.pipeline.output import publishing
-from crashsev.reporting.tables import write_tables
+from crashsev.reporting.table_files import write_tables
 from crashsev.support.errors import noting_warnings
 from helpers import ROOT, cells
 

@@ -15,7 +15,7 @@ from crashsev.models.ensemble import Ensemble, Trial
 from crashsev.models.saved_model import load_model
 from crashsev.pipeline.stage import StageFiles, hand_on, loaded, train_test
 from crashsev.preprocessing.splitting import visible
-from crashsev.reporting.tables import save_tables, write_tables
+from crashsev.reporting.table_files import save_tables, write_tables
 from crashsev.safety import tallies
 from crashsev.safety.centre_lines import CentreLines
 from crashsev.safety.plan import plan

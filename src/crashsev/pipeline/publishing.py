@@ -13,7 +13,8 @@ from crashsev.preprocessing.splitting import visible
 from crashsev.reporting import wording
 from crashsev.reporting.content import Report
 from crashsev.reporting.page import write_report
-from crashsev.reporting.tables import load_tables, markdown
+from crashsev.reporting.table_files import load_tables
+from crashsev.reporting.tables import markdown
 from crashsev.settings.params import Params
 from crashsev.settings.sections import Settings
 

@@ -18,7 +18,7 @@ from crashsev.pipeline.output import DECLARATION, publishing
 from crashsev.reporting import wording
 from crashsev.reporting.content import Report
 from crashsev.reporting.page import answer, draw_figures, write_report
-from crashsev.reporting.tables import write_tables
+from crashsev.reporting.table_files import write_tables
 from crashsev.schema.declaration import Declaration, read_declaration
 from crashsev.support.errors import InputError, quoted
 from crashsev.support.progress import doing

@@ -6,7 +6,7 @@ from crashsev.evaluation.summary import headline, summarise
 from crashsev.io.files import write_json
 from crashsev.models.predictions import Predictions
 from crashsev.pipeline.stage import StageFiles
-from crashsev.reporting.tables import save_tables, write_tables
+from crashsev.reporting.table_files import save_tables, write_tables
 from crashsev.settings.sections import Settings
 
 

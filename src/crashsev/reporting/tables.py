@@ -1,13 +1,11 @@
-"""Tables as CSV, Markdown, LaTeX and JSON. Text from a user's file stays text in each."""
+"""Tables as CSV, Markdown and LaTeX. Text from a user's file stays text in each."""
 
 import re
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable
 
 import pandas as pd
 
-from crashsev.io.files import BYTE_ORDER_MARK, read_json, spreadsheet_safe, write_json, write_text
-from crashsev.reporting import wording
+from crashsev.io.files import spreadsheet_safe
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&#!~$@]|(?<![^\W_])_|_(?![^\W_])")
 # What pdfLaTeX refuses in text, or sets there as another character.
@@ -74,40 +72,3 @@ def _cells(table: pd.DataFrame, decimals: int, escape: Callable[[object], str]) 
         return f"{cell:z.{decimals}f}" if isinstance(cell, float) else escape(cell)
 
     return [list(map(show, row)) for row in (table.columns, *table.itertuples(index=False))]
-
-
-def save_tables(path: Path, tables: Mapping[str, pd.DataFrame]) -> None:
-    """Keep tables exactly, for a later stage."""
-    exact = {
-        name: table.astype(object).where(table.notna(), None) for name, table in tables.items()
-    }
-    write_json(path, {name: table.to_dict("list") for name, table in exact.items()})
-
-
-def load_tables(path: Path) -> dict[str, pd.DataFrame]:
-    return {name: pd.DataFrame(columns) for name, columns in read_json(path).items()}
-
-
-_PLOTTED = ("roc", "precision_recall", "calibration", "training", "confusion")
-_SCORED = ("scores", "per_class", "rules", "balance")
-_TYPESET = ("coefficients", "cut_points", "marginal_effects", "fit_statistics")
-
-
-def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
-    for name, table in tables.items():
-        home = folder / (
-            "plots" if name in _PLOTTED else "tables" if name in _SCORED else "explanations"
-        )
-        if len(table.columns):
-            # DVC would take the mark for part of the first column's name.
-            mark = "" if name in _PLOTTED else BYTE_ORDER_MARK
-            exact = name in ("odds_ratios", "sites", "shap", *_TYPESET)
-            write_text(home / f"{name}.csv", mark + as_csv(table, exact))
-            if name in _TYPESET:
-                write_text(home / f"{name}.tex", latex(_for_a_paper(table), decimals=4))
-
-
-def _for_a_paper(table: pd.DataFrame) -> pd.DataFrame:
-    shown: dict[str, Callable] = {"field": wording.field, "p": p_value}
-    labelled = table.assign(**{n: table[n].map(show) for n, show in shown.items() if n in table})
-    return labelled.rename(columns=wording.heading)
