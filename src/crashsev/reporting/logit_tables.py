@@ -22,7 +22,8 @@ _HEADINGS = {
 }
 _FOR_PAPERS = {"label": "Term", "chi2": "Chi-squared", "df": "df", "p_holm": "p (Holm)"}
 _FOR_PAPERS |= {"low": "95% from", "high": "to"}
-_LEAST_WIDTH = 78
+_LEAST_WIDTH = 78  # That of statsmodels' summaries.
+_LABEL_LENGTH = 50  # A longer one would leave the plot no room.
 
 
 class Printed(str):
@@ -50,11 +51,8 @@ def printed(
     half = len(cells) // 2
     pairs = zip_longest(cells[:half], cells[half:], fillvalue=" " * (width // 2 - 2))
     top += map("    ".join, pairs)
-    body = (
-        f"\n{'-' * width}\n".join(["\n".join(top), *parts])
-        if facts
-        else f"\n{'-' * width}\n".join(parts)
-    )
+    blocks = ["\n".join(top), *parts] if facts else parts
+    body = f"\n{'-' * width}\n".join(blocks)
     return Printed(
         "\n".join([title.center(width).rstrip(), "=" * width, body, "=" * width, *map(fill, notes)])
     )
@@ -108,7 +106,7 @@ def plot(effects: pd.DataFrame) -> Figure:
             axes.errorbar(100 * own["effect"], at, xerr=100 * reach, fmt="o", ms=4, label=period)
         axes.set(title=name, ylim=(len(terms) - 0.5, -0.5))
     labels = effects.drop_duplicates("term")["label"].map(wording.field)
-    panels[0].set_yticks(range(len(terms)), [label[:50] for label in labels])
+    panels[0].set_yticks(range(len(terms)), [label[:_LABEL_LENGTH] for label in labels])
     drawn.supxlabel("Change in probability, percentage points, with 95% intervals", size="small")
     if len(periods) > 1:
         drawn.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=4)

@@ -71,10 +71,8 @@ def draw_figures(report: Report) -> dict[str, bytes]:
     own = [model for model in latest if model not in (*built_in(), *wording.MODELS)]
     drawn = [(model, latest[model]) for model in (*own, *_DRAWN) if model in latest][:_MOST_DRAWN]
     runs = {run: report.label(*run) for run in (report.best, *drawn)}
-    p_ksi, share = (
-        report.predictions.p_ksi(report.predictions.runs[report.best]),
-        test.ksi_share,
-    )
+    p_ksi = report.predictions.p_ksi(report.predictions.runs[report.best])
+    share = test.ksi_share
     found = "KSI found"
     plots = {
         "roc": (("ROC curve", "False alarms", found), ("Guessing", 0, 1)),
@@ -123,7 +121,6 @@ def _environment() -> jinja2.Environment:
         "for_readers": wording.for_readers,
         "change": formatted("+z.1%"),
         "as_typed": lambda value, scale: f"{value * scale:z.1f}",
-        "is_known": pd.notna,
         "plain_label": wording.plain_label,
         "for_whom": wording.for_whom,
         "safe_to_paste": spreadsheet_safe,

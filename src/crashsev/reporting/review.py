@@ -12,9 +12,10 @@ from crashsev.evaluation.comparison import DECIDED, LEADING, SAME_RULE, UNSETTLE
 from crashsev.models.predictions import Predictions, RunName
 from crashsev.reporting.tables import markdown, p_value, plain
 from crashsev.reporting.wording import heading
+from crashsev.support.errors import amount
 from crashsev.support.validation import dotted
 
-_MOST_LISTED = 8
+_MOST_LISTED = 8  # Params or files. More would bury the verdict.
 _TITLES = {
     "no rule": "Metrics that need no threshold:",
     "same rule": "With every model under the same decision rule:",
@@ -24,9 +25,9 @@ _TITLES = {
 
 def what_changed(params: Mapping[str, tuple[Any, Any]], code: Sequence[str]) -> str:
     def shown(value: Any) -> str:
-        return (
-            "not set" if value is None else value if isinstance(value, str) else json.dumps(value)
-        )
+        if value is None:
+            return "not set"
+        return value if isinstance(value, str) else json.dumps(value)
 
     values = [f"{key}: {shown(old)} → {shown(new)}" for key, (old, new) in params.items()]
     return (
@@ -46,7 +47,7 @@ def verdict(found: Sequence[Change], added: int, reseeded: bool) -> str:
     elif moved:
         first = min(moved, key=lambda change: (change.direction == "better", change.p))
         overall = first.verdict if len({change.direction for change in moved}) == 1 else "mixed"
-        rest = f", and for {_counted(len(moved) - 1, 'other model')} too" * (len(moved) > 1)
+        rest = f", and for {amount(len(moved) - 1, 'other model')} too" * (len(moved) > 1)
         said = f"{overall}. {heading(LEADING)} changes by {_in_words(first)}{rest}."
     elif leading:
         said = f"no clear change in {heading(LEADING)}. {_ruled_out(leading)}"
@@ -54,7 +55,7 @@ def verdict(found: Sequence[Change], added: int, reseeded: bool) -> str:
         said = f"{heading(LEADING)} did not change."
     if others := Counter(c.verdict for c in found if c.direction and c.metric != LEADING):
         said += f" Other metrics: {', '.join(f'{n} {word}' for word, n in others.items())}."
-    return f"**Verdict:** {said}" + f" Added: {_counted(added, 'model')}." * bool(added)
+    return f"**Verdict:** {said}" + f" Added: {amount(added, 'model')}." * bool(added)
 
 
 def ranking_verdict(found: Sequence[Change], baseline: str) -> str:
@@ -210,10 +211,6 @@ def _ruled_out(found: Sequence[Change]) -> str:
         f"The 95% intervals rule out a loss of more than {widest.largest_loss:.3f} "
         f"({_whose(widest)}{', on one seed' * (widest.margin is None)}), but not a smaller one."
     )
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _listed(items: Sequence[str], separator: str) -> str:

@@ -47,6 +47,11 @@ def nested_means(samples: pd.DataFrame, keys: list[str]) -> dict[str, Any]:
     return expanded({".".join(path): round(mean, 4) + 0.0 for *path, mean, _ in means})
 
 
+def rounded(nested: dict[str, Any]) -> dict[str, Any]:
+    """As a metrics file holds its figures."""
+    return {k: rounded(v) if isinstance(v, dict) else round(float(v), 4) for k, v in nested.items()}
+
+
 def long(scores: Mapping[tuple, Mapping[str, float]], keys: list[str]) -> pd.DataFrame:
     """A row for each name's parts, metric and value."""
     rows = [(*name, *item) for name, found in scores.items() for item in found.items()]

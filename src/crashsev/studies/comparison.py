@@ -17,7 +17,7 @@ from crashsev.preprocessing.splitting import train_test
 from crashsev.reporting.tables import markdown
 from crashsev.settings.params import Params
 from crashsev.studies import differences
-from crashsev.studies.differences import Case
+from crashsev.studies.differences import TESTED, Case
 from crashsev.studies.fits.blends import fit_blend
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.variant import Variant
@@ -33,6 +33,7 @@ from crashsev.studies.plans import (
     honour,
     make_variant,
 )
+from crashsev.studies.runner import largest_first
 from crashsev.studies.study import Study
 from crashsev.support.errors import InputError, nearest
 from crashsev.support.validation import Name
@@ -47,7 +48,7 @@ class Plan(StudyPlan):
     run: list[Name] = Field(min_length=1)
     splits: PositiveInt = 10
     baseline: Name
-    metrics: list[Metric] = Field(["ksi_auc", "balanced_accuracy", "macro_f1"], min_length=1)
+    metrics: list[Metric] = Field(TESTED, min_length=1)
     common: Changes = {}
     variants: dict[Name, Changes] = Field(min_length=2)
 
@@ -116,9 +117,7 @@ def fit(study: Study, title: str, cases: Mapping[Case, Variant]) -> dict[Case, O
             if case[:2] not in borrowed:
                 borrowed[case[:2]] = borrowed_model(study, variant)
             jobs[case] = partial(fit_blend, *study.rows_for(variant), borrowed[case[:2]])
-    # The largest first, so that no long fit is left to run alone.
-    jobs = dict(sorted(jobs.items(), key=lambda item: -len(item[1].args[0])))
-    outcomes = study.runner.run(f"{title}, blends", jobs)
+    outcomes = study.runner.run(f"{title}, blends", largest_first(jobs))
     outcomes |= study.fit(title, {c: ("leak_free", v) for c, v in cases.items() if c not in jobs})
     return {case: outcomes[case] for case in cases}
 

@@ -17,12 +17,13 @@ from crashsev.models.decisions import decide
 from crashsev.models.predictions import Predictions, Run
 from crashsev.preprocessing.splitting import split, stratified
 from crashsev.studies import differences, real
-from crashsev.studies.aggregates import signed
+from crashsev.studies.aggregates import rounded, signed
 from crashsev.studies.fits import peers
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.variant import Variant
 from crashsev.studies.plans import StudyPlan
 from crashsev.studies.real import BUILT_IN
+from crashsev.studies.runner import largest_first
 from crashsev.studies.study import MissingExtraError, Study
 
 METHOD = (
@@ -58,10 +59,7 @@ def run(study: Study, plan: Plan) -> None:
         jobs[name, "best", i] = partial(peers.by_best, train, test, settings)
         jobs[name, "catboost", i] = partial(peers.fit_catboost, *rows)
         jobs[name, "logistic", i] = partial(peers.by_logistic, train, test, settings)
-    # The largest first, so that no long fit is left to run alone.
-    risks = study.runner.run(
-        "Countries", dict(sorted(jobs.items(), key=lambda j: -len(j[1].args[0])))
-    )
+    risks = study.runner.run("Countries", largest_first(jobs))
     outcomes = {case: _outcome(risks[case], *sides[case[0], case[2]]) for case in jobs}
     names = dict.fromkeys(name for name, _ in sides)
     pairs = [(name, "best", peer) for name in names for peer in _PEERS]
@@ -72,13 +70,11 @@ def run(study: Study, plan: Plan) -> None:
     means = {peer: significance.corrected(own.to_numpy(), 0)._asdict() for peer, own in gaps}
     leads = pd.DataFrame(means).T.reset_index(names="peer")
     study.table("mean", "The mean lead over the sources", leads, signed(leads))
-    shown = {peer: {k: round(float(v), 4) for k, v in one.items()} for peer, one in means.items()}
-    headline = {
-        name: {m: {"ksi_auc": s["ksi_auc"]} for m, s in headline[name].items()} for name in names
-    } | {
-        "differences": headline["differences"],
-        "mean": shown,
+    aucs = {
+        name: {model: {"ksi_auc": own["ksi_auc"]} for model, own in headline[name].items()}
+        for name in names
     }
+    headline = aucs | {"differences": headline["differences"], "mean": rounded(means)}
     study.finish("Across countries", f"{METHOD} {differences.METHOD}", headline)
 
 

@@ -24,6 +24,7 @@ METHOD = (
     "for the one split by date, from a paired bootstrap of the test crashes. Its verdict follows "
     "Holm's correction over the pairs of one data set and metric. `splits.csv` has every score."
 )
+TESTED = ["ksi_auc", "balanced_accuracy", "macro_f1"]
 UNDETECTED = "no detectable difference"
 
 # A data set, a variant and a split.

@@ -6,6 +6,7 @@ from typing import Any, Self
 from crashsev.settings.params import Params
 from crashsev.studies import comparison, differences, matched_rates
 from crashsev.studies.aggregates import long, nested_means
+from crashsev.studies.differences import TESTED
 from crashsev.studies.plans import (
     PROTOCOL,
     Changes,
@@ -21,7 +22,6 @@ from crashsev.studies.plans import (
 from crashsev.studies.study import Study
 
 METHOD = "Each seed has its own split. A matched Adam runs at the mean rate of that DBS-Adam fit."
-_TESTED = ["ksi_auc", "balanced_accuracy", "macro_f1"]
 _DEFAULT = "vote_macro_f1"
 
 
@@ -83,11 +83,9 @@ def run(study: Study, plan: Plan) -> None:
     controls = matched_rates.matched_controls(cases, outcomes)
     outcomes |= comparison.fit(study, "Adam at matched rates", controls)
     outcomes = dict(sorted(outcomes.items(), key=lambda item: item[0][0]))
-    tests = differences.test(outcomes, matched_rates.pairs(outcomes), _TESTED)
-    shown, labels = (
-        [*_TESTED, "log_loss", "best_epoch"],
-        differences.labels(study, cases | controls),
-    )
+    tests = differences.test(outcomes, matched_rates.pairs(outcomes), TESTED)
+    shown = [*TESTED, "log_loss", "best_epoch"]
+    labels = differences.labels(study, cases | controls)
     headline = differences.publish(study, outcomes, tests, shown, labels)
     if choices := plan.choices(study.params):
         headline["choices"] = _choose(study, choices, plan.seeds)
@@ -99,11 +97,11 @@ def _choose(study: Study, variants: Variants, seeds: list[int]) -> dict[str, Any
     cases = {(*name, seed): v.seeded(seed, seed) for name, v in variants.items() for seed in seeds}
     outcomes = comparison.fit(study, "ENN rules and monitors", cases)
     pairs = [(dataset, name, _DEFAULT) for dataset, name in variants if name != _DEFAULT]
-    tests = differences.test(outcomes, pairs, _TESTED)
+    tests = differences.test(outcomes, pairs, TESTED)
     title = "The ENN rule and the monitor, on validation rows"
     study.table("choices", title, tests, differences.readable(tests))
     scores = {
-        case: {m: o.scores[m] for m in (*_TESTED, "best_epoch")} for case, o in outcomes.items()
+        case: {m: o.scores[m] for m in (*TESTED, "best_epoch")} for case, o in outcomes.items()
     }
     keys = ["dataset", "variant"]
     return nested_means(long(scores, [*keys, "seed"]), [*keys, "metric"])

@@ -16,6 +16,7 @@ from crashsev.schema.declaration import Declaration, builtin
 from crashsev.settings.params import Params
 from crashsev.studies import comparison, differences, sequences
 from crashsev.studies.aggregates import long
+from crashsev.studies.differences import TESTED
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.simulations import covered_effects
 from crashsev.studies.fits.variant import Variant
@@ -46,7 +47,6 @@ _RULE_FOR = {
     "ksi_precision": "recall_floor",
     "false_alarm_rate": "recall_floor",
 }
-_TESTED = ["ksi_auc", "balanced_accuracy", "macro_f1"]
 _ALSO_SHOWN = ["ksi_calibration_error", "ksi_recall", "false_alarm_rate"]
 _COVERAGE_RUNS_PER_SPLIT = 20
 
@@ -104,7 +104,7 @@ def run(study: Study, plan: Plan) -> None:
         for local in [steps[name]["the blend"][0]]
         if model not in ("best", local)
     ]
-    tests = differences.test(outcomes, dict.fromkeys(pairs), _TESTED)
+    tests = differences.test(outcomes, dict.fromkeys(pairs), TESTED)
     labels = pd.DataFrame(
         [(name, step, *pair) for name in steps for step, pair in steps[name].items()],
         columns=["dataset", "step", "variant", "baseline"],
@@ -112,7 +112,7 @@ def run(study: Study, plan: Plan) -> None:
     by_step = labels.merge(tests)
     study.table("steps", "What each step adds", by_step, differences.readable(by_step))
     headline = differences.publish(
-        study, outcomes, tests, [*_TESTED, *_ALSO_SHOWN], differences.labels(study, cases)
+        study, outcomes, tests, [*TESTED, *_ALSO_SHOWN], differences.labels(study, cases)
     )
     for name, splits in plan.splits.items():
         declaration = study.params.declaration(name)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from crashsev.reporting.wording import heading
 from crashsev.settings.params import Params
 from crashsev.studies.aggregates import long, nested_means, side_by_side, spread
 from crashsev.studies.fits.protocols import Protocol
@@ -28,7 +29,7 @@ _RUNGS: dict[Protocol, str] = {
     "by_row": "Split by row",
     "leak_free": "Split by crash",
 }
-_METRICS = {"macro_f1": "Macro-F1", "ksi_auc": "KSI ROC-AUC", "accuracy": "Accuracy"}
+_METRICS = ("macro_f1", "ksi_auc", "accuracy")
 
 
 class Plan(StudyPlan):
@@ -76,16 +77,14 @@ def run(study: Study, plan: Plan) -> None:
 def _plot(table: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(9, 2.8))
     places = np.arange(len(_RUNGS))
-    for axes, (metric, title) in zip(
-        figure.subplots(1, len(_METRICS), sharey=True), _METRICS.items()
-    ):
+    for axes, metric in zip(figure.subplots(1, len(_METRICS), sharey=True), _METRICS):
         for offset, (model, rows) in zip(
             (-0.2, 0.2), table[table["metric"] == metric].groupby("model")
         ):
             bars = axes.barh(places + offset, rows["ours"], 0.38, xerr=rows["sd"], label=model)
             axes.bar_label(bars, fmt="%.2f", padding=2)
         axes.set(
-            title=title,
+            title=heading(metric),
             xlim=(0, 1.15),
             ylim=(2.6, -0.6),
             yticks=places,

@@ -15,7 +15,7 @@ from crashsev.pipeline.logit_result import LogitResult
 from crashsev.preprocessing.splitting import folds
 from crashsev.schema.options import DataOptions
 from crashsev.schema.overrides import with_every_class
-from crashsev.studies.aggregates import long
+from crashsev.studies.aggregates import long, rounded
 from crashsev.studies.fits.logit_folds import held_out_scores
 from crashsev.studies.fits.planted_logits import promises_kept
 from crashsev.studies.plans import Splits, StudyPlan
@@ -132,7 +132,7 @@ def _compared(study: Study, name: str, case: Case, n_folds: int) -> dict[str, An
     found["estimates"] = results["mixed"].params.dropna().to_dict()
     if notes := results["mixed"].notes:
         study.table(f"{name}_notes", f"{name}: notes", pd.DataFrame({"note": notes}))
-    return _rounded(found)
+    return rounded(found)
 
 
 def _planted(study: Study, plan: Plan) -> dict[str, Any]:
@@ -146,10 +146,4 @@ def _planted(study: Study, plan: Plan) -> dict[str, Any]:
     study.table(
         "planted", f"Shares of {plan.planted} planted data sets", rates.reset_index(name="share")
     )
-    return _rounded({kind: rates[kind].to_dict() for kind in get_args(Kind)})
-
-
-def _rounded(nested: dict[str, Any]) -> dict[str, Any]:
-    return {
-        k: _rounded(v) if isinstance(v, dict) else round(float(v), 4) for k, v in nested.items()
-    }
+    return rounded({kind: rates[kind].to_dict() for kind in get_args(Kind)})

@@ -92,6 +92,11 @@ class Runner:
             yield
 
 
+def largest_first(jobs: Mapping[Name, Job]) -> dict[Name, Job]:
+    """By the rows of their first argument, so that no long fit is left to run alone."""
+    return dict(sorted(jobs.items(), key=lambda item: -len(item[1].args[0])))
+
+
 @cache
 def _our_code() -> str:
     """A checksum of all that a fit can run. Tables, pages and commands are no part of that."""

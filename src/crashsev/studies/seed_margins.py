@@ -36,10 +36,10 @@ def run(study: Study, plan: Plan) -> None:
     names = params.run[-1:] if plan.last_data_set_only else params.run
     seeds = range(params.seed, params.seed + plan.reseeds)
     for name in names:
-        run, data = _main_run(params, name), replace(study.data(name), borrowed=None)
+        main, data = _main_run(params, name), replace(study.data(name), borrowed=None)
         for seed in seeds:
-            borrowed = borrowed_model(study, run.seeded(seed))
-            jobs[name, seed] = partial(fit_main_run, data, run.seeded(seed), borrowed)
+            borrowed = borrowed_model(study, main.seeded(seed))
+            jobs[name, seed] = partial(fit_main_run, data, main.seeded(seed), borrowed)
     scores, rows = study.runner.run("Reseeding", jobs), []
     margins: dict[str, Any] = {name: {} for name in names}
     for name in names:

@@ -40,7 +40,7 @@ _MAY_DIFFER = ("seed", "optimizer", "dbs_adam", "bilstm.lr", "bilstm.dropout")
 
 
 class MissingExtraError(InputError):
-    """A study needs a library that is not installed."""
+    """A study needs a library that is not installed, or files that the mirror lacks."""
 
 
 class Study:
@@ -95,7 +95,7 @@ class Study:
             data, variants = zip(*(self.rows_for(cases[name][1]) for name in names))
             jobs[tuple(names)] = partial(fit_variants, data[0], cases[names[0]][0], variants)
         results = self.runner.run(title, jobs)
-        outcomes = {name: one for names, all in results.items() for name, one in zip(names, all)}
+        outcomes = {name: one for names, own in results.items() for name, one in zip(names, own)}
         return {name: outcomes[name] for name in cases}
 
     def table(
