@@ -14,7 +14,9 @@ from crashsev.safety.crashes import EARTH_METRES
 from crashsev.safety.ranking import LEAST_AT_A_PLACE
 from crashsev.safety.sites import RADIUS
 
-_LEAST_CELL_METRES, _MOST_CELLS = 60, 20_000
+_LEAST_CELL_METRES = 60  # A smaller square would point to somebody's door.
+_MOST_CELLS = 20_000  # More would make the page slow.
+_SHOWN_SHARE = 0.6  # Of the crashes. Squares that hold fewer do not outline the roads.
 _SHADES = (LEAST_AT_A_PLACE, 6, 15)  # The least crashes in a square of each shade.
 Points = list[list[float]]  # Each is north and then east, as Leaflet has them.
 
@@ -83,7 +85,7 @@ def _cells(points: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     for cell in _LEAST_CELL_METRES * 2 ** np.arange(16):
         cells, counts = np.unique(np.floor(points / cell) @ [1, 1j], return_counts=True)
         is_shown = counts >= LEAST_AT_A_PLACE
-        if is_shown.sum() <= _MOST_CELLS and counts[is_shown].sum() >= 0.6 * len(points):
+        if is_shown.sum() <= _MOST_CELLS and counts[is_shown].sum() >= _SHOWN_SHARE * len(points):
             break
     return float(cell), cells[is_shown], counts[is_shown]
 

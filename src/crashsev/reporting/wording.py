@@ -1,9 +1,15 @@
-"""Plain names for the project's terms."""
+"""Plain names for the project's terms, and the figures at which the report's words change."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 from crashsev.schema import lexicon, scales
+
+WEAK_AUC = 0.7  # Under this, a model that beats guessing is still called weak.
+POOR_GROUP_AUC = 0.55  # Under this, it hardly tells a group's cases apart.
+FEW_ROWS, FEW_KSI = 30, 20  # With fewer, a level's share or a group's scores are mostly chance.
+LEAST_MISSED = 5  # A class with fewer rows may be missed altogether by chance.
+HIDDEN_IN_RATES = 1.3  # An effect so many times the gap in the plain rates needs explaining.
 
 # The models that have no record of their own.
 MODELS = {

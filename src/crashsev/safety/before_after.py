@@ -17,7 +17,7 @@ from crashsev.support.errors import amount, quoted
 _OUTSIDE_METRES = 2000  # With no crash of any severity so near, the records are not of that place.
 _DAYS_A_YEAR = 365.25
 _LEAST_ACTIVITY = 0.5  # A place with no crash so far may still have one.
-_HALVING = 0.5
+_HALVING = 0.5  # An interval that takes in both this ratio and 1 tells nothing.
 _SHARED_ERROR = 0.1  # Of the estimator itself, which does not average out over the schemes.
 _REFIT = 1.4  # An estimator serves until a scheme has this many times its earlier crashes.
 
@@ -35,10 +35,8 @@ class Periods(NamedTuple):
 
     @classmethod
     def of(cls, starts: np.ndarray, schemes: Schemes) -> Self:
-        began, opened = (
-            schemes.began.astype(starts.dtype),
-            (schemes.opened - 1).astype(starts.dtype) + 1,
-        )
+        began = schemes.began.astype(starts.dtype)
+        opened = (schemes.opened - 1).astype(starts.dtype) + 1
         days = np.concatenate([np.arange(*span) for span in periods.covered(starts)])
         before, until = (np.searchsorted(days, one.astype(days.dtype)) for one in (began, opened))
         sides = np.searchsorted(starts, began), np.searchsorted(starts, opened)
@@ -65,13 +63,13 @@ def before_after(crashes: Crashes, schemes: Schemes, radius: float) -> pd.DataFr
         else schemes.points
     )
     is_swapped = is_away & (tree.query(swapped)[0] <= _OUTSIDE_METRES)
+    is_late = when.start == len(crashes)
     reasons = {
         "It lies outside the data. Its latitude and longitude seem to be swapped.": is_swapped,
         f"It lies outside the data: no crash is within {_OUTSIDE_METRES / 1000:g} km.": is_away,
         "Its area's records are missing for some years.": lacks_years,
         "It opened outside the data's period: no records are from before.": when.end == 0,
-        "It opened outside the data's period: no records are from after.": when.start
-        == len(crashes),
+        "It opened outside the data's period: no records are from after.": is_late,
         "The rest of the area has too few KSI crashes, before or after, to compare.": is_thin,
     }
     why_not = np.select(list(reasons.values()), list(reasons), "")
@@ -157,10 +155,8 @@ def _expected(
 
 def _with_ratios(table: pd.DataFrame) -> pd.DataFrame:
     """The Highway Safety Manual's ratio. Its interval is for a Poisson count over a gamma one."""
-    observed, expected = (
-        table["ksi_after"],
-        table["expected_after"].where(table["expected_after"] > 0),
-    )
+    observed = table["ksi_after"]
+    expected = table["expected_after"].where(table["expected_after"] > 0)
     dispersion = (table["variance"] + table["trend_error"] ** 2) / expected**2
     low, high = (
         (observed + 0.5) / expected * fdtri(2 * observed + 1, 2 / dispersion, tail)

@@ -20,11 +20,12 @@ from crashsev.schema.columns import road_names
 from crashsev.schema.points import MAX_LATITUDE
 from crashsev.support.errors import InputError, Question, listed, quoted
 
-MOST_KM = 50_000
+MOST_KM = 50_000  # Each 20 m is a point, so more would be millions of them.
 _SUFFIXES = (".geojson", ".json", ".gpkg", ".shp")
 _LINES = (shapely.GeometryType.LINESTRING, shapely.GeometryType.MULTILINESTRING)
 _LEAST_SHARE = 0.05  # With fewer of the crashes on them, the lines are of another place.
 _MOST_DRAWN = 60_000  # Vertices on a map. More would make its page slow.
+_DETAIL = 10_000  # A bend of under one part in so many of the map's width is not drawn.
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,9 @@ class CentreLines:
 
     def to_draw(self, in_degrees: bool) -> list[np.ndarray]:
         """Points that are north and then east. Of a large network, the lines are simplified."""
-        lines, span = (
-            shapely.get_parts(shapely.line_merge(shapely.multilinestrings(self.lines))),
-            np.ptp(shapely.total_bounds(self.lines)[::2]),
-        )
-        lines = shapely.simplify(lines, span / 10_000)
+        lines = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(self.lines)))
+        width = np.ptp(shapely.total_bounds(self.lines)[::2])
+        lines = shapely.simplify(lines, width / _DETAIL)
         lines = lines[np.argsort(-shapely.length(lines), kind="stable")]
         lines = lines[shapely.get_num_coordinates(lines).cumsum() <= _MOST_DRAWN]
         north, east, line = self._coordinates(lines, in_degrees)

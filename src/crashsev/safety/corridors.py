@@ -17,7 +17,7 @@ from crashsev.safety.sites import UNTESTED
 from crashsev.safety.study_area import NoPlaces, StudyArea
 from crashsev.schema.keys import first_by
 
-KM = 20
+KM = 20  # Of corridors in all, unless the user asks for another length.
 LEAST_KM = LEAST_PIECES * PIECE_METRES / 1000
 # How far from a corridor's end a side road may be, in metres, to name that end.
 _SIDE_ROADS = {"": 120, "near ": NEAR}

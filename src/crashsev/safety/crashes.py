@@ -15,6 +15,8 @@ _METRES_A_DEGREE = 111_000
 _STREET_MAP = "https://www.openstreetmap.org/?mlat={0:.5f}&mlon={1:.5f}#map=18/{0:.5f}/{1:.5f}"
 # Points on a coarse grid are rounded ones if they are this many, and hold this share of the rows.
 _ROUNDED_POINTS, _ROUNDED_SHARE = 5, 0.05
+_MOSTLY_ROUNDED = 0.5  # With this share, they are so however few they are.
+_ON_GRID = 1e-3  # Of its step. A rounded number is not stored exactly.
 
 
 @dataclass(frozen=True)
@@ -137,10 +139,9 @@ def _rounded(north: np.ndarray, east: np.ndarray, width: float) -> np.ndarray:
     """The rows whose coordinates have been rounded to a grid that is wider than a place."""
     step = 10 ** (np.floor(np.log10(width)) + 1)
     on_grid = np.all(
-        [np.abs(one / step - np.round(one / step)) < 1e-3 for one in (north, east)], axis=0
+        [np.abs(one / step - np.round(one / step)) < _ON_GRID for one in (north, east)], axis=0
     )
-    share, n_points = (
-        on_grid.sum() / (~np.isnan(north)).sum(),
-        len(np.unique((north + 1j * east)[on_grid])),
-    )
-    return on_grid & (share > 0.5 or (share >= _ROUNDED_SHARE and n_points >= _ROUNDED_POINTS))
+    share = on_grid.sum() / (~np.isnan(north)).sum()
+    n_points = len(np.unique((north + 1j * east)[on_grid]))
+    are_many = share >= _ROUNDED_SHARE and n_points >= _ROUNDED_POINTS
+    return on_grid & (share > _MOSTLY_ROUNDED or are_many)

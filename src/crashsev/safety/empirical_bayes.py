@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import gammaincinv, softmax
 
-PARTS = 5
+PARTS = 5  # So that a trial picks on most of the records, as the real list does on all.
 # Until the records say otherwise, true KSI shares differ between places by about a quarter. The
 # usual share then counts as this many KSI crashes against a place's own.
 PRIOR_KSI = 16

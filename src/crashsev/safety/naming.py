@@ -24,7 +24,13 @@ from crashsev.schema.values import KINDS_OF_ROAD
 UNNAMED = "Unidentified road"  # The records name none, or too seldom for the name to be shown.
 _JUNCTION = r" [/&] "
 _CHANCE = 0.05  # That anything at all stands out in a whole list of places, if none truly does.
-_RATIO, _SAME = 1.5, 0.8
+# To be worth acting on, a condition is in so many of a place's crashes, in at least one in so many
+# of them, and so many times as common as usual.
+_LEAST_CRASHES, _ONE_IN, _RATIO = 3, 5, 1.5
+_SAME = 0.8  # Two conditions that share this part of their crashes are one finding.
+_MOST_FINDINGS = 2  # For one place, so that they fit a cell of the table.
+_SHORT_LABEL = 3  # One of so few characters, such as "Yes", says nothing without its field.
+_SECOND_ROAD = 1 / 4  # One that is named less often, beside the first, is no part of the place.
 # What somebody could act on at one place.
 _CONDITIONS = [Meaning.ROAD_USER, Meaning.VEHICLE_TYPE, Meaning.LIGHT, Meaning.WEATHER]
 _CONDITIONS += [Meaning.SURFACE, Meaning.CRASH_TYPE, Meaning.CAUSE]
@@ -65,19 +71,13 @@ class PlaceNames:
         """
         named = (road for column in self.roads_of(rows) for road in column.to_pylist() if road)
         most = Counter(named).most_common(2)
-        name = " / ".join(roads or [road for road, count in most if count >= most[0][1] / 4])
+        name = " / ".join(
+            roads or [road for road, count in most if count >= most[0][1] * _SECOND_ROAD]
+        )
         posts = [f"post {post}" for n in self.posts if name and (post := self._commonest(n, rows))]
         kinds = (f"{UNNAMED} ({kind})" for n in self.kinds if (kind := self._commonest(n, rows)))
-        return ", ".join(
-            filter(
-                None,
-                [
-                    name or next(kinds, UNNAMED) + f" near {near}" * bool(near),
-                    *posts,
-                    self.area(rows),
-                ],
-            )
-        )
+        name = name or next(kinds, UNNAMED) + f" near {near}" * bool(near)
+        return ", ".join(filter(None, [name, *posts, self.area(rows)]))
 
     def area(self, rows: np.ndarray) -> str:
         """The one that these rows name most, or a blank."""
@@ -159,19 +159,20 @@ class Overrepresentation:
             for code, label in enumerate(levels.labels):
                 if not (_is_ordinary(label) or label in self.marks):
                     has = np.bincount(crashes.of_row[placed], levels.codes[placed] == code) > 0
-                    self.marks[label if len(label) > 3 else f"{name}: {label}"] = has
+                    self.marks[label if len(label) > _SHORT_LABEL else f"{name}: {label}"] = has
         self.usual = np.array([has.mean() for has in self.marks.values()])
         self.level = _CHANCE / max(1, places * len(self.marks))  # Bonferroni's correction.
 
     def __call__(self, crashes: np.ndarray) -> str:
         found, n = np.array([has[crashes].sum() for has in self.marks.values()]), len(crashes)
         p = bdtrc(found - 1, n, self.usual)
-        clear = (p < self.level) & (found >= max(3, n / 5)) & (found >= _RATIO * n * self.usual)
+        least = max(_LEAST_CRASHES, n / _ONE_IN)
+        clear = (p < self.level) & (found >= least) & (found >= _RATIO * n * self.usual)
         labels, chosen = list(self.marks), dict[int, np.ndarray]()
         for i in [at for at in np.argsort(p, kind="stable") if clear[at]]:
             own = self.marks[labels[i]][crashes]
             # A cyclist and a pedal cycle mark much the same crashes, and are one finding.
-            if len(chosen) < 2 and all(
+            if len(chosen) < _MOST_FINDINGS and all(
                 (own & x).sum() < _SAME * (own | x).sum() for x in chosen.values()
             ):
                 chosen[i] = own

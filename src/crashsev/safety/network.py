@@ -26,7 +26,7 @@ _LINKS = 4  # Straight ones to a piece.
 # The widest gap that a road's line crosses: in a drawn one, and between two of its crashes.
 _LINE_GAP, _CRASH_GAP = 60, 600
 _CELL_METRES = 60  # A road's crashes in so small a cell are one point of its line.
-_NEIGHBOURS = 8
+_NEIGHBOURS = 8  # That a point may be joined to: enough to reach each arm of a junction.
 _APART = 1e8  # Metres, on a further axis, between the points of two names.
 
 
@@ -46,12 +46,8 @@ class NamedPoints:
         A crash counts only if another nearby names the same road, or it may be a slip of the pen.
         """
         road = text.identities(names) + 1
-        spelt = dict(
-            zip(
-                road[first := np.unique(road, return_index=True)[1]].tolist(),
-                names.take(first).to_pylist(),
-            )
-        )
+        roads, first = np.unique(road, return_index=True)
+        spelt = dict(zip(roads.tolist(), names.take(first).to_pylist()))
         kept = np.full(len(road), True)
         if not are_drawn:
             lifted = np.column_stack([points, _APART * road])

@@ -33,7 +33,7 @@ _PEOPLE = (
 )
 _CRASHES = ("With a pedestrian", "With a cyclist", "With a motorcyclist", "Other crashes")
 _BY_MODE = (Meaning.INVOLVES, *INJURY_COUNTS)  # The header says whose, as in `cyclists killed`.
-_MOST_AGE_BANDS = 12
+_MOST_AGE_BANDS = 12  # A field with more levels is no set of bands.
 
 
 @dataclass(frozen=True)
@@ -73,11 +73,8 @@ def _listed(source: LoadedData) -> Counted | None:
         return None
     place = np.full(source.records.counts.read + 1, -1)
     place[source.records.source_rows] = np.arange(len(source.data))
-    row, is_ksi, is_killed = (
-        place[listed.row],
-        listed.rank >= Rank.SERIOUS,
-        listed.rank == Rank.FATAL,
-    )
+    row = place[listed.row]
+    is_ksi, is_killed = listed.rank >= Rank.SERIOUS, listed.rank == Rank.FATAL
     adjusted = np.where((listed.adjusted >= 0) & ~is_killed, listed.adjusted, is_ksi)
     groups = _groups(listed.mode, levels.age_bands(listed.age))
     has_adjusted = (listed.adjusted >= 0).any()

@@ -10,15 +10,15 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from crashsev.safety.crashes import Crashes
-from crashsev.safety.empirical_bayes import PARTS, Estimator, Trial
+from crashsev.safety.empirical_bayes import PARTS, Estimator, Expected, Trial
 
 # A place with fewer crashes is not listed, as its point would be that of somebody's crash.
 LEAST_AT_A_PLACE = 3
-_TIE_BREAKS = 100
+_TIE_BREAKS = 100  # A ranking by counts has many ties, so one way of breaking them is luck.
 # Out to how many radii, and the weight of a crash there.
 _RINGS = {1.0: 1.0, 2.5: 0.1, 6.0: 0.02}
-_FITTED_PLACES = 1000
-_MOST_CENTRES = 20_000
+_FITTED_PLACES = 1000  # The estimator is fitted on the busiest, as no longer list can be asked for.
+_MOST_CENTRES = 20_000  # This bounds the time that a large file takes.
 
 
 def counts_around(points: np.ndarray, crashes: Crashes, radius: float) -> np.ndarray:
@@ -111,7 +111,7 @@ def rank(counts: Counts, top: int) -> pd.DataFrame:
     found = counts.estimator(activity, crashes, ksi)
     found = found._replace(mean=found.mean / counts.crashes.recorded[counts.centres])
     chosen = counts.apart(counts.where_listed(found.mean), top)
-    low, high = type(found)(*(own[chosen] for own in found)).interval()
+    low, high = Expected(*(own[chosen] for own in found)).interval()
     own = {"crashes": crashes[chosen].astype(int), "ksi": ksi[chosen].astype(int)}
     bounds = {"expected": found.mean[chosen], "low": low, "high": high}
     return pd.DataFrame({"centre": counts.centres[chosen], **own, **bounds})

@@ -12,7 +12,7 @@ from crashsev.safety.naming import Overrepresentation
 from crashsev.safety.network import NEAR, REACH, NamedPoints
 from crashsev.safety.study_area import NoPlaces, StudyArea
 
-TOP, RADIUS = 20, 100
+TOP, RADIUS = 20, 100  # Places, and metres: a junction with its approaches.
 UNTESTED = "The records are too few, or too brief, to test the ranking on their own later years."
 _RIVALS = {"past_ksi": "past KSI crashes", "all_crashes": "crashes of any kind"}
 
@@ -75,10 +75,8 @@ def check(area: StudyArea, top: int = TOP, radius: float = RADIUS) -> pd.DataFra
     counts = ranking.Counts.of(earlier, radius)
     if (ranked := ranking.rank(counts, top)).empty:
         return pd.DataFrame()
-    ours, (own, ksi, _) = (
-        ranking.later_ksi(counts, ranked["centre"].to_numpy(), later),
-        counts.total,
-    )
+    ours = ranking.later_ksi(counts, ranked["centre"].to_numpy(), later)
+    own, ksi, _ = counts.total
     found = {
         "from_year": cut,
         "places": len(ranked),

@@ -18,7 +18,7 @@ from crashsev.safety.naming import PlaceNames
 from crashsev.safety.network import BESIDE, NamedPoints
 from crashsev.support.errors import InputError, counted
 
-LEAST_CRASHES, LEAST_KSI = 50, 10
+LEAST_CRASHES, LEAST_KSI = 50, 10  # With fewer, each held-out part has next to none.
 NO_EXPOSURE = (
     "There are no traffic counts behind this: it shows where harm is most, which may only be where "
     "traffic is most."

@@ -28,7 +28,7 @@ METHOD = (
     "authority gives one, from 2015 and 2017. A real place may have had a real scheme."
 )
 _PICKS = {"past KSI": 1, "past crashes": 0}  # The row of `Counts.total`.
-_LEAST_YEARS, _MOST_YEARS = 3, 5
+_LEAST_YEARS, _MOST_YEARS = 3, 5  # On each side of an opening.
 Case = tuple[Crashes, int]  # With the opening year.
 
 

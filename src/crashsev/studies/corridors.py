@@ -8,7 +8,7 @@ import pandas as pd
 from crashsev.evaluation import significance
 from crashsev.safety.corridors import KM, Corridors
 from crashsev.safety.crashes import Crashes
-from crashsev.safety.network import REACH, Network
+from crashsev.safety.network import PIECE_METRES, REACH, Network
 from crashsev.safety.selection import OnRoads
 from crashsev.safety.study_area import StudyArea
 from crashsev.studies import areas
@@ -32,7 +32,8 @@ _RIVALS: dict[str, tuple[int, Callable[[Crashes], np.ndarray]]] = {
     "sliding window, KSI counting 3": (4, lambda crashes: 1 + 2 * crashes.is_ksi),
     "sliding window of all crashes": (4, lambda crashes: np.ones(len(crashes))),
 }
-_TIE_BREAKS = 20
+_TIE_BREAKS = 20  # A score by counts has many ties, so one way of breaking them is luck.
+_SLACK = PIECE_METRES / 2  # So that a rival gets the whole pieces nearest to our length.
 
 
 def run(study: Study, plan: Plan) -> None:
@@ -76,7 +77,7 @@ def _held(area: StudyArea, cut: int) -> pd.DataFrame:
     for way, (reach, weight) in _RIVALS.items():
         score = network.summed(before.tally(weight(earlier)), reach)
         orders = (np.argsort(-score - 1e-6 * rng.random(len(score))) for _ in range(_TIE_BREAKS))
-        picks = (one[network.metres[one].cumsum() <= ours.metres.sum() + 50] for one in orders)
+        picks = (one[network.metres[one].cumsum() <= ours.metres.sum() + _SLACK] for one in orders)
         found[way] = np.mean(list(map(after.held, picks)), axis=0)
     expected = ours.expected.mean.sum() * later.years / earlier.years / later.is_ksi.sum()
     return pd.DataFrame(found | {OURS: 1.0 * after.held(ours.pieces), EXPECTED: expected, LATER: 1})

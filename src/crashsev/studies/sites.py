@@ -29,7 +29,8 @@ METHOD = (
     "each ranked on its own 2015 and judged on 2017. The cost counts a fatal crash as 85 slight "
     "ones, and a serious one as 10. `p_ksi` is from a logit of the earlier crashes."
 )
-_COSTS = np.array([1, 10, 85])
+_COSTS = np.array([1, 10, 85])  # Of a slight, a serious and a fatal crash.
+_BEFORE, _AFTER = 5, 3  # The years of each of York's windows.
 _OURS = "crashsev sites"
 
 
@@ -47,7 +48,7 @@ def run(study: Study, plan: Plan) -> None:
     is_london = gb.pop("is_london")
     tables, headline = {"york": york, "gb": gb, "gb_outside_london": gb[~is_london]}, {}
     for name, found in ((name, own) for name, own in tables.items() if len(own)):
-        scale, overlap = (1, 3 / 5) if name == "york" else (len(found), 0)
+        scale, overlap = (1, _AFTER / _BEFORE) if name == "york" else (len(found), 0)
         rows = []
         for way in found:
             gap = significance.corrected((found[_OURS] - found[way]).to_numpy() * scale, overlap)
@@ -71,10 +72,10 @@ def _york(study: Study) -> Iterator[dict[str, float]]:
     year = crashes.year
     for cut in range(2010, 2017):
         earlier, later = (
-            crashes[(cut - 5 <= year) & (year < cut)],
-            crashes[(cut <= year) & (year < cut + 3)],
+            crashes[(cut - _BEFORE <= year) & (year < cut)],
+            crashes[(cut <= year) & (year < cut + _AFTER)],
         )
-        yield _judged(data, _risks(data, earlier), earlier, later, 3 / 5)
+        yield _judged(data, _risks(data, earlier), earlier, later, _AFTER / _BEFORE)
 
 
 def _great_britain(study: Study) -> Iterator[dict[str, float]]:

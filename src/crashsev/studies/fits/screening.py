@@ -17,7 +17,7 @@ from crashsev.schema.columns import BY_HEADER, Column, recognise
 from crashsev.schema.declaration import Kind
 from crashsev.studies.fits import planted_columns
 
-_PLANTED_ROWS = 10_000
+_PLANTED_ROWS = 10_000  # The screen runs once for each scenario, so a large source is sampled.
 
 
 def of_real_columns(data: Dataset, leaks: Sequence[str]) -> list[Row]:

@@ -15,7 +15,7 @@ from crashsev.preprocessing.splitting import train_test
 from crashsev.studies.fits.outcome import Outcome
 from crashsev.studies.fits.variant import Variant
 
-_MOST_VEHICLES = 6
+_MOST_VEHICLES = 6  # Every crash is padded to this many steps, and few have more.
 
 
 def fit_network(
