@@ -10,6 +10,7 @@ from crashsev.io import text
 from crashsev.io.text import Text, label_key
 
 UNKNOWN, RARE = "Unknown", "Rarer levels together"
+_WEEKDAYS = (*calendar.day_name, UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Categories:
 # Numbers are float32, with NaN where one is missing.
 Values: TypeAlias = Categories | np.ndarray
 Inputs: TypeAlias = dict[str, Values]
+# One row of a table that is reported.
+Row = dict[str, Any]
+# An encoded matrix, and the class of each of its rows.
+Rows = tuple[np.ndarray, np.ndarray]
 
 
 def take(inputs: Inputs, rows: np.ndarray | slice) -> Inputs:
@@ -45,16 +50,13 @@ def n_rows(inputs: Inputs) -> int:
     return len(next(iter(inputs.values())))
 
 
-_WEEKDAYS = (*calendar.day_name, UNKNOWN)
-
-
 def months(dates: np.ndarray) -> np.ndarray:
     month = dates.astype("datetime64[M]").astype(int) % 12 + 1
     return np.where(np.isnat(dates), np.nan, month).astype(np.float32)
 
 
 def weekdays(dates: np.ndarray) -> Categories:
-    days = dates.astype("datetime64[D]").astype(int)
+    days = dates.astype("datetime64[D]").astype(int)  # Day 0 was a Thursday.
     return Categories(np.where(np.isnat(dates), 7, (days + 3) % 7).astype(np.int16), _WEEKDAYS)
 
 
@@ -66,9 +68,3 @@ def categories(column: Text) -> Categories:
     place = {key: index for index, key in enumerate(sorted(commonest))}
     codes = np.array([place.get(key, 0) for key in keys], np.uint16 if len(place) < 2**16 else int)
     return Categories(codes[text.codes(column)], tuple(commonest[key] for key in place))
-
-
-# One row of a table that is reported.
-Row = dict[str, Any]
-# An encoded matrix, and the class of each of its rows.
-Rows = tuple[np.ndarray, np.ndarray]

@@ -57,6 +57,8 @@ _REGULAR = (
     (r" $", ""),
 )
 _SPREADSHEET_EPOCH = datetime.datetime(1899, 12, 30)
+DAY_SECONDS = 86_400
+_FEW_LEVELS = 100  # Below this, Python is quicker: Arrow compiles its pattern anew on every call.
 
 
 def year_first(column: Text, day_first: bool) -> Text:
@@ -102,7 +104,7 @@ def as_clock(column: Text, form: TimeForm) -> Text:
             return level
         number = float(level.replace(",", "."))
         if form == "fraction":
-            return "{:02}:{:02}".format(*divmod(round(number * 86_400) // 60, 60))
+            return "{:02}:{:02}".format(*divmod(round(number * DAY_SECONDS) // 60, 60))
         digits = round(number * 100) if form == "hour" or level[-3:-2] == "." else int(number)
         return "{:02}:{:02}".format(*divmod(digits, 100))
 
@@ -123,7 +125,7 @@ def parse_hours(column: Text) -> np.ndarray:
 
 def _rewrite(column: Text, pattern: str, replacement: str) -> Text:
     """Rewrite each level, and merge those that become equal."""
-    if len(column.dictionary) < 100:  # Arrow compiles its pattern anew on every call.
+    if len(column.dictionary) < _FEW_LEVELS:
         return text.relabel(column, lambda level: re.sub(pattern, replacement, level))
     parts = pc.replace_substring_regex(column.dictionary, pattern, replacement)
     return text.without_repeats(text.text(column.indices, parts))
@@ -134,7 +136,7 @@ def _from_serial(level: str) -> str:
         return str(datetime.datetime.fromtimestamp(int(epoch[1]), datetime.UTC))
     if not re.fullmatch(SERIAL, level):
         return level
-    seconds = round(float(level.replace(",", ".")) * 86_400)
+    seconds = round(float(level.replace(",", ".")) * DAY_SECONDS)
     return str(_SPREADSHEET_EPOCH + datetime.timedelta(seconds=seconds))
 
 

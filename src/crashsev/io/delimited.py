@@ -16,6 +16,7 @@ import pyarrow.csv
 from crashsev.io.headers import Piece, piece_of
 from crashsev.io.layout import Layout, Opener
 from crashsev.io.limits import long_cell
+from crashsev.io.text import HARDLY_REPEATING
 from crashsev.support.errors import InputError
 
 _BLOCK_BYTES = 2**22
@@ -49,7 +50,7 @@ def _pieces(
 ) -> Iterator[Piece]:
     # A column that repeats itself is quickest to code while it is parsed.
     types = {
-        str(index): _REPEATING if len(set(cells)) < 0.9 * len(cells) else pa.string()
+        str(index): _REPEATING if len(set(cells)) < HARDLY_REPEATING * len(cells) else pa.string()
         for index, cells in enumerate(zip(*layout.sample))
     }
 

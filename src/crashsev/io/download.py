@@ -24,7 +24,10 @@ from crashsev.io.limits import MAX_UNZIPPED_BYTES
 # listing stay under half a minute, whether a name lookup hangs or a server trickles.
 STALL_SECONDS = 8.0
 _BUSY = (429, 502, 503, 504)
-_LONGEST_WAIT = 60.0
+_RETRIES = 3  # Of a server that says it is busy.
+_LONGEST_WAIT = 60.0  # In seconds, whatever that server asks for.
+_SOCKET_SECONDS = 60  # This only ends the thread of a transfer that has been given up.
+_START_BYTES = 200  # A web page shows itself within these.
 _CHUNK_BYTES = 2**15
 _MENDELEY_JSON = "application/vnd.mendeley-public-dataset.1+json"
 
@@ -46,7 +49,7 @@ def download(url: str, target: Path, sha256: str | None) -> None:
         if sha256 not in (None, found):
             raise DownloadError(f"its checksum is {found}, not the pinned one")
         content.seek(0)
-        if re.match(rb"(?i)\W*<(!doctype|html|\?xml)", content.read(200)):
+        if re.match(rb"(?i)\W*<(!doctype|html|\?xml)", content.read(_START_BYTES)):
             raise DownloadError("the answer is a web page, not the file")
         content.seek(0)
         with replacing(target) as scratch, scratch.open("wb") as file:
@@ -91,14 +94,19 @@ def _transfer(url: str, accept: str = "*/*") -> Iterator[IO[bytes]]:
             excused_until[0] = time.monotonic() + wait + STALL_SECONDS
             time.sleep(wait)
 
-    retry = Patient(status=3, connect=0, read=0, status_forcelist=_BUSY, raise_on_status=False)
+    retry = Patient(
+        status=_RETRIES, connect=0, read=0, status_forcelist=_BUSY, raise_on_status=False
+    )
 
     def receive(body: IO[bytes]) -> None:
         try:
             headers = {"User-Agent": "crashsev", "Accept": accept}
             session = requests.Session()
             session.mount(url, HTTPAdapter(max_retries=retry))
-            with session, session.get(url, headers=headers, stream=True, timeout=60) as response:
+            with (
+                session,
+                session.get(url, headers=headers, stream=True, timeout=_SOCKET_SECONDS) as response,
+            ):
                 if not response.ok:
                     kind = NotFoundError if response.status_code == 404 else DownloadError
                     raise kind(f"HTTP {response.status_code}")

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -12,14 +13,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from crashsev.io.files import BYTE_ORDER_MARK, spreadsheet_safe
+from crashsev.io.files import BYTE_ORDER_MARK, FORMULA_STARTS, spreadsheet_safe
 from crashsev.support.errors import InputError, listed
 
 Batches = Iterable[pa.Table]
 # A GeoJSON batch ends with these two columns, which become its geometry.
 LATITUDE, LONGITUDE = "(latitude)", "(longitude)"
 LINE = "(line)"  # Or else with this one, of lists of such points.
-_SHEET_ROWS = 2**20 - 1
+_SHEET_ROWS = 2**20 - 1  # Excel's limit, less the header.
+_MAY_BE_A_FORMULA = f"^[{re.escape(''.join(FORMULA_STARTS))}]"
 
 
 def writer_for(name: Path, links: str | None = None) -> Callable[[Path, Batches], None]:
@@ -44,10 +46,9 @@ def _csv(path: Path, batches: Batches, zipped: bool = False, separator: str = ",
 
 
 def _safe(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if (
-        column.type != pa.string()
-        or not pc.any(pc.match_substring_regex(column, r"^[-=+@\t\r]")).as_py()
-    ):
+    if column.type != pa.string():
+        return column
+    if not pc.any(pc.match_substring_regex(column, _MAY_BE_A_FORMULA)).as_py():
         return column
     return pa.array([cell and spreadsheet_safe(cell) for cell in column.to_pylist()], pa.string())
 
@@ -97,8 +98,8 @@ def _geometry(row: dict[str, Any]) -> dict[str, Any] | None:
 
 _WRITERS: dict[str, Callable[[Path, Batches], None]] = {
     ".csv": _csv,
-    ".csv.gz": lambda path, batches: _csv(path, batches, zipped=True),
-    ".tsv": lambda path, batches: _csv(path, batches, separator="\t"),
+    ".csv.gz": partial(_csv, zipped=True),
+    ".tsv": partial(_csv, separator="\t"),
     ".xlsx": _xlsx,
     ".parquet": _parquet,
     ".geojson": _geojson,

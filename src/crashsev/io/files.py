@@ -16,7 +16,7 @@ from crashsev.support.errors import InputError
 # Without this at its start, Excel opens a CSV file as Windows-1252.
 BYTE_ORDER_MARK = "\ufeff"
 # Text that a spreadsheet would run as a formula. A plain signed number is harmless.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
@@ -69,4 +69,4 @@ def write_yaml(path: Path, content: Any) -> None:
 def spreadsheet_safe(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would take for a formula."""
     is_number = text[1:].replace(".", "", 1).isdigit() and text[0] in "+-"
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) and not is_number else text
+    return f"'{text}" if text.startswith(FORMULA_STARTS) and not is_number else text

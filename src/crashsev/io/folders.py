@@ -46,9 +46,10 @@ def in_parts(paths: Mapping[str, Sequence[Path]]) -> dict[str, list[Path]] | Non
     """Each table's files in the same order, if every table has one file for each part."""
     years = {name: set(map(_year_of, files)) for name, files in paths.items()}
     every = set().union(*years.values())
-    for name in years if None not in every else ():
-        if lacking := sorted(map(str, every - years[name])):  # Ids may start again each year.
-            raise InputError(f"the table {name!r} has no file for {', '.join(lacking)}")
+    if None not in every:
+        for name, own in years.items():
+            if lacking := sorted(map(str, every - own)):  # Ids may start again each year.
+                raise InputError(f"the table {name!r} has no file for {', '.join(lacking)}")
     ordered = {name: sorted(files, key=_part_of) for name, files in paths.items()}
     first, *others = (list(map(_part_of, files)) for files in ordered.values())
     is_parted = others and len(set(first)) == len(first) > 1 and all(o == first for o in others)

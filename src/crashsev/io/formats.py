@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from crashsev.io import archives
-from crashsev.support.errors import InputError
+from crashsev.support.errors import InputError, quoted
 
 NAME_THE_ENCODING = (
     "Name it with --encoding NAME, such as cp1251 for Russian, shift_jis for Japanese or cp949 for "
@@ -24,7 +24,8 @@ SUPPORTED = (
     "CSV or other delimited text (also as .gz), spreadsheets (.xlsx, .xlsm, .xls, .ods), Parquet, "
     "GeoJSON, GeoPackage, shapefiles, Stata (.dta), SPSS (.sav, .zsav), and zips of these"
 )
-HEAD_BYTES = 2**16
+HEAD_BYTES = 2**16  # A file's format shows within these.
+WINDOWS = "cp1252"  # Of text that is not Unicode, unless another code page is known.
 # What reading a damaged file raises.
 UNREADABLE = (pa.ArrowException, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError)
 
@@ -133,6 +134,14 @@ def read_as_windows(path: Path) -> str:
     return (
         f"{path.name} is not Unicode, so it was read as Windows-1252. If its letters look wrong, "
         f"it is in another encoding. {NAME_THE_ENCODING}"
+    )
+
+
+def only_alike(path: Path, parts: str, main: str, unread: list[str]) -> str:
+    """The note on a file of several `parts`, such as sheets, some of which were not read."""
+    return (
+        f"Of {path.name}, only the {parts} like {main!r} were read, and not {quoted(unread)}. To "
+        "link those, save each as a file of its own"
     )
 
 

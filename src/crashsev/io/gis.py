@@ -15,10 +15,10 @@ from crashsev.io import formats, points
 from crashsev.io.gis_files import Source, checked_copy
 from crashsev.io.scratch import temporary_folder
 from crashsev.io.text import header_key
-from crashsev.support.errors import InputError, counted, quoted
+from crashsev.support.errors import InputError, counted
 
 _BATCH_ROWS = 2**16
-_PROBE_ROWS = 1_000
+_PROBE_ROWS = 1_000  # Enough to tell a layer of points from one of lines.
 _ROW_NUMBERS = ("fid", "ogc_fid", "objectid")  # A primary key of another name is the user's own.
 _QGIS_TABLES = ("layer_styles", "qgis_projects")
 
@@ -45,7 +45,7 @@ def batches(
 ) -> Iterator[pa.Table]:
     """`notes` gains what the user should know about how the file was read."""
     with temporary_folder() as folder:
-        source = checked_copy(path, folder, encoding, code_page or "cp1252")
+        source = checked_copy(path, folder, encoding, code_page or formats.WINDOWS)
         if not (source.is_unicode or code_page):
             notes.append(formats.read_as_windows(path))
         try:
@@ -59,15 +59,11 @@ def batches(
 def lines(path: Path) -> tuple[pa.Table, np.ndarray, str | None]:
     """The attributes, the geometries and the system of the layer with the most lines."""
     with temporary_folder() as folder:
-        source = checked_copy(path, folder, None, "cp1252")
+        source = checked_copy(path, folder, None, formats.WINDOWS)
         try:
             layer: str | int = 0
             if path.suffix.lower() == ".gpkg":
-                with _quietly():
-                    names = [
-                        n for n, _ in pyogrio.list_layers(source.name) if n not in _QGIS_TABLES
-                    ]
-                    layers = [_probe(source, name) for name in names]
+                layers = _layers(source)
                 layer = max(layers, key=lambda one: (one.is_lines_or_polygons, one.cells)).name
             found = list(_features(source, layer))
         except (DataSourceError, DataLayerError, OSError, ValueError) as error:
@@ -89,20 +85,21 @@ def holds_lines_or_polygons(path: Path) -> bool:
 
 def _main_layers(path: Path, source: Source, notes: list[str]) -> list[str]:
     """The layer of points with the most cells, and any with its header, such as other years."""
-    with _quietly():
-        names = [name for name, _ in pyogrio.list_layers(source.name) if name not in _QGIS_TABLES]
-        layers = [layer for name in names if (layer := _probe(source, name)).cells]
+    layers = [layer for layer in _layers(source) if layer.cells]
     tables = [layer for layer in layers if not layer.is_lines_or_polygons]
     if not tables:
         raise NoPointsError(path) if layers else InputError(f"{path} is empty")
     main = max(tables, key=lambda layer: (layer.has_geometry, layer.cells))
     alike = [layer.name for layer in tables if layer.headers == main.headers]
     if unread := [layer.name for layer in layers if layer.name not in alike]:
-        notes.append(
-            f"Of {path.name}, only the layers like {main.name!r} were read, and not "
-            f"{quoted(unread)}. To link those, save each as a file of its own"
-        )
+        notes.append(formats.only_alike(path, "layers", main.name, unread))
     return alike
+
+
+def _layers(source: Source) -> list[_Layer]:
+    with _quietly():
+        names = [name for name, _ in pyogrio.list_layers(source.name) if name not in _QGIS_TABLES]
+        return [_probe(source, name) for name in names]
 
 
 def _probe(source: Source, name: str) -> _Layer:

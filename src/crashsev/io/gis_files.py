@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from crashsev.io import archives, formats, limits
+from crashsev.io.files import BYTE_ORDER_MARK
 from crashsev.support.errors import InputError
 
 _SHAPEFILE_START = b"\0\0\x27\x0a"
@@ -60,7 +61,7 @@ def _geojson(path: Path, folder: Path, encoding: str | None, code_page: str) -> 
     limits.refuse_past(path, copy.stat().st_size, limits.MAX_UNZIPPED_BYTES, "bytes")
     is_unicode = bool(encoding) or _is_utf_8(copy)
     content = copy.read_text(encoding or ("utf-8" if is_unicode else code_page))
-    content = content.removeprefix("\ufeff")
+    content = content.removeprefix(BYTE_ORDER_MARK)
     try:
         json.loads(content, object_pairs_hook=partial(_refuse_link, path), strict=False)
     except (json.JSONDecodeError, RecursionError) as error:

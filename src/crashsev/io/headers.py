@@ -9,7 +9,8 @@ from crashsev.io import limits
 from crashsev.io.text import Table, header_key
 from crashsev.support.errors import InputError, nearest, quoted
 
-HEAD_ROWS = 200
+HEAD_ROWS = 200  # The header is looked for among these, below any titles and notes.
+_WELL_FILLED = 0.6  # Of the fullest row's cells. A header may leave some of its own blank.
 
 Wanted = Callable[[str], bool]
 # Some rows' wanted columns by name, and a way to get all their columns if that proves necessary.
@@ -30,7 +31,7 @@ def header_row(rows: Sequence[Sequence[str]], wanted: Wanted) -> int:
     held = [sum(map(matching.__contains__, row)) for row in rows]
     if wanted is not everything and not any(held):
         return header_row(rows, everything)
-    return next(index for index, count in enumerate(held) if count >= 0.6 * max(held))
+    return next(index for index, count in enumerate(held) if count >= _WELL_FILLED * max(held))
 
 
 def choose(path: Path, header: Sequence[str], wanted: Wanted) -> dict[str, int]:

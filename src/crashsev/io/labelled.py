@@ -12,19 +12,19 @@ import pyarrow as pa
 import pyreadstat
 
 from crashsev.io import archives, formats, limits, text
+from crashsev.io.dates import DAY_SECONDS
 from crashsev.io.scratch import temporary_folder
 
 _BATCH_ROWS = 250_000  # A compressed file is unpacked from its start for each batch.
 _QUANTITY_VALUES = 10  # With this many unlabelled values, a column may be a quantity such as age.
 _UNICODE_STATA = re.compile(rb"<stata_dta><header><release>1(1[89]|2)")
 _STATA, _SPSS = np.datetime64("1960-01-01"), np.datetime64("1582-10-14")
-_DAY = 86_400
-_LONGEST_SECONDS = 8_000 * 365 * _DAY  # Any more from the start is a placeholder.
+_LONGEST_SECONDS = 8_000 * 365 * DAY_SECONDS  # Any more from the start is a placeholder.
 # By display format: where the count starts, the seconds in its unit, and what it shows.
 _MOMENTS = {
     r"%-?t[cC][hH][hH].*": (_STATA, 0.001, pa.time32("s")),
     r"%-?t[cC].*": (_STATA, 0.001, pa.timestamp("s")),
-    r"%-?t?d.*": (_STATA, _DAY, pa.date32()),
+    r"%-?t?d.*": (_STATA, DAY_SECONDS, pa.date32()),
     r"(DATETIME|YMDHMS)[\d.]*": (_SPSS, 1, pa.timestamp("s")),
     r"[AEJS]?DATE\d*": (_SPSS, 1, pa.date32()),
     r"TIME[\d.]*": (_SPSS, 1, pa.time32("s")),

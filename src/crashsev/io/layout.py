@@ -15,6 +15,7 @@ import charset_normalizer
 import numpy as np
 
 from crashsev.io import limits
+from crashsev.io.files import BYTE_ORDER_MARK
 from crashsev.io.formats import NAME_THE_ENCODING
 from crashsev.io.headers import HEAD_ROWS, Wanted, header_row
 from crashsev.support.errors import InputError
@@ -57,7 +58,7 @@ def look(path: Path, reopen: Opener, wanted: Wanted, encodings: list[str], limit
                 limits.refuse_past(path, size, limits.MAX_UNZIPPED_BYTES, "bytes")
     encoding = encodings[0] if len(encodings) == 1 else _encoding(path, accented, encodings)
     with reopen() as file:
-        start = file.read(_HEAD_BYTES).decode(encoding, "ignore").removeprefix("\ufeff")
+        start = file.read(_HEAD_BYTES).decode(encoding, "ignore").removeprefix(BYTE_ORDER_MARK)
     if not start.strip():
         raise InputError(f"{path} is empty")
     head = list(islice(io.StringIO(start, newline=""), HEAD_ROWS))

@@ -42,6 +42,11 @@ def parse_numbers(column: Text) -> np.ndarray:
     return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
+def parse_rows(column: Text) -> np.ndarray:
+    """Like `parse_numbers`, for each row."""
+    return parse_numbers(column)[text.codes(column)]
+
+
 def is_plain(column: Text) -> bool:
     """Whether each level is a plain number, a blank or a bare word, so that none needs mending."""
     return _cast(column.dictionary) is not None

@@ -12,7 +12,7 @@ from pyproj.exceptions import ProjError
 from crashsev.io.text import header_key
 from crashsev.support.errors import InputError
 
-_MOST_DEGREES = 360
+_MOST_DEGREES = 360  # Some files count longitude from 0 to 360.
 
 
 def parsed(wkb: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from crashsev.io.delimited import delimited
 from crashsev.io.headers import HEAD_ROWS, Piece, Wanted, choose, everything, header_row, piece_of
 from crashsev.io.layout import Opener, look
 from crashsev.io.text import Table, Text
-from crashsev.support.errors import InputError, quoted
+from crashsev.support.errors import InputError
 
 _BATCH_ROWS = 100_000
 _EXACT_WHOLE = 2.0**53
@@ -99,7 +99,9 @@ class Reader:
         reopen, unicode = _opener(path, streaming), ["utf_8", "utf_16"]
         with reopen() as file:
             formats.check_is_text(path, file.read(formats.HEAD_BYTES), bool(self.encoding))
-        encodings = [self.encoding] if self.encoding else [*unicode, self.code_page or "cp1252"]
+        encodings = (
+            [self.encoding] if self.encoding else [*unicode, self.code_page or formats.WINDOWS]
+        )
         layout = look(path, reopen, wanted, encodings, limited=not streaming)
         if layout.encoding not in unicode and not (self.encoding or self.code_page):
             self.notes.append(formats.read_as_windows(path))
@@ -119,10 +121,7 @@ class Reader:
         main = max(sheets, key=lambda name: len(sheets[name]) * len(headers[name]))
         keys = {name: set(map(text.header_key, header)) for name, header in headers.items()}
         if unread := [name for name in sheets if keys[name] != keys[main]]:
-            self.notes.append(
-                f"Of {path.name}, only the sheets like {main!r} were read, and not "
-                f"{quoted(unread)}. To link those, save each as a file of its own"
-            )
+            self.notes.append(formats.only_alike(path, "sheets", main, unread))
         for name in (name for name in sheets if name not in unread and sheets[name]):
             columns = [text.from_cells(_with_midnight(cells)) for cells in zip(*sheets[name])]
             yield piece_of(columns, choose(path, headers[name], wanted))

@@ -14,6 +14,8 @@ import pyarrow.compute as pc
 # A dictionary array of trimmed strings with no nulls. A blank cell is "". Levels may repeat.
 Text: TypeAlias = pa.DictionaryArray
 Table: TypeAlias = dict[str, Text]
+# By table, one for each of its files.
+Tables: TypeAlias = dict[str, list[Table]]
 
 # What programs write for "no value". The lexicon adds each language's words for it.
 MISSING = (
@@ -22,7 +24,9 @@ MISSING = (
 )
 # In a pattern: a letter, or anything beyond ASCII. `\pL` takes up to 10 ms to compile, each time.
 LETTER = r"[A-Za-z\x{80}-\x{10ffff}]"
-_PROBE_ROWS = 10_000
+HARDLY_REPEATING = 0.9  # With this share of distinct cells, coding a column saves next to nothing.
+_PROBE_ROWS = 10_000  # Enough to see that share.
+_EXACT_WHOLE = 2.0**53  # Up to here, a float holds every whole number.
 _WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
 
 
@@ -169,7 +173,7 @@ def from_arrow(column: pa.ChunkedArray | pa.Array) -> Text:
         column = column.combine_chunks()
     levels = column.dictionary
     if pa.types.is_floating(levels.type):  # Or a long id would be spelt as 2.0190101283e+12.
-        whole = pc.and_(pc.equal(levels, pc.floor(levels)), pc.less(pc.abs(levels), 2.0**53))
+        whole = pc.and_(pc.equal(levels, pc.floor(levels)), pc.less(pc.abs(levels), _EXACT_WHOLE))
         as_whole = pc.if_else(whole, levels, 0).cast(pa.int64()).cast(pa.string())
         levels = pc.if_else(whole, as_whole, levels.cast(pa.string()))
     spelt = pc.utf8_trim_whitespace(levels.cast(pa.string())).fill_null("")
@@ -184,7 +188,7 @@ def from_arrow_lazily(column: pa.ChunkedArray | pa.Array) -> Text:
     if (
         column.type != pa.string()
         or column.null_count
-        or len(column[:_PROBE_ROWS].unique()) <= 0.9 * _PROBE_ROWS
+        or len(column[:_PROBE_ROWS].unique()) <= HARDLY_REPEATING * _PROBE_ROWS
     ):
         return from_arrow(column)
     rows = pa.table([pc.utf8_trim_whitespace(column)], ["rows"])[0].combine_chunks()
@@ -208,7 +212,3 @@ def spell(cell: Any) -> str:
     if isinstance(cell, datetime.timedelta):
         return str(cell).rpartition(" ")[2]
     return "" if cell is None else str(cell).strip()
-
-
-# By table, one for each of its files.
-Tables = dict[str, list[Table]]
