@@ -15,6 +15,8 @@ _COMMON_ROWS = 5  # A rarer value's frequency is mostly chance.
 _TAIL = 4  # This many frequencies seldom fall in turn by chance.
 # Codes' frequencies differ twofold (in logs), and one says little of the next (as a correlation).
 _UNEVEN, _SMOOTH = 0.7, 0.3
+# A code lies beyond the real values by a gap that grows with them, and is a few units at least.
+_GAP_FACTOR, _GAP_UNITS = 1.1, 4
 _ALL_NINES = re.compile(r"9+[6-9]|88+|777+")
 _NEGATIVE = re.compile(r"-(1|2|3|7|8|9+|9+8)")
 
@@ -28,11 +30,8 @@ def are_codes(column: Text) -> bool:
         return True
     real = ~np.isin(values, list(map(float, unknown_codes(column))))
     values, rows = values[real], rows[real]
-    if (
-        len(values) > 2
-        and not (values % 5).any()
-        and _SLOWEST <= values[0] < values[-1] <= _FASTEST
-    ):
+    are_round = len(values) > 2 and not (values % 5).any()
+    if are_round and _SLOWEST <= values[0] < values[-1] <= _FASTEST:
         return False
     if len(values) <= _FEW:
         # Counts start at 0 or 1, leave no gap, and thin out after their peak.
@@ -74,7 +73,7 @@ def stray_codes(values: np.ndarray, low: float, high: float) -> np.ndarray:
 
 
 def _well_above(value: float) -> float:
-    return 1.1 * value + 4
+    return _GAP_FACTOR * value + _GAP_UNITS
 
 
 def _histogram(column: Text) -> tuple[np.ndarray, np.ndarray]:

@@ -20,6 +20,7 @@ from crashsev.support.errors import InputError
 BY_USER, BY_FORMAT = "you said so", "the national format defines it"
 BY_HEADER, BY_VALUES = "its header says so, and its values agree", "its values alone show it"
 _SEVERAL = 4  # Fewer labels may be the short names of days or months by chance.
+_STEM_LETTERS = 4  # So that "opening" stands for "opened".
 _PARSED = (Holds.DATES, Holds.POINTS)  # Not even the user can make other values mean these.
 _NO_EVIDENCE = "neither its header nor its values are recognised"
 
@@ -175,7 +176,9 @@ def scheme_columns(table: Table) -> dict[str, str | None]:
     }
 
     def could_be(name: str, header: str) -> bool:
-        is_worded_so = any(word.startswith(name[:4]) for word in lexicon.words(header).split())
+        is_worded_so = any(
+            word.startswith(name[:_STEM_LETTERS]) for word in lexicon.words(header).split()
+        )
         return is_worded_so or meanings.get(name) in lexicon.header_meanings(header)
 
     found = {}

@@ -13,7 +13,7 @@ from crashsev.support.errors import InputError, Question
 
 Pair = tuple[str, str]
 
-_SAMPLE_ROWS = 2000
+_SAMPLE_ROWS = 2000  # Enough to see where most of the points lie.
 _MOST = 0.5  # Of the points. The others may be stand-ins for an unknown place.
 _NEARLY_AS_MANY = 0.9  # Degrees need no system, so they are preferred if they place this many.
 _AXES = (Meaning.LATITUDE, Meaning.LONGITUDE), (Meaning.NORTHING, Meaning.EASTING)

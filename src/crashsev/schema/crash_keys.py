@@ -12,7 +12,7 @@ from crashsev.io import text
 from crashsev.io.text import Table, Text
 from crashsev.schema import lexicon
 from crashsev.schema.columns import Column, Columns, having
-from crashsev.schema.keys import first_equal_row
+from crashsev.schema.keys import first_equal_row, repeated_rows
 from crashsev.schema.meanings import ADDRESS, AGES, COORDINATES, IDS, WHEN, Known, Meaning
 from crashsev.schema.national import Format
 from crashsev.schema.values import KINDS_OF_ROAD, Values
@@ -20,8 +20,9 @@ from crashsev.schema.values import KINDS_OF_ROAD, Values
 # Finds a table's columns by their meanings.
 Finder = Callable[..., list[str]]
 
-_OF_PARTIES = (*AGES, Meaning.SEX, Meaning.ROAD_USER, Meaning.VEHICLE_TYPE, Meaning.INJURY)
-_SAMPLE_PAIRS = 20_000
+# A table with any of these lists people or vehicles.
+_OF_ONE_PARTY = (*AGES, Meaning.SEX, Meaning.ROAD_USER, Meaning.VEHICLE_TYPE, Meaning.INJURY)
+_SAMPLE_PAIRS = 20_000  # Enough to measure agreement.
 _HELD = 0.9  # The kappa of a column that a crash's rows all share.
 _SOME_REPEATS = 1 / 200  # A smaller share of the rows may be records that were entered twice.
 _MANY_REPEATS = 1 / 20  # Separate crashes share their date, time and place far less often.
@@ -31,7 +32,8 @@ _TELLING_REPEATS = 400  # With more, no ordinary column differs in all of them b
 _MOST_ROWS = 20  # To a crash, on average.
 _CHANCE = 0.01  # Two crashes may be this likely to agree on the parts of a date that a file has.
 CRASH_SIZED = 8  # Rows to a group, on average.
-_SAME_CRASH_KAPPA = 0.2
+_SAME_CRASH_KAPPA = 0.2  # Rows whose severities agree less than this are separate crashes.
+_OFTEN = 1 / 4  # Of the repeats. Where ids start again, far more than this differ.
 
 
 def settle(columns: Columns) -> None:
@@ -51,10 +53,9 @@ def settle(columns: Columns) -> None:
     for name in named:
         if name != best and not columns[name].is_given:
             columns[name].mean(Meaning.IDENTIFIER, "it is a reference, but not one to each crash")
-    for name in (
-        name for name in scores if name not in (best, *named) and _comes_in_runs(columns[name])
-    ):
-        columns[name].mean(Meaning.IDENTIFIER, "each of its values is in one short run of rows")
+    for name in scores:
+        if name not in (best, *named) and _comes_in_runs(columns[name]):
+            columns[name].mean(Meaning.IDENTIFIER, "each of its values is in one short run of rows")
     if best and best not in named:
         columns[best].mean(
             Meaning.CRASH_ID, "the rows that share it also share their date and time"
@@ -65,9 +66,9 @@ def settle(columns: Columns) -> None:
 
 def settle_parties(columns: Columns) -> None:
     """In a table of people or vehicles, a street that differs within a crash is where they live."""
-    if not (having(columns, *_OF_PARTIES) and (named := having(columns, Meaning.CRASH_ID))):
+    if not (having(columns, *_OF_ONE_PARTY) and (named := having(columns, Meaning.CRASH_ID))):
         return
-    table = {name: column.values.column for name, column in columns.items()}
+    table = _table_of(columns)
     key = with_year(table, named, partial(having, columns))
     for name in having(columns, *WHEN, *ADDRESS, Meaning.AREA):
         if not columns[name].is_given and _differ(table, key, name):
@@ -115,19 +116,21 @@ def with_year(table: Table, crash_id: list[str], find: Finder) -> list[str]:
         return 2 * sum(_differ(table, key, name) for name in marks) > len(marks)
 
     key = list(crash_id)
-    if not len(_repeats(table, key)[0]):
+    if not _n_repeats(table, key):
         return key
     if is_shared(key):
         key += [name for name in find(Meaning.YEAR)[:1] if _differ(table, key, name)]
-    for name in marks if is_shared(key) else ():
-        key += [name] * (len(_repeats(table, [*key, name])[0]) < len(_repeats(table, key)[0]))
+    if is_shared(key):
+        for name in marks:
+            if _n_repeats(table, [*key, name]) < _n_repeats(table, key):
+                key.append(name)
     return key
 
 
 def collisions(table: Table, key: list[str], find: Finder) -> int:
     """The rows that share this key with another crash, if those are too many to be slips."""
     finer = with_year(table, key, find)
-    return len(_repeats(table, key)[0]) - len(_repeats(table, finer)[0])
+    return _n_repeats(table, key) - _n_repeats(table, finer)
 
 
 def find_key(
@@ -144,10 +147,10 @@ def find_key(
     unnamed = [n for n in columns if group and columns[n].meaning.known == Known.CANNOT_TELL]
     counters = [name for name in unnamed if columns[name].values.agree_with(Meaning.PERSON_COUNT)]
     options = [group, *([*group, name] for name in ids), [*group, *ids]]
-    if len(_repeats(table, group)[0] if group else ()) > _TELLING_REPEATS:
+    if group and _n_repeats(table, group) > _TELLING_REPEATS:
         options += [[*group, name] for name in counters]
     options += [[name] for name in others]
-    return next((key for key in options if key and not len(_repeats(table, key)[0])), group)
+    return next((key for key in options if key and not _n_repeats(table, key)), group)
 
 
 def what_a_row_is(
@@ -156,9 +159,7 @@ def what_a_row_is(
     """`first` has the first row of each row's crash, if anything tells, and `is_sure` whether that
     is a count's key. `is_injury`: the target is a person's own.
     """
-    repeats = (
-        np.flatnonzero(first != np.arange(len(first))) if first is not None else np.empty(0, int)
-    )
+    repeats = np.empty(0, int) if first is None else repeated_rows(first)
     share = len(repeats) / len(severity)
     if is_injury and (not is_sure or share >= _SOME_REPEATS):
         return "person"
@@ -185,17 +186,25 @@ def _chance_of_agreeing(values: np.ndarray) -> float:
     return float(shares @ shares)
 
 
+def _table_of(columns: Columns) -> Table:
+    return {name: column.values.column for name, column in columns.items()}
+
+
+def _n_repeats(table: Table, key: list[str]) -> int:
+    return len(_repeats(table, key)[0])
+
+
 def _repeats(table: Table, key: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """The rows that repeat an earlier one's key, and those earlier rows."""
     first = first_equal_row([table[name] for name in key])
-    repeats = np.flatnonzero(first != np.arange(len(first)))
+    repeats = repeated_rows(first)
     return repeats, first[repeats]
 
 
 def _differ(table: Table, key: list[str], name: str) -> bool:
     """Whether rows with one key often differ in this column, as when each year counts from 1."""
     (repeats, first), values = _repeats(table, key), text.identities(table[name])
-    return bool((values[repeats] != values[first]).sum() > max(_SLIPS, len(repeats) / 4))
+    return bool((values[repeats] != values[first]).sum() > max(_SLIPS, _OFTEN * len(repeats)))
 
 
 def _may_be_an_id(columns: Columns, name: str) -> bool:
@@ -222,7 +231,7 @@ def _merit(columns: Columns, name: str) -> tuple[bool, ...]:
 
 def _repeats_crashes(columns: Columns, name: str) -> bool:
     """Whether the rows that share it also share their time and place, beyond chance."""
-    table = {one: columns[one].values.column for one in columns}
+    table = _table_of(columns)
     repeats, first = _repeats(table, [name])
     if len(repeats) < max(_FEW_REPEATS, _SOME_REPEATS * len(table[name])):
         return False
@@ -238,7 +247,7 @@ def _repeats_crashes(columns: Columns, name: str) -> bool:
         return False
     # A figure for the whole day, such as its traffic, is no finer than the date.
     is_timed = having(columns, Meaning.TIME, Meaning.HOUR) or columns[when[0]].kind == "datetime"
-    return bool(is_timed or len(_repeats(table, when)[0]) > len(repeats))
+    return bool(is_timed or _n_repeats(table, when) > len(repeats))
 
 
 def _comes_in_runs(column: Column) -> bool:
@@ -250,11 +259,11 @@ def _comes_in_runs(column: Column) -> bool:
 
 def _numbers_the_rows(columns: Columns, name: str) -> bool:
     """Whether an id never repeats, though many rows share a date, a time and a place."""
-    table = {one: columns[one].values.column for one in columns}
+    table = _table_of(columns)
     find = partial(having, columns)
     when, place = when_columns(table, find), find(*COORDINATES) or address_columns(table, find)
     n = len(table[name])
-    if not (when and place) or len(_repeats(table, [name])[0]) >= _SOME_REPEATS * n:
+    if not (when and place) or _n_repeats(table, [name]) >= _SOME_REPEATS * n:
         return False
     first = same_crash(table, when, [table[one] for one in place])
-    return bool((first != np.arange(n)).sum() >= _MANY_REPEATS * n)
+    return len(repeated_rows(first)) >= _MANY_REPEATS * n

@@ -7,12 +7,13 @@ import json
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from crashsev.io.numbers import DecimalMark
 from crashsev.schema.declaration import Day, File, Source, Timezone
 from crashsev.schema.inference import Inference
 from crashsev.schema.meanings import Meaning
-from crashsev.schema.options import DataOptions
+from crashsev.schema.options import DataOptions, is_said
 from crashsev.support.errors import Question
 
 _WIDTH = 98
@@ -44,7 +45,7 @@ class Draft(Source):
     keep: list[str] = []
     borrow: str | None = None
     day_first: bool | None = None
-    decimal: Literal[".", ","] | None = None
+    decimal: DecimalMark | None = None
     encoding: str | None = None
     timezone: Timezone | None = None
     crs: str | None = None
@@ -98,7 +99,7 @@ def _answers(found: Inference, options: DataOptions) -> dict[str, Any]:
     keys = {option: key for key, option in _OPTIONS.items()}
     given = {keys.get(name, name): value for name, value in vars(options).items()}
     unsaid = given.keys() - {"target", "order", "ksi", "counts", "meanings"}
-    return answers | {key: v for key, v in given.items() if key in unsaid and (v or v is False)}
+    return answers | {key: v for key, v in given.items() if key in unsaid and is_said(v)}
 
 
 def _columns(found: Inference) -> Iterator[str]:
@@ -120,7 +121,7 @@ def _from(folder: Path, path: Path) -> str:
 
 def _value(value: Any) -> str:
     """JSON is YAML too, and keeps any header or label as text."""
-    return json.dumps(value, ensure_ascii=False) if value or value is False else ""
+    return json.dumps(value, ensure_ascii=False) if is_said(value) else ""
 
 
 def _comment(text: str) -> list[str]:

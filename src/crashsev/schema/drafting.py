@@ -57,8 +57,9 @@ def complete(
         raise InputError("there is no column that can be an input")
     left_out = {n: REASONS[kind] for n, kind in kinds.items() if n not in (*inputs, target.column)}
     keep = outline.made_from(outline.options.input)
-    for name in (name for name in keep if name in left_out):
-        raise InputError(f"--input: {name!r} cannot be one, as {left_out[name]}")
+    for name in keep:
+        if name in left_out:
+            raise InputError(f"--input: {name!r} cannot be one, as {left_out[name]}")
     counted = {name for names in target.counts.values() for name in names}
     meanings = _meanings(outline, keys["group"])
     placing = {name: meanings[name] for name in meanings if name in rows}
@@ -178,13 +179,11 @@ def _what_a_row_is(outline: Outline, rows: Table, group: list[str], moment: list
     find = partial(having, own)
     when = crash_keys.when_columns(rows, find)
     place = find(*COORDINATES) or crash_keys.address_columns(rows, find)
-    first: np.ndarray | None
+    first: np.ndarray | None = None
     if is_placed := bool(when and place and not group):
         first = crash_keys.same_crash(rows, when, [rows[name] for name in place])
-    else:
-        first = (
-            first_equal_row([rows[name] for name in group or moment]) if group or moment else None
-        )
+    elif key := group or moment:
+        first = first_equal_row([rows[name] for name in key])
     severity = rows[next(iter(target.counts.values()))[0] if target.counts else target.column]
     is_injury = outline.offers.meanings.get(target.column) == Meaning.INJURY
     columns = outline.inference.columns[target.table]
@@ -229,9 +228,10 @@ def _unused_labels(column: Text, target: Target, crash: np.ndarray) -> list[str]
 def _chosen(table: Table, only: Mapping[str, list[str]]) -> np.ndarray:
     chosen = np.ones(text.n_rows(table), bool)
     for name, labels in only.items():
-        for label in (label for label in labels if not text.is_among(table[name], [label]).any()):
-            advice = nearest(label, filter(None, text.used_levels(table[name])))
-            raise InputError(f"--only: no row has {label!r} in {name!r}. {advice}")
+        for label in labels:
+            if not text.is_among(table[name], [label]).any():
+                advice = nearest(label, filter(None, text.used_levels(table[name])))
+                raise InputError(f"--only: no row has {label!r} in {name!r}. {advice}")
         chosen &= text.is_among(table[name], labels)
     if not chosen.any():
         raise InputError("--only: no row meets all of those conditions")

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from crashsev.io import text
 from crashsev.io.columns import UNKNOWN, Categories, Inputs, n_rows
-from crashsev.io.numbers import parse_numbers
+from crashsev.io.numbers import parse_rows
 from crashsev.io.text import Table, Text
 from crashsev.schema.declaration import Kind
 from crashsev.schema.keys import distinct_keys, find, first_by, key_of
@@ -20,6 +20,7 @@ from crashsev.schema.national import Format
 
 PARTIES = ("vehicles", "casualties")
 OTHER, NO_OTHER = "other_vehicle", "No other vehicle"
+_BEYOND_ANY_AGE = 1000  # So exposure ranks before age, and an unknown age ranks last.
 
 
 def kinds(format: Format) -> dict[str, Kind]:
@@ -51,12 +52,12 @@ def describe(format: Format, vehicles: Table, casualties: Table) -> tuple[pa.Arr
     keys = key_of([vehicles[crash_id]]), key_of([casualties[crash_id]])
     crashes = distinct_keys(*keys)
     n, (vehicle_crash, casualty_crash) = len(crashes), (find(key, crashes) for key in keys)
-    age = _numbers(casualties[spec.age])
+    age = parse_rows(casualties[spec.age])
     exposure = _rank(casualties[spec.road_user], spec.most_exposed_first)
-    casualty = first_by(casualty_crash, n, exposure * 1000 - np.nan_to_num(age))
+    casualty = first_by(casualty_crash, n, exposure * _BEYOND_ANY_AGE - np.nan_to_num(age))
 
-    own_reference = np.append(_numbers(casualties[reference]), np.nan)[casualty]
-    is_own = _numbers(vehicles[reference]) == own_reference[vehicle_crash]
+    own_reference = np.append(parse_rows(casualties[reference]), np.nan)[casualty]
+    is_own = parse_rows(vehicles[reference]) == own_reference[vehicle_crash]
     weight = _rank(vehicles[spec.vehicle], spec.heaviest_first)
     own = first_by(np.where(is_own, vehicle_crash, -1), n, weight)
     other = first_by(np.where(is_own, -1, vehicle_crash), n, weight)
@@ -71,7 +72,7 @@ def describe(format: Format, vehicles: Table, casualties: Table) -> tuple[pa.Arr
         count = np.bincount(casualty_crash + 1, counted, n + 1)[1:]
         table[name] = text.from_numbers(np.where(casualty < 0, np.nan, count))
     for name, order in (("oldest_casualty", -age), ("youngest_casualty", age)):
-        rows = first_by(casualty_crash, n, np.nan_to_num(order, nan=999))
+        rows = first_by(casualty_crash, n, np.nan_to_num(order, nan=_BEYOND_ANY_AGE))
         table[name] = text.pick(casualties[spec.age], rows)
     return crashes, table
 
@@ -84,10 +85,6 @@ def lone_vehicle(inputs: Inputs, format: Format) -> np.ndarray:
         if format.exposure and name.startswith(OTHER) and isinstance(values, Categories)
     ]
     return np.all(blanks, axis=0) if blanks else np.zeros(n_rows(inputs), bool)
-
-
-def _numbers(column: Text) -> np.ndarray:
-    return parse_numbers(column)[text.codes(column)]
 
 
 def _rank(column: Text, patterns: Sequence[str]) -> np.ndarray:

@@ -19,9 +19,9 @@ def counts_by_class(columns: Columns) -> Counts:
     """Least severe first, if the counts are sure to hold the deaths and to leave no class out."""
     killed, serious = having(columns, Meaning.KILLED), having(columns, Meaning.SERIOUSLY_INJURED)
     slight = having(columns, Meaning.SLIGHTLY_INJURED)
-    injured = having(columns, Meaning.INJURED) or having(columns, Meaning.CASUALTY_COUNT) * (
-        not slight
-    )
+    injured = having(columns, Meaning.INJURED)
+    if not (injured or slight):
+        injured = having(columns, Meaning.CASUALTY_COUNT)
     if not (killed and (serious or injured)):
         return {}
     if not serious:

@@ -12,6 +12,7 @@ from crashsev.schema import lexicon
 
 # A long id that a spreadsheet has rounded, such as 2.01E+12. Unrelated crashes then share it.
 _MANGLED = r"^\d([.,]\d+)?E\+[1-9]\d+$"
+_LARGEST_KEY = 2**62  # Safely within an int64.
 
 
 def mangled_levels(column: Text) -> np.ndarray:
@@ -45,12 +46,17 @@ def first_equal_row(columns: Sequence[Text]) -> np.ndarray:
         values = text.identities(column)
         usable |= ~(mangled_levels(column) | lexicon.missing(column))[text.codes(column)]
         size = len(column.dictionary) + 1
-        if span * size >= 2**62:
+        if span * size >= _LARGEST_KEY:
             key, span = _renumber(key).astype(np.int64), n
         key, span = key * size + values + 1, span * size
     dense = _renumber(key)
     is_first = np.diff(np.maximum.accumulate(dense), prepend=-1) > 0
     return np.where(usable, np.flatnonzero(is_first)[dense], np.arange(n)).astype(np.int32)
+
+
+def repeated_rows(first: np.ndarray) -> np.ndarray:
+    """The rows that repeat an earlier one, given the first row that each equals."""
+    return np.flatnonzero(first != np.arange(len(first)))
 
 
 def _renumber(values: np.ndarray) -> np.ndarray:

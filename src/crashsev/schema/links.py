@@ -22,7 +22,11 @@ from crashsev.support.errors import InputError
 
 _NEARLY = 0.98  # A key may have a few repeats, which the lookup then checks.
 _SAME_IDS = 0.9  # The share of all their ids that two columns have in common.
+_OVERLAP = 0.5  # Linked tables share at least this much of the smaller one's keys.
+# The most rows to each value of a key. Without an id's header, it has to be finer to pass for one.
 _ROWS_PER_ID, _ROWS_PER_UNNAMED_ID = 100, 10
+_SERIAL = r"^\d{0,5}$"  # Numbers so short that unrelated columns have them in common.
+_STEM_LETTERS = 3  # So that "veh" meets "vehicle".
 
 
 @dataclass
@@ -92,7 +96,8 @@ def _reach(reached: Side, link: Link, joined: Side) -> None:
 
 def _unlinked(main: Side, other: Side) -> InputError:
     for side in (other, main):
-        for name in (name for name in side.rows if side.columns[name].values.are_mangled):
+        if mangled := [name for name in side.rows if side.columns[name].values.are_mangled]:
+            name = mangled[0]
             return InputError(
                 f"a spreadsheet has rounded the ids in {name!r} of the table {side.name!r}, to the "
                 f"likes of {side.columns[name].values.sample[0].as_py()}, so the tables cannot be "
@@ -186,18 +191,16 @@ def _pairs(ours: Side, theirs: Side) -> Iterator[_Pair]:
             named = [ours.is_id(own), theirs.is_id(other)]
             # Any two serial numbers overlap. So their names must say that they are the same, or
             # one must repeat just the ids that the other lists.
-            is_serial = text.matching(ours.rows[own], r"^\d{0,5}$").all()
+            is_serial = text.matching(ours.rows[own], _SERIAL).all()
             is_foreign_key = score > _SAME_IDS and named == unique and sum(unique) == 1
             if is_serial and not (same_name or all(named) or is_foreign_key):
                 continue
             both_serial = all(unique) and is_serial and len(keys) != len(known)
-            are_rows = {ours.columns[own].meaning, theirs.columns[other].meaning} == {
-                Meaning.ROW_ID
-            }
+            are_rows = ours.columns[own].meaning == theirs.columns[other].meaning == Meaning.ROW_ID
             if both_serial and score < _SAME_IDS and are_rows:
                 continue
             is_key = any(unique + named) or (same_name and score > _SAME_IDS)
-            if shared >= 0.5 * min(len(keys), len(known)) > 0 and is_key:
+            if shared >= _OVERLAP * min(len(keys), len(known)) > 0 and is_key:
                 crash_id = ours.is_crash_id(own) or theirs.is_crash_id(other)
                 yield _Pair(
                     not both_serial, crash_id, same_name, score, ": " not in own, own, other
@@ -209,7 +212,7 @@ def _within(ours: Side, theirs: Side, on: dict[str, str]) -> Iterator[dict[str, 
 
     def stems(header: str, table: str) -> set[str]:
         own = [word for word in lexicon.words(header).split() if not lexicon.adds_nothing(word)]
-        return {word[:3] for word in own or lexicon.words(table).split()}
+        return {word[:_STEM_LETTERS] for word in own or lexicon.words(table).split()}
 
     for own in (name for name in ours.rows if name not in on):
         for other in (name for name in theirs.rows if name not in on.values()):
@@ -220,7 +223,7 @@ def _within(ours: Side, theirs: Side, on: dict[str, str]) -> Iterator[dict[str, 
                 continue
             both = on | {own: other}
             is_key = max(ours.unique(both), theirs.unique(both.values())) == 1
-            if is_key and _matched(ours, theirs, both) > 0.5:
+            if is_key and _matched(ours, theirs, both) > _OVERLAP:
                 yield {own: other}
 
 

@@ -6,10 +6,11 @@ from crashsev.io import text
 from crashsev.io.text import Table
 from crashsev.schema.columns import Columns, having
 from crashsev.schema.crash_keys import CRASH_SIZED, agreement, when_columns
-from crashsev.schema.keys import crash_groups, first_equal_row
+from crashsev.schema.keys import crash_groups, first_equal_row, repeated_rows
 from crashsev.schema.meanings import COORDINATES, WHEN, Meaning
 
 _GROUPS = 50  # Enough to cut into folds.
+_ROWS_PER_GROUP = 4  # A small file needs only one group for this many rows.
 _BIG_CRASH, _LARGEST = 10, 1 / 20  # A group may have this many rows, or this share of them.
 # Separate crashes at one point differ in these, and the rows of one crash agree with this kappa.
 _PASSING, _MOSTLY = (Meaning.LIGHT, Meaning.WEATHER, Meaning.CRASH_TYPE, Meaning.VEHICLE_COUNT), 0.5
@@ -41,7 +42,7 @@ def find_moment(table: Table, columns: Columns, crash_id: list[str]) -> list[str
 def _agree(table: Table, key: list[str], names: list[str]) -> bool:
     """Whether rows that share the key mostly agree on any of these columns too."""
     first = first_equal_row([table[name] for name in key])
-    repeats = np.flatnonzero(first != np.arange(len(first)))
+    repeats = repeated_rows(first)
     kappas = (agreement(text.codes(table[name]), repeats, first[repeats]) for name in names)
     return bool(len(repeats)) and any(kappa > _MOSTLY for kappa in kappas)
 
@@ -55,6 +56,5 @@ def _agreed_by_neighbours(table: Table, columns: Columns) -> list[str]:
 def _can_be_split(sizes: np.ndarray) -> bool:
     """Whether there are enough groups, and none so large that it would unbalance the sides."""
     rows = sizes.sum()
-    return bool(
-        len(sizes) >= min(_GROUPS, rows / 4) and sizes.max() <= max(_BIG_CRASH, _LARGEST * rows)
-    )
+    are_enough = len(sizes) >= min(_GROUPS, rows / _ROWS_PER_GROUP)
+    return bool(are_enough and sizes.max() <= max(_BIG_CRASH, _LARGEST * rows))

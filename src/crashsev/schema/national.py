@@ -23,6 +23,7 @@ from crashsev.support.validation import StrictModel
 
 _FOLDER = Path(__file__).with_name("formats")
 _AREA_CODE = r"[A-Za-z]\d{8}"
+_SIGNATURE_FIELDS = 3  # Another publisher may use one or two of the same headers.
 _MOST_LEVELS = 20_000  # That are looked at one by one for a code for "unknown".
 
 
@@ -220,12 +221,11 @@ class Format(StrictModel):
 
     @cached_property
     def area_names(self) -> dict[str, str]:
-        codes = _codes(self.name) if self.areas else []
-        return {code: name for field, code, name in codes if field == "area"}
+        return dict(_areas(self.name)) if self.areas else {}
 
     def in_areas(self, table: Table, areas: Iterable[str]) -> np.ndarray:
         """Which rows lie in these areas, by any of the names and codes that each has had."""
-        known = [(code, name) for field, code, name in _codes(self.name) if field == "area"]
+        known = _areas(self.name)
         names = {name.casefold(): name for _, name in known}
         wanted = set()
         for area in areas:
@@ -262,7 +262,10 @@ def recognise(tables: Iterable[Iterable[str]]) -> Format:
     """The format that any of these tables' headers show."""
     for headers in tables:
         for format in map(named, names()):
-            if len(set(format.signature).intersection(map(format.field, headers))) >= 3:
+            if (
+                len(set(format.signature).intersection(map(format.field, headers)))
+                >= _SIGNATURE_FIELDS
+            ):
                 return format
     return named("plain")
 
@@ -271,6 +274,11 @@ def recognise(tables: Iterable[Iterable[str]]) -> Format:
 def _codes(name: str) -> list[list[str]]:
     with (_FOLDER / name / "codes.csv").open(encoding="utf-8") as file:
         return list(csv.reader(file))[1:]
+
+
+def _areas(name: str) -> list[tuple[str, str]]:
+    """Each code and name that a local authority has had."""
+    return [(code, label) for field, code, label in _codes(name) if field == "area"]
 
 
 @cache

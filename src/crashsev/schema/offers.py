@@ -100,11 +100,9 @@ def _summaries(whole: ColumnName, column: Column, crash: np.ndarray) -> dict[Col
 
 def _has_deaths(column: Column) -> bool:
     """Whether any level reads as a death, beside another that reads as less."""
-    levels = (
-        text.used_levels(column.values.column)
-        if column.values.distinct <= MOST_SCALE_LABELS
-        else []
-    )
+    if column.values.distinct > MOST_SCALE_LABELS:
+        return False
+    levels = text.used_levels(column.values.column)
     ranks = {scales.rank(level) for level in levels if len(level) > 1} - {None}
     return scales.Rank.FATAL in ranks and len(ranks) > 1
 

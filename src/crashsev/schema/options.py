@@ -49,13 +49,18 @@ class DataOptions:
 
     def over(self, others: Self) -> Self:
         """These options, and the `others` where these say nothing."""
-        given = {name: value for name, value in vars(self).items() if value or value is False}
+        given = {name: value for name, value in vars(self).items() if is_said(value)}
         merged: dict[str, Any] = (
             vars(others) | given | {"meaning": {**others.meaning, **self.meaning}}
         )
         if self.target or self.count:  # The others' order was of another target.
             merged |= {name: vars(self)[name] for name in ("target", "count", "order", "ksi")}
         return type(self)(**merged)
+
+
+def is_said(value: Any) -> bool:
+    """Whether an option was given. False is an answer, as in `--month-first`."""
+    return bool(value) or value is False
 
 
 def known_encoding(name: str) -> str:

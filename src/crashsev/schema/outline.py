@@ -17,9 +17,8 @@ from crashsev.schema.offers import Offers
 from crashsev.schema.options import DataOptions
 from crashsev.schema.targets import Target
 
-_PARTIES_PER_CRASH = (
-    5  # On average, at the most. A key that more rows share is a road's or a day's.
-)
+# On average, at the most. A key that more rows share is a road's or a day's.
+_PARTIES_PER_CRASH = 5
 
 
 @dataclass

@@ -83,6 +83,7 @@ def with_options(declaration: Declaration, raw: Table, options: DataOptions) -> 
         name = asked if asked.partition(": ")[0] in d.other_tables else headers([asked])[0]
         changes["only"][name] = [format.label(name.rpartition(": ")[2], one) for one in labels]
     meanings = dict(zip(headers(options.meaning), options.meaning.values()))
+    # The user's meanings both come first and win.
     changes |= {"meanings": meanings | d.meanings | meanings} | _unset_by(meanings, d)
     left_out = dict.fromkeys(
         headers(options.exclude, [*d.inputs, *d.left_out]), REASONS["excluded"]
@@ -113,9 +114,8 @@ def _unset_by(meanings: dict[str, Meaning], d: Declaration) -> dict[str, Any]:
 
 def _kind(name: str, raw: Table, d: Declaration) -> str:
     header = find_header(raw, name)
-    if not header or (kind := Values(raw[header]).usable_kind(d.meaning(name))) not in get_args(
-        Kind
-    ):
+    kind = Values(raw[header]).usable_kind(d.meaning(name)) if header else ""
+    if kind not in get_args(Kind):
         raise InputError(
             f"--input cannot add {name!r}. Give its kind under inputs in the declaration."
         )
@@ -160,10 +160,10 @@ def described(declaration: Declaration, table: Table) -> Declaration:
         name: columns[name].meaning for name in (*format.meaning_of, *columns) if name in columns
     }
     for made in (made for made in map(d.column, d.inputs) if made.summary and made.column):
-        suggested = format.meaning_of.get(made.column) or lexicon.header_meanings(made.column)
-        found[made.source] = (
-            suggested if isinstance(suggested, Meaning) else [*suggested, Meaning.OTHER][0]
-        )
+        if made.column in format.meaning_of:
+            found[made.source] = format.meaning_of[made.column]
+        else:
+            found[made.source] = next(iter(lexicon.header_meanings(made.column)), Meaning.OTHER)
     # Only the declaration can say these, as they decide the split.
     unsaid = {
         Meaning.OTHER,
@@ -172,9 +172,10 @@ def described(declaration: Declaration, table: Table) -> Declaration:
         *(() if d.coordinates else COORDINATES),
     }
     found = {name: meaning for name, meaning in found.items() if meaning not in unsaid}
-    found |= dict.fromkeys(d.group[:1], Meaning.CRASH_ID) | (
-        {d.date: Meaning.DATE} if d.date else {}
-    )
+    if d.group:
+        found[d.group[0]] = Meaning.CRASH_ID
+    if d.date:
+        found[d.date] = Meaning.DATE
     for name, meaning in zip(d.coordinates or (), COORDINATES):
         if found.get(name) not in COORDINATES:
             found[name] = meaning

@@ -20,7 +20,7 @@ POINT = f"{_WKT}|{_PAIR}"
 # No projection puts a crash nearer to its origin, or farther from it.
 NEAREST_METRES, _FARTHEST_METRES = 1000, 2.1e7
 _BESIDE_DEGREES = 3  # A country often uses one UTM zone for its neighbouring zones too.
-MAX_LATITUDE = 90  # A larger value is a northing, in metres.
+MAX_LATITUDE, MAX_LONGITUDE = 90, 180  # A larger value is in metres.
 
 
 def locate(
@@ -39,7 +39,7 @@ def as_points(
     north: np.ndarray, east: np.ndarray, crs: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whether they are degrees or metres rests on each row alone. What is neither is NaN."""
-    degrees = (np.abs(north) <= MAX_LATITUDE) & (np.abs(east) <= 180)
+    degrees = (np.abs(north) <= MAX_LATITUDE) & (np.abs(east) <= MAX_LONGITUDE)
     metres = (np.minimum(np.abs(north), np.abs(east)) > NEAREST_METRES) & (
         np.hypot(north, east) < _FARTHEST_METRES
     )
@@ -75,7 +75,7 @@ def _halves(column: Text) -> list[Text]:
 
 def on_land(north: np.ndarray, east: np.ndarray) -> np.ndarray:
     """Whether each point is in a square degree that has any land, outside Antarctica."""
-    known = (np.abs(north) < MAX_LATITUDE) & (np.abs(east) < 180)
+    known = (np.abs(north) < MAX_LATITUDE) & (np.abs(east) < MAX_LONGITUDE)
     rows, columns = (np.where(known, at, 0).astype(int) for at in (90 - north, 180 + east))
     return known & _land()[rows, columns]
 

@@ -23,7 +23,11 @@ T = TypeVar("T")
 
 # A file's form is settled on its first rows, however it is cut into batches.
 EVIDENCE_ROWS = 100_000
-_ENOUGH_ROWS = 10
+_PROBE_ROWS = 1000  # Enough to see a decimal mark that most of a column has.
+_ENOUGH_ROWS = 10  # Fewer may be slips of the keyboard.
+_ENOUGH_PART = 10  # In a small file, one row in this many is enough.
+_OUTVOTES = 9  # One way of spelling wins if it has this many rows to each of the other's.
+_DWARFS = 10  # Beside whole numbers this many times larger, 1.234 may be in thousands.
 _ONE_UNIT, _WITH_UNITS = 0.9, 1 / 20  # Of the values with a unit, and of all. The rest are slips.
 # A day, a month's name and a year, with any "de" between, as in 3 de enero de 2020.
 _IN_WORDS = r"^(?P<day>\d\d?)[-/., ]+(?:de )?(?P<month>{})[-/., ]+(?:de )?(?P<year>\d)"
@@ -40,7 +44,9 @@ def look(
 ) -> dict[str, Notation]:
     """The form of each of these columns. `usual` has the training file's."""
     forms, questions = dict[str, Notation](), []
-    probes = {name: _evidence(table[name], 1000) for name in kinds if kinds[name] == "number"}
+    probes = {
+        name: _evidence(table[name], _PROBE_ROWS) for name in kinds if kinds[name] == "number"
+    }
     has_commas = any(_has_decimals(probe, ",") for probe in probes.values())
     for name, kind in kinds.items():
         known, probe = usual.get(name, Notation()), probes.get(name)
@@ -145,8 +151,8 @@ def _has_decimals(column: Text, mark: str) -> bool:
 def _verdict(votes: Mapping[T, int], unclear: int, usual: T | None) -> T | None:
     """The way that the clear rows go, if they are enough to speak for the unclear ones."""
     (first, most), (_, others) = Counter(votes).most_common()
-    enough = max(2, min(_ENOUGH_ROWS, (most + unclear) / 10))
-    if most > 9 * others and (most >= enough or not unclear):
+    enough = max(2, min(_ENOUGH_ROWS, (most + unclear) / _ENOUGH_PART))
+    if most > _OUTVOTES * others and (most >= enough or not unclear):
         return first
     agreeing = sum(rows for way, rows in votes.items() if way == usual)
     contrary = most + others - agreeing
@@ -169,7 +175,7 @@ def _number_form(
         mark = "," if unclear["."].any() else "."
     if mark is None and either.any():
         # 1.234 is taken as it reads, unless the rest suggests otherwise. 1,234 never is.
-        dwarfed = len(whole) > 2 and np.median(whole) > 10 * np.median(values[either])
+        dwarfed = len(whole) > 2 and np.median(whole) > _DWARFS * np.median(values[either])
         if (
             unclear[","].any()
             or votes[","] > votes["."]
@@ -202,9 +208,8 @@ def _date_form(name: str, column: Text, options: Notation, usual: Notation) -> N
     day_first = _day_first(name, column, usual) if options.day_first is None else options.day_first
     timezone = options.timezone or usual.timezone
     if timezone and len(column) >= _ENOUGH_ROWS:
-        timezone = (
-            timezone if np.nansum(dates.parse_hours(dates.year_first(column, True))) else None
-        )
+        hours = dates.parse_hours(dates.year_first(column, day_first=True))
+        timezone = timezone if np.nansum(hours) else None
     return Notation(day_first=day_first, timezone=timezone)
 
 

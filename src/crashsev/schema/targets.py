@@ -19,6 +19,7 @@ from crashsev.schema.values import MOST_SCALE_LABELS
 from crashsev.support.errors import InputError, Question, counted, quoted
 
 _SHOWN_COLUMNS, _SHOWN_LABELS = 8, 6  # In a question.
+_MOST_VALUES = 10 * MAX_CLASSES  # No merging of labels makes a scale of more.
 _MOST_BLANK = 0.25  # With more, a blank may well be a class, such as "nobody was hurt".
 _SAME_KSI = 0.9  # Two scales tell the same if they share this much of their KSI rows.
 _ORDER_FORM = "--order CLASS --order CLASS …, least severe first"
@@ -197,7 +198,7 @@ def _from_counts(table: str, columns: Columns, counts: dict[str, list[str]]) -> 
 
 def _find_order(target: Target, column: Column, format: Format) -> None:
     name, values = target.column, column.values
-    if values.distinct > 10 * MAX_CLASSES:
+    if values.distinct > _MOST_VALUES:
         raise InputError(f"{name!r} has {values.distinct:,} values, too many for a severity scale")
     if len(counts := scales.label_counts(values.column)) < 2:
         hint = f" If blank is a class, name it with --order '{BLANK}'."

@@ -16,11 +16,11 @@ from crashsev.schema.spelling import row_numbers, translated
 from crashsev.support.errors import InputError, Question
 
 _LONGEST_DELAY_DAYS = 1000  # Of a report or a death. A longer gap is to a birth or a licence.
-_SAME_DAY = 0.99
+_SAME_DAY = 0.99  # Of the rows. Two columns that agree so often give one date.
 _FIRST_YEAR, _YEARS_AHEAD = 1900, 10  # Other calendars are centuries away from ours.
 # Everywhere, there are fewer crashes from 2 to 5 at night than there are from 9 to 12 or later.
 _NIGHT, _DAYTIME = (2, 5), (9, 12, 15, 18)
-_CLEAR_Z = 4
+_CLEAR_Z = 4  # Standard errors, which chance all but never gives.
 _AFTER_NOON = 13  # From this hour in UTC, a local midnight is on the next day.
 
 

@@ -13,7 +13,7 @@ from crashsev.schema import codes, lexicon, scales
 from crashsev.schema.declaration import MAX_CLASSES, Kind
 from crashsev.schema.keys import mangled
 from crashsev.schema.meanings import Holds, Known, Meaning
-from crashsev.schema.points import MAX_LATITUDE, NEAREST_METRES, POINT
+from crashsev.schema.points import MAX_LONGITUDE, NEAREST_METRES, POINT
 from crashsev.schema.spelling import as_numbers, translated
 
 Unusable = Literal["identifier", "personal", "free text", "point", "empty", "constant"]
@@ -21,19 +21,26 @@ Unusable = Literal["identifier", "personal", "free text", "point", "empty", "con
 MAX_LEVELS = 50_000
 KINDS_OF_ROAD = 15  # A road column with no more levels may hold kinds of road, and not names.
 MOST_SCALE_LABELS = 4 * MAX_CLASSES  # Allowing for several spellings of each.
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS = 20_000  # Enough to measure any share below.
+_WORTH_PARSING = 1 / 4  # If fewer rows start with a digit, it is no column of numbers.
 _MOSTLY = 0.9  # The rest may be typing errors, or a row of totals.
+_MANY_MANGLED = 2 * (1 - _MOSTLY)  # Too many of the rows to be such errors.
 _FEW = 20  # Up to this many values make a category, however few the rows.
 _ROWS_PER_ID = 50  # On average. A coach crash has that many people, but most have two.
-_MOST_LABELS = 500
+_ROWS_PER_ID_IF_FEW = 4  # In a file too short to have `_FEW` ids.
+_MOST_LABELS = 500  # No form offers more choices.
+_LARGEST_CODE = 999  # A postcode or a phone number is longer.
 _ROWS_PER_LABEL = 5  # A level with this many rows recurs.
 _MANY = 30  # More labels than this, each in under two rows on average, name rows and not kinds.
 _RECURRING = 0.1  # Unless this share of the rows have a level that recurs.
 _NEVER_REPEATED, _IN_ORDER = 0.98, 0.8  # Of a serial number's rows.
+_CENTRAL = 0.05, 0.95  # The quantiles that give their range, whatever a few slips hold.
+_LONG, _ONE_LENGTH = 10**5, 12  # Long ids have six digits or more, and span about one power of ten.
 _USUAL_COUNT = 5  # Half of all crashes have no more people or vehicles.
 _YEARS = 1900, 2700  # The Buddhist calendar is in its 2500s.
 _NUMBERS = {Holds.YEARS, Holds.MONTHS, Holds.DAYS, Holds.HOURS, Holds.MINUTES, Holds.DEGREES}
 _NUMBERS |= {Holds.METRES, Holds.AMOUNTS, Holds.NUMBERS, Holds.COUNTS, Holds.WEIGHTS}
+# Under these meanings, a bare number may be a date or a time.
 _NUMBERED = (Meaning.DATE, Meaning.TIME)
 _CODES = {Holds.LABELS, Holds.WEEKDAYS, Holds.ROAD_NAMES, Holds.PLACE_NAMES}
 
@@ -55,10 +62,10 @@ class Values:
 
     @cached_property
     def numbers(self) -> np.ndarray:
-        has_digits = self.rows[text.matching(self.sample, r"^\W*\d")].sum() > self.rows.sum() / 4
-        return (
-            as_numbers(self.sample) if has_digits else np.full(len(self.sample.dictionary), np.nan)
-        )
+        with_digits = self.rows[text.matching(self.sample, r"^\W*\d")].sum()
+        if with_digits > _WORTH_PARSING * self.rows.sum():
+            return as_numbers(self.sample)
+        return np.full(len(self.sample.dictionary), np.nan)
 
     def mostly(self, levels: np.ndarray) -> bool:
         return bool(self.rows.any() and self.rows[levels].sum() >= _MOSTLY * self.rows.sum())
@@ -102,8 +109,9 @@ class Values:
 
     @property
     def is_constant(self) -> bool:
-        labels = text.used_levels(self.column) if self.distinct <= MOST_SCALE_LABELS else ["a", "b"]
-        return len(set(map(text.label_key, labels))) < 2
+        if self.distinct > MOST_SCALE_LABELS:
+            return False
+        return len(set(map(text.label_key, text.used_levels(self.column)))) < 2
 
     @cached_property
     def scale(self) -> list[str] | None:
@@ -163,7 +171,7 @@ class Values:
             Holds.HOURS: lambda: self.within(0, 24),
             Holds.MINUTES: lambda: self.within(0, 59),
             Holds.DEGREES: lambda: (
-                self._are_coordinates(0, 2 * MAX_LATITUDE) and not self._are_few_codes()
+                self._are_coordinates(0, MAX_LONGITUDE) and not self._are_few_codes()
             ),
             Holds.METRES: lambda: self._are_coordinates(NEAREST_METRES, np.inf),
             Holds.POINTS: lambda: self.matches(POINT),
@@ -227,10 +235,12 @@ class Values:
     @property
     def are_mangled(self) -> bool:
         """Whether a spreadsheet has rounded many of them, as it does long ids."""
-        return bool(self.filled and mangled(self.sample).mean() > 2 * (1 - _MOSTLY))
+        return bool(self.filled and mangled(self.sample).mean() > _MANY_MANGLED)
 
     def _are_ids(self) -> bool:
-        is_varied = self.distinct >= max(min(_FEW, self.filled / 4), self.filled / _ROWS_PER_ID)
+        is_varied = self.distinct >= max(
+            min(_FEW, self.filled / _ROWS_PER_ID_IF_FEW), self.filled / _ROWS_PER_ID
+        )
         return self.are_mangled or (is_varied and not (self.have_decimals or self.temporal()))
 
     def _recur(self) -> bool:
@@ -245,7 +255,7 @@ class Values:
 
     def _are_particulars(self) -> bool:
         is_varied = self.distinct > min(_FEW, self.filled / _ROWS_PER_LABEL)
-        return is_varied and not (self.are_flags or self.within(0, 999))
+        return is_varied and not (self.are_flags or self.within(0, _LARGEST_CODE))
 
     def _are_coordinates(self, low: float, high: float) -> bool:
         """Many files have 0, or some other stand-in, for a good part of their places."""
@@ -271,7 +281,8 @@ class Values:
             return False
         values = as_numbers(self.column)[text.codes(self.column)]
         values = values[~np.isnan(values)]
-        low, high = np.quantile(values, [0.05, 0.95])
+        low, high = np.quantile(values, _CENTRAL)
         rising = np.mean(np.diff(values) > 0)
         in_order = max(rising, 1 - rising) > _IN_ORDER
-        return bool(high - low < 2 * len(values) or in_order or 10**5 <= high < 12 * low)
+        is_dense = high - low < 2 * len(values)
+        return bool(is_dense or in_order or _LONG <= high < _ONE_LENGTH * low)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from crashsev.io import text
-from crashsev.io.numbers import parse_numbers
+from crashsev.io.numbers import parse_rows
 from crashsev.io.text import Table, Text, label_key
 from crashsev.support.errors import InputError
 from crashsev.support.validation import StrictModel
@@ -70,7 +70,7 @@ class Age(StrictModel):
         return [self.born, self.year]
 
     def of(self, table: Table) -> Text:
-        born, year = (parse_numbers(table[f])[text.codes(table[f])] for f in self.sources)
+        born, year = (parse_rows(table[field]) for field in self.sources)
         age = year - born
         return text.from_numbers(np.where((age >= 0) & (age <= _OLDEST), age, np.nan))
 

@@ -32,6 +32,8 @@ _PRECEDENCE |= dict.fromkeys([Meaning.SLIGHTLY_INJURED, Meaning.SERIOUSLY_INJURE
 _PRECEDENCE |= {Meaning.IDENTIFIER: 1, Meaning.CODE: 2, Meaning.QUANTITY: 3}
 _EXPLAINED = False, False  # The start of the rank of a term that accounts for the whole header.
 _SHORTEST_PART = 3  # Of a header whose words are run together. Shorter ones turn up by chance.
+_MOST_PARTS = 3  # With more, almost any long word could be cut into known ones.
+_CODE_DIGITS = 3  # A longer number may be somebody's own.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Kana, Han and Hangul.
 _PLAIN_LETTERS = str.maketrans("łıøđ", "liod")
 
@@ -66,6 +68,10 @@ class Term:
         return _letters(phrase).intersection(places) if all(found) else frozenset()
 
 
+# A term, and the places of the letters that it accounts for.
+_Match = tuple[Term, frozenset[int]]
+
+
 @lru_cache(maxsize=2**12)
 def header_meanings(header: str) -> list[Meaning]:
     """What the header may mean, the likeliest first. Its words may have been run together."""
@@ -79,7 +85,7 @@ def header_meanings(header: str) -> list[Meaning]:
     return list(dict.fromkeys(meaning for _, meaning in ranked))
 
 
-def _parts(word: str, most: int = 3) -> list[str]:
+def _parts(word: str, most: int = _MOST_PARTS) -> list[str]:
     """`fatalpassenger` as the known words that it is made of, if it is."""
     if word in _vocabulary():
         return [word]
@@ -129,20 +135,16 @@ def _ranked(phrase: str) -> list[tuple[tuple[bool, bool, int, int], Meaning]]:
 def severities(label: str) -> frozenset[str]:
     """The lists under `[severity]` that a label is in, unless it has a stray negation."""
     phrase = words(label)
-    letters = _letters(phrase, digits=False)
-    found = [(t, own) for t, own in _matches("severity", phrase) if letters <= own or not t.whole]
+    found = _label_matches("severity", phrase)
     if _covered(phrase, "negation").difference(*(own for _, own in found)):
         return frozenset()
-    return frozenset(t.key for t, own in found if not any(own < other for _, other in found))
+    return _widest_keys(found)
 
 
 @lru_cache(maxsize=2**14)
 def is_label(kind: str, label: str) -> bool:
     """Whether it is in this list under `[labels]`, such as "unknown" or "yes"."""
-    phrase = words(label)
-    letters = _letters(phrase, digits=False)
-    found = _matches("labels", phrase)
-    return any(term.key == kind and (letters <= own or not term.whole) for term, own in found)
+    return any(term.key == kind for term, _ in _label_matches("labels", words(label)))
 
 
 @lru_cache(maxsize=2**12)
@@ -158,10 +160,10 @@ def mode(label: str) -> str | None:
     """The list under `[modes]` that a label is in. Of several, the most exposed wins."""
     phrase = words(label)
     letters = _letters(phrase, digits=False)
-    found = [(t, own) for t, own in _matches("modes", phrase) if letters <= own or not t.whole]
+    found = _label_matches("modes", phrase)
     if _covered(phrase, "negation") and not any(letters <= own for _, own in found):
         found = [(term, own) for term, own in found if term.key != "occupant"]  # A "non-motorist".
-    said = {term.key for term, own in found if not any(own < other for _, other in found)}
+    said = _widest_keys(found)
     return next((one for one in MODES if one in said), None)
 
 
@@ -169,7 +171,9 @@ def is_a_term(label: str) -> bool:
     """Whether it is a short code, or all words for a severity, for "unknown" and the like."""
     phrase = words(label)
     found = (own for section in ("severity", "labels") for _, own in _matches(section, phrase))
-    return _letters(phrase) <= frozenset().union(*found) or (phrase.isdigit() and len(phrase) < 4)
+    return _letters(phrase) <= frozenset().union(*found) or (
+        phrase.isdigit() and len(phrase) <= _CODE_DIGITS
+    )
 
 
 def is_a_bare_name(header: str) -> bool:
@@ -236,13 +240,25 @@ def _terms(section: str) -> dict[str, list[Term]]:
     return terms
 
 
-def _matches(section: str, phrase: str) -> list[tuple[Term, frozenset[int]]]:
+def _matches(section: str, phrase: str) -> list[_Match]:
     def candidates() -> Iterator[Term]:
         for start, own in _terms(section).items():
             yield from own if start in letters else ()
 
     letters = phrase.replace(" ", "")
     return [(term, places) for term in candidates() if (places := term.covers(phrase))]
+
+
+def _label_matches(section: str, phrase: str) -> list[_Match]:
+    """Less any term that has to be the whole label, and is not."""
+    letters = _letters(phrase, digits=False)
+    found = _matches(section, phrase)
+    return [(term, places) for term, places in found if letters <= places or not term.whole]
+
+
+def _widest_keys(found: list[_Match]) -> frozenset[str]:
+    """Those of the terms that lie within no other, as "injury" does in "no injury"."""
+    return frozenset(term.key for term, own in found if not any(own < other for _, other in found))
 
 
 def _covered(phrase: str, key: str) -> frozenset[int]:
