@@ -20,12 +20,12 @@ from crashsev.io.headers import everything
 from crashsev.io.reader import Reader
 from crashsev.io.text import Table, Tables
 from crashsev.schema import drafting
+from crashsev.schema.bases import builtin_names
 from crashsev.schema.declaration import (
     Declaration,
     Paths,
     beside,
     builtin,
-    builtin_names,
     read_declaration,
 )
 from crashsev.schema.draft import Draft, is_a_draft

@@ -1,7 +1,6 @@
 """A data set's declaration: where its files are and what its columns mean."""
 
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -15,11 +14,13 @@ from pydantic import (
 )
 
 from crashsev.io.archives import exists
+from crashsev.io.dates import TimeForm
 from crashsev.io.files import read_yaml
+from crashsev.io.numbers import DecimalMark
+from crashsev.schema.bases import extended
 from crashsev.schema.column_names import ColumnName, Link, TableName
 from crashsev.schema.meanings import Meaning
 from crashsev.schema.options import known_day, known_encoding, known_timezone
-from crashsev.support.errors import nearest
 from crashsev.support.validation import Share, SplitBy, StrictModel
 
 MAX_CLASSES = 12
@@ -31,10 +32,6 @@ Day = Annotated[str, BeforeValidator(known_day)]
 Timezone = Annotated[str, AfterValidator(known_timezone)]
 # A data set's files, by table.
 Paths = dict[str, list[Path]]
-
-
-_ORIGINS = {"files", "dft", "simulate"}
-_BUILTIN_FOLDER = Path(__file__).with_name("builtin")
 
 
 class File(StrictModel):
@@ -74,10 +71,10 @@ class Notation(StrictModel):
     """
 
     day_first: bool | None = None
-    decimal: Literal[".", ","] | None = None
+    decimal: DecimalMark | None = None
     thousands: bool | None = None
     unit: str | None = None
-    time: Literal["hhmm", "hour", "fraction"] | None = None
+    time: TimeForm | None = None
     timezone: str | None = None
 
 
@@ -174,7 +171,7 @@ class Declaration(Source):
     """A row is dropped if one of these columns is blank."""
     day_first: bool | None = None
     """Whether 01/02/2024 is in February."""
-    decimal: Literal[".", ","] | None = None
+    decimal: DecimalMark | None = None
     """The decimal mark."""
     encoding: str | None = None
     """That of text files, such as `cp1251`."""
@@ -200,14 +197,14 @@ class Declaration(Source):
     @model_validator(mode="before")
     @classmethod
     def _may_have_a_base(cls, content: Any) -> Any:
-        return _extended(content)
+        return extended(content)
 
     @field_validator("borrow", mode="before")
     @classmethod
     def _borrow_by_name(cls, source: Any) -> Any:
         if not isinstance(source, str):
             return source
-        declared = _extended({"base": source})
+        declared = extended({"base": source})
         return {key: value for key, value in declared.items() if key in Source.model_fields}
 
     @field_validator("encoding")
@@ -244,7 +241,7 @@ class Declaration(Source):
         }
         return shown | self.model_dump(mode="json", exclude_defaults=True)
 
-    def column(self, name: str) -> "ColumnName":
+    def column(self, name: str) -> ColumnName:
         """Where the named column comes from."""
         return ColumnName.parse(name, self.links)
 
@@ -268,17 +265,15 @@ class Declaration(Source):
 
     @property
     def other_tables(self) -> set[str]:
-        return {*(link.table for link in self.links), *(file.table for file in self.files)} - {
-            self.table
-        }
+        named = {link.table for link in self.links} | {file.table for file in self.files}
+        return named - {self.table}
 
     @property
     def is_dated(self) -> bool:
         """Whether each row has a date, in one column or in three."""
         parts = {Meaning.YEAR, Meaning.MONTH, Meaning.DAY}
-        return (
-            bool(self.date) or Meaning.DATE in (said := {*self.meanings.values()}) or parts <= said
-        )
+        said = set(self.meanings.values())
+        return bool(self.date) or Meaning.DATE in said or parts <= said
 
     def reasons(self) -> dict[str, list[str]]:
         """The columns that are left out, by reason."""
@@ -361,33 +356,8 @@ class Declaration(Source):
         return self.model_copy(update=dict(self.borrow) | own_files)
 
 
-def builtin_names() -> list[str]:
-    return sorted(path.stem for path in _BUILTIN_FOLDER.glob("*.yaml"))
-
-
 def builtin(name: str) -> Declaration:
     return Declaration.parse({"base": name}, name)
-
-
-def _extended(content: Any) -> Any:
-    """`base` names a built-in data set, whose keys this one replaces, or adds `more_inputs` to."""
-    if not (isinstance(content, dict) and "base" in content):
-        return content
-    own = {key: value for key, value in content.items() if key != "base"}
-    base = _extended(_builtin(content["base"]))
-    # Other rows are not those that the base's title and credit speak of.
-    replaced = {*_ORIGINS, "title", "area", "credit"} if own.keys() & _ORIGINS else set()
-    merged = {key: value for key, value in base.items() if key not in replaced} | own
-    if isinstance(merged.get("more_inputs"), dict):
-        merged["inputs"] = merged["inputs"] | merged.pop("more_inputs")
-    return merged
-
-
-@cache
-def _builtin(name: str) -> dict[str, Any]:
-    if name not in builtin_names():
-        raise ValueError(f"{name!r} is not built in. {nearest(str(name), builtin_names())}")
-    return read_yaml(_BUILTIN_FOLDER / f"{name}.yaml")
 
 
 def read_declaration(path: Path) -> Declaration:
@@ -397,8 +367,8 @@ def read_declaration(path: Path) -> Declaration:
 
 def beside(path: Path, files: list[File]) -> list[File]:
     """A relative path names a file beside the declaration, if there is one."""
-    return [
-        file.model_copy(update={"path": str(near)}) if exists(near) else file
-        for file in files
-        for near in [(path.parent / file.path).resolve()]
-    ]
+    found = []
+    for file in files:
+        near = (path.parent / file.path).resolve()
+        found.append(file.model_copy(update={"path": str(near)}) if exists(near) else file)
+    return found

@@ -9,7 +9,8 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from crashsev.io.files import read_yaml
-from crashsev.schema.declaration import DEFAULT_MIRROR, Declaration, builtin, builtin_names
+from crashsev.schema.bases import builtin_names
+from crashsev.schema.declaration import DEFAULT_MIRROR, Declaration, builtin
 from crashsev.settings.sections import Settings
 from crashsev.support.errors import InputError, nearest
 from crashsev.support.validation import Name
