@@ -6,6 +6,8 @@ import zipfile
 from unittest.mock import patch
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -199,3 +201,9 @@ def test_a_huge_cell_is_refused_wherever_it_is(size, row, name, tmp_path):
     (table.to_parquet if name.endswith("parquet") else table.to_csv)(tmp_path / name, index=False)
     with pytest.raises(InputError, match=r"past the limit of (128 kB|1,048,576 bytes in one line)"):
         read_table(tmp_path / name)
+
+
+def test_a_nan_in_parquet_is_a_blank(tmp_path):
+    codes = [2019010128300.0, float("nan"), None, 0.5]
+    pq.write_table(pa.table({"row": range(4), "code": codes}), path := tmp_path / "a.parquet")
+    assert cells(read_table(path))["code"] == ["2019010128300", "", "", "0.5"]

@@ -13,7 +13,6 @@ from typing import IO, Any, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crashsev.io import archives, folders, formats, limits, text
@@ -24,7 +23,6 @@ from crashsev.io.text import Table, Text
 from crashsev.support.errors import InputError
 
 _BATCH_ROWS = 100_000
-_EXACT_WHOLE = 2.0**53
 
 
 @dataclass
@@ -176,7 +174,7 @@ def _typed(
             limits.refuse_past(path, rows, limits.MAX_ROWS, "rows")
         table = table.select([i for i, kind in enumerate(table.schema.types) if _is_plain(kind)])
         if table.num_columns:
-            columns = list(map(_ready_to_spell, table.columns))
+            columns = list(map(_as_stored, table.columns))
             yield piece_of(columns, choose(path, table.column_names, wanted))
 
 
@@ -184,16 +182,10 @@ def _is_plain(kind: pa.DataType) -> bool:
     return not (pa.types.is_nested(kind) or pa.types.is_binary(kind))
 
 
-def _ready_to_spell(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Arrow would spell a NaN, and write the id 2019010128300 as 2.0190101283e+12."""
-    if isinstance(column.type, pa.BaseExtensionType):  # GeoJSON's mix of numbers and text.
-        return column.cast(column.type.storage_type)
-    if not pa.types.is_floating(column.type):
-        return column
-    column = pc.if_else(pc.is_nan(column), None, column)
-    is_whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), _EXACT_WHOLE))
-    whole = pc.if_else(is_whole, column, None).cast(pa.int64())
-    return pc.coalesce(whole.cast(pa.string()), column.cast(pa.string()))
+def _as_stored(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """GeoJSON's mix of numbers and text comes as an extension type."""
+    is_extension = isinstance(column.type, pa.BaseExtensionType)
+    return column.cast(column.type.storage_type) if is_extension else column
 
 
 def _parquet(path: Path, wanted: Wanted, streaming: bool) -> Iterator[Piece]:

@@ -167,12 +167,13 @@ def is_among(column: Text, labels: Iterable[str]) -> np.ndarray:
 
 
 def from_arrow(column: pa.ChunkedArray | pa.Array) -> Text:
-    """An Arrow column of any plain type, as text."""
+    """An Arrow column of any plain type, as text. A null or a NaN is a blank."""
     column = column.dictionary_encode()
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
     levels = column.dictionary
     if pa.types.is_floating(levels.type):  # Or a long id would be spelt as 2.0190101283e+12.
+        levels = pc.if_else(pc.is_nan(levels), None, levels)
         whole = pc.and_(pc.equal(levels, pc.floor(levels)), pc.less(pc.abs(levels), _EXACT_WHOLE))
         as_whole = pc.if_else(whole, levels, 0).cast(pa.int64()).cast(pa.string())
         levels = pc.if_else(whole, as_whole, levels.cast(pa.string()))
