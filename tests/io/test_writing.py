@@ -1,5 +1,6 @@
 import codecs
 import gzip
+import json
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from crashsev.io.exports import writer_for
+from crashsev.io.exports import LATITUDE, LONGITUDE, writer_for
 from crashsev.io.files import write_text
 from crashsev.io.reader import read_table
 from crashsev.pipeline.output import publishing
@@ -79,3 +80,11 @@ def test_a_library_s_notice_of_change_is_no_warning_about_a_model():
         for category in (FutureWarning, DeprecationWarning, UserWarning):
             warnings.warn(category.__name__, category, stacklevel=1)
     assert notes == [str(one.message) for one in shown] == ["ridge: UserWarning"]
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+def test_geojson_is_valid_with_any_number_of_rows(rows, tmp_path):
+    table = pa.table({"n": [1, 2], LATITUDE: [54.0, 54.0], LONGITUDE: [-1.0, -1.0]})
+    writer_for(path := tmp_path / "a.geojson")(path, [table[:rows]])
+    features = json.loads(path.read_text())["features"]
+    assert [one["geometry"]["coordinates"] for one in features] == [[-1, 54]] * rows

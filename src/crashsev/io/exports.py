@@ -81,7 +81,8 @@ def _xlsx(path: Path, batches: Batches, links: str | None = None) -> None:
 
 def _geojson(path: Path, batches: Batches) -> None:
     with path.open("w", encoding="utf-8") as file:
-        separator = '{"type": "FeatureCollection", "features": [\n'
+        file.write('{"type": "FeatureCollection", "features": [')
+        separator = "\n"
         for row in (row for batch in batches for row in batch.to_pylist()):
             feature = {"type": "Feature", "geometry": _geometry(row), "properties": row}
             file.write(separator + json.dumps(feature, ensure_ascii=False))
