@@ -247,3 +247,11 @@ def test_only_keeps_some_rows_and_counts_the_rest():
     }
     with pytest.raises(InputError, match="Did you mean 'Cyclist'"):
         drafted(rows, only={"road_user": "cyclists"})
+
+
+def test_a_header_that_extends_a_date_s_is_not_one_of_its_parts():
+    rows = frame(300)
+    rows["date (shift)"] = np.resize(["P", "Q", "R"], len(rows))
+    d = drafted(rows).data.declaration
+    assert d.inputs["date (shift)"] == "category"
+    assert (d.meaning("date (shift)"), d.meaning("date (month)")) == ("other", "month")

@@ -252,7 +252,8 @@ class Declaration(Source):
         if (made := self.column(name)).summary:
             return self.meanings.get(made.source, Meaning.OTHER)
         column, _, part = name.removesuffix(")").rpartition(" (")
-        is_derived = self.inputs.get(column) in ("date", "time", "datetime")
+        is_temporal = self.inputs.get(column) in ("date", "time", "datetime")
+        is_derived = is_temporal and part in (Meaning.MONTH, Meaning.WEEKDAY, Meaning.HOUR)
         return Meaning(part) if is_derived else Meaning.OTHER
 
     def columns(self, among: Iterable[str], *meanings: Meaning) -> list[str]:
