@@ -11,7 +11,7 @@ from crashsev.schema import exposure, national
 from crashsev.schema.meanings import Known, Meaning
 from crashsev.schema.options import DataOptions
 from crashsev.support.errors import InputError
-from helpers import cells
+from helpers import cells, frame
 
 N = 120
 
@@ -282,3 +282,13 @@ def test_switrs_s_old_and_new_injury_codes_share_their_classes():
     assert data.y[:7].tolist() == [3, 2, 1, 0, 2, 1, 0]  # Codes 1 to 7. The unhurt are set aside.
     assert cells(source.records.table)["party_type"][:2] == ["Driver", "Bicyclist"]
     np.testing.assert_array_equal(data.inputs["victim_age"][:3], [np.nan, 8, 30])
+
+
+def test_an_area_or_a_road_that_is_left_out_is_not_called_an_identifier():
+    made = baac(2022)
+    made["caract"] = made["caract"].assign(dep=cycle([27, 76]), com=cycle([27001, 76540]))
+    left_out = opened(made).data.declaration.left_out
+    assert left_out["dep"] == left_out["com"] == "it only names an area"
+    assert left_out["num_acc"] == "it is an identifier"
+    plain = frame(300).assign(road=lambda rows: [f"B{1000 + row}" for row in range(len(rows))])
+    assert opened(plain).data.declaration.left_out["road"] == "it only names a road"

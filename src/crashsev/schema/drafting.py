@@ -39,6 +39,14 @@ REASONS = {
     "later date": "it is not the date of the crash",
     "misplaced": "its values are not coordinates",
 }
+# A column that is left out as a reference may be one to something other than a record.
+_NAMING = {
+    Meaning.AREA: "it only names an area",
+    Meaning.ROAD: "it only names a road",
+    Meaning.CROSS_ROAD: "it only names a road",
+    Meaning.YEAR: "it only gives the year",
+    Meaning.PERSONAL: REASONS["personal"],
+}
 _COMPARED = 5  # The frequencies of so many values tell two columns apart.
 
 
@@ -55,7 +63,11 @@ def complete(
     kinds = _final_kinds(outline, rows, keys, weight) | _particulars(outline, rows, sharing)
     if not (inputs := inputs_among(kinds, target)):
         raise InputError("there is no column that can be an input")
-    left_out = {n: REASONS[kind] for n, kind in kinds.items() if n not in (*inputs, target.column)}
+    left_out = {
+        name: _reason(kind, offers.meanings.get(name, Meaning.OTHER))
+        for name, kind in kinds.items()
+        if name not in (*inputs, target.column)
+    }
     keep = outline.made_from(outline.options.input)
     for name in keep:
         if name in left_out:
@@ -77,6 +89,11 @@ def complete(
         "forms": _worth_keeping(forms, outline.options),
     }
     return Declaration.parse(dict(start) | keys | found, "the data"), _cautions(outline)
+
+
+def _reason(kind: str, meaning: Meaning) -> str:
+    """Why a column of this kind is no input."""
+    return _NAMING[meaning] if kind == "identifier" and meaning in _NAMING else REASONS[kind]
 
 
 def _in_order(names: Iterable[str], rows: Table, outline: Outline) -> list[str]:
