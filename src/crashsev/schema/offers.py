@@ -9,7 +9,7 @@ import numpy as np
 from crashsev.io import text
 from crashsev.io.columns import categories
 from crashsev.io.text import Text
-from crashsev.schema import codes, exposure, privacy, scales
+from crashsev.schema import codes, exposure, privacy, scales, speed_limits
 from crashsev.schema.column_names import ColumnName, Link
 from crashsev.schema.columns import Column, Columns
 from crashsev.schema.keys import first_equal_row
@@ -82,6 +82,9 @@ class Offers:
             listed = ["0"] * bool(text.matching(column.values.column, r"^0(\.0*)?$").any())
         else:
             listed = codes.unknown_codes(column.values.column)
+        if column.meaning == Meaning.SPEED_LIMIT:  # Beside a slip such as 500, 99 would seem real.
+            possible, _ = speed_limits.without_impossible(column.values.column)
+            listed += [code for code in codes.unknown_codes(possible) if code not in listed]
         # Among codes, 99 is a level like any other, but a minus sign says "unknown".
         if listed := [code for code in listed if column.kind == "number" or code.startswith("-")]:
             self.unknown[name] = listed

@@ -92,6 +92,7 @@ def outline(
         counts=target.counts,
         labels=target.labels,
         unknown=offers.unknown,
+        meanings=offers.meanings,
         group=_crash_id(offers.per_row, links, sides),
         inputs=inputs_among(offers.kinds, target),
         since=options.since,
