@@ -290,5 +290,6 @@ def test_an_area_or_a_road_that_is_left_out_is_not_called_an_identifier():
     left_out = opened(made).data.declaration.left_out
     assert left_out["dep"] == left_out["com"] == "it only names an area"
     assert left_out["num_acc"] == "it is an identifier"
-    plain = frame(300).assign(road=lambda rows: [f"B{1000 + row}" for row in range(len(rows))])
+    plain = frame(300).drop_duplicates("crash_id")
+    plain = plain.assign(road=[f"B{1000 + row}" for row in range(len(plain))])
     assert opened(plain).data.declaration.left_out["road"] == "it only names a road"
