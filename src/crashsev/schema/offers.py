@@ -9,7 +9,7 @@ import numpy as np
 from crashsev.io import text
 from crashsev.io.columns import categories
 from crashsev.io.text import Text
-from crashsev.schema import codes, exposure, privacy, scales
+from crashsev.schema import codes, exposure, privacy, scales, speed_limits
 from crashsev.schema.column_names import ColumnName, Link
 from crashsev.schema.columns import Column, Columns
 from crashsev.schema.keys import first_equal_row
@@ -82,6 +82,9 @@ class Offers:
             listed = ["0"] * bool(text.matching(column.values.column, r"^0(\.0*)?$").any())
         else:
             listed = codes.unknown_codes(column.values.column)
+        if column.meaning == Meaning.SPEED_LIMIT:  # Beside a slip such as 500, 99 would seem real.
+            possible, _ = speed_limits.without_impossible(column.values.column)
+            listed += [code for code in codes.unknown_codes(possible) if code not in listed]
         # Among codes, 99 is a level like any other, but a minus sign says "unknown".
         if listed := [code for code in listed if column.kind == "number" or code.startswith("-")]:
             self.unknown[name] = listed
@@ -100,11 +103,9 @@ def _summaries(whole: ColumnName, column: Column, crash: np.ndarray) -> dict[Col
 
 def _has_deaths(column: Column) -> bool:
     """Whether any level reads as a death, beside another that reads as less."""
-    levels = (
-        text.used_levels(column.values.column)
-        if column.values.distinct <= MOST_SCALE_LABELS
-        else []
-    )
+    if column.values.distinct > MOST_SCALE_LABELS:
+        return False
+    levels = text.used_levels(column.values.column)
     ranks = {scales.rank(level) for level in levels if len(level) > 1} - {None}
     return scales.Rank.FATAL in ranks and len(ranks) > 1
 

@@ -17,9 +17,8 @@ from crashsev.schema.offers import Offers
 from crashsev.schema.options import DataOptions
 from crashsev.schema.targets import Target
 
-_PARTIES_PER_CRASH = (
-    5  # On average, at the most. A key that more rows share is a road's or a day's.
-)
+# On average, at the most. A key that more rows share is a road's or a day's.
+_PARTIES_PER_CRASH = 5
 
 
 @dataclass
@@ -93,6 +92,7 @@ def outline(
         counts=target.counts,
         labels=target.labels,
         unknown=offers.unknown,
+        meanings=offers.meanings,
         group=_crash_id(offers.per_row, links, sides),
         inputs=inputs_among(offers.kinds, target),
         since=options.since,
