@@ -11,7 +11,8 @@ from typing import Literal, get_args, get_origin
 import typer.main
 from pydantic import BaseModel
 
-from crashsev.cli.app import ABOUT_THE_DATA, app
+from crashsev.cli.app import app
+from crashsev.cli.options import ABOUT_THE_DATA
 from crashsev.schema.declaration import Declaration
 from crashsev.settings.sections import Settings
 

@@ -1,16 +1,32 @@
 """The command line: arguments in, one call out. Commands import their libraries when they run."""
 
-import inspect
 import json
-from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial, wraps
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
+from crashsev.cli.options import (
+    DayFirst,
+    Decimal,
+    Encoding,
+    Files,
+    Folder,
+    Force,
+    Json,
+    OutFile,
+    Party,
+    RoadName,
+    RoadsFile,
+    Sources,
+    Timezone,
+    Unknown,
+    for_new_rows,
+    with_data_options,
+)
 from crashsev.support import process
 from crashsev.support.errors import InputError, one_line_errors
 from crashsev.support.progress import showing_progress
@@ -24,98 +40,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Sources = Annotated[
-    list[str],
-    Argument(
-        metavar="SOURCE...",
-        help="Files, a folder or a zip of tables; a YAML declaration; or a built-in data set.",
-    ),
-]
-DayFirst = Annotated[
-    bool | None,
-    Option("--day-first/--month-first", help="Whether 01/02/2024 is in February or January."),
-]
-Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, as in 1,234.")]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="The encoding of text files, such as cp1251.")
-]
-Timezone = Annotated[
-    str | None, Option(metavar="NAME", help="The zone to read UTC times in, such as Europe/Paris.")
-]
-Folder = Annotated[Path, Argument(metavar="DIR", help="A folder that `fit` wrote.")]
-Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files, a folder or a zip.")]
-Unknown = Annotated[list[str] | None, Option(metavar="COLUMN", help="Score without this column.")]
-Party = Annotated[
-    Path | None, Option(help="The linked table of that name, unless it is among the files.")
-]
-Force = Annotated[
-    bool, Option("--force", help="Replace files that crashsev did not write, or that were edited.")
-]
-OutFile = Annotated[
-    Path, Option(metavar="FILE", help="A .csv, .csv.gz, .xlsx, .parquet or .geojson file.")
-]
-RoadsFile = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="The roads' centre lines: GeoJSON, GeoPackage or a shapefile."),
-]
-RoadName = Annotated[
-    str | None, Option(metavar="COLUMN", help="The column of --roads that has their names.")
-]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
-
-def _one(metavar: str, help: str) -> Any:
-    return Annotated[str | None, Option(metavar=metavar, help=help)]
-
-
-def _several(metavar: str, help: str) -> Any:
-    return Annotated[list[str] | None, Option(metavar=metavar, help=help)]
-
-
-# The options of every command that takes SOURCE, by their names in `crashsev.fit`.
-ABOUT_THE_DATA = {
-    "target": _one("COLUMN", "The severity column."),
-    "order": _several("CLASS", "Once per class, least severe first. 'a|b' merges two labels."),
-    "ksi": _one("CLASS", "The least severe class that is KSI."),
-    "count": _several("CLASS=COLUMN", "Build severity from counts of people, least severe first."),
-    "meaning": _several("COLUMN=MEANING", "What a column means, such as date. `init` lists them."),
-    "weight": _one("COLUMN", "A survey's sampling weights."),
-    "only": _several(
-        "COLUMN=VALUE|VALUE", "Keep only these rows, as in casualty_class=Pedestrian."
-    ),
-    "since": _one("DATE", "Keep the crashes from this year, month or day, as in 2021-03."),
-    "until": _one("DATE", "Keep the crashes up to the end of this year, month or day."),
-    "group": _several("COLUMN", "A column that identifies a crash, alone or with others."),
-    "exclude": _several("COLUMN", "Keep this column out of the model."),
-    "input": _several("COLUMN", "Use this column, though the leak screen would hold it back."),
-    "day_first": DayFirst,
-    "decimal": Decimal,
-    "encoding": Encoding,
-    "timezone": Timezone,
-    "crs": _one("CODE", "The system of projected coordinates, such as EPSG:27700."),
-}
-
-
-def with_a_source(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options about the data. It gets those that were given as `options`."""
-
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in ABOUT_THE_DATA}
-        command(**arguments, options=_for_the_data(given))
-
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    own = [one for one in inspect.signature(command).parameters.values() if one.name != "options"]
-    shared = [
-        inspect.Parameter(name, keyword, default=None, annotation=annotation)
-        for name, annotation in ABOUT_THE_DATA.items()
-    ]
-    vars(run)["__signature__"] = inspect.Signature([*own, *shared])
-    run.__annotations__ = {one.name: one.annotation for one in (*own, *shared)}
-    return app.command()(run)
-
-
-@with_a_source
+@app.command()
+@with_data_options
 def init(
     sources: Sources,
     options: dict[str, Any],
@@ -136,7 +63,8 @@ def init(
     init(sources, out, options, force)
 
 
-@with_a_source
+@app.command()
+@with_data_options
 def fit(
     sources: Sources,
     options: dict[str, Any],
@@ -196,7 +124,7 @@ def predict(
     Example:
       crashsev predict model new_crashes.csv --out predictions.csv --explain
     """
-    given = _for_new_rows(locals())
+    given = for_new_rows(locals())
     from crashsev.cli.predict import predict
 
     predict(folder, given, out, keep or (), explain, force)
@@ -223,13 +151,14 @@ def evaluate(
     Example:
       crashsev evaluate model crashes_2025.csv
     """
-    given = _for_new_rows(locals())
+    given = for_new_rows(locals())
     from crashsev.cli.evaluate import evaluate
 
     evaluate(folder, given, as_json, recalibrate, force)
 
 
-@with_a_source
+@app.command()
+@with_data_options
 def sites(
     sources: Sources,
     options: dict[str, Any],
@@ -249,11 +178,14 @@ def sites(
     from crashsev import api
     from crashsev.cli.planning import answer
 
-    work = partial(api.sites, sources, top=top, radius=radius, roads=roads, road_name=road_name)
-    answer(partial(work, **options), out, [*sources, roads], force)
+    work = partial(
+        api.sites, sources, top=top, radius=radius, roads=roads, road_name=road_name, **options
+    )
+    answer(work, out, [*sources, roads], force)
 
 
-@with_a_source
+@app.command()
+@with_data_options
 def corridors(
     sources: Sources,
     options: dict[str, Any],
@@ -279,7 +211,8 @@ def corridors(
     answer(work, out, [*sources, roads], force)
 
 
-@with_a_source
+@app.command()
+@with_data_options
 def before_after(
     sources: Sources,
     options: dict[str, Any],
@@ -305,7 +238,8 @@ def before_after(
     answer(work, out, [*sources, schemes], force)
 
 
-@with_a_source
+@app.command()
+@with_data_options
 def logit(
     sources: Sources,
     options: dict[str, Any],
@@ -358,7 +292,8 @@ def logit(
     logit(sources, out, options, spec, periods or (), force)
 
 
-@with_a_source
+@app.command()
+@with_data_options
 def audit(sources: Sources, options: dict[str, Any], as_json: Json = False) -> None:
     """Look for leaks, which make a model's scores too good.
 
@@ -408,38 +343,6 @@ def compare(
         raise InputError("--against compares the models of one revision, so name only one")
     if not passed:
         raise typer.Exit(1)
-
-
-def _for_the_data(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The options that were given, as `crashsev.fit` and `audit` take them."""
-    options = {name: value for name, value in arguments.items() if value is not None}
-    forms = {"count": "CLASS=COLUMN", "only": "COLUMN=VALUE", "meaning": "COLUMN=MEANING"}
-    for name in options.keys() & forms:
-        assignments, options[name] = options[name], {}
-        for assignment in assignments:
-            if "=" not in assignment:
-                raise InputError(f"--{name} takes {forms[name]}, not {assignment!r}")
-            if name == "meaning":
-                options[name].update([assignment.rsplit("=", 1)])
-            else:
-                key, values = assignment.split("=", 1)
-                options[name].setdefault(key, []).extend(values.split("|"))
-    return options
-
-
-def _for_new_rows(arguments: dict[str, Any]) -> dict[str, Any]:
-    """As `Model.new_rows` takes them."""
-    from crashsev.schema.declaration import Notation
-    from crashsev.schema.options import DataOptions
-
-    choices = DataOptions.among(arguments)
-    return {
-        "rows": arguments["files"],
-        "parties": {n: arguments[n] for n in ("vehicles", "casualties") if arguments.get(n)},
-        "unknown": arguments["unknown"] or (),
-        "options": Notation(**choices.spelling),
-        "encoding": choices.encoding,
-    }
 
 
 def main() -> None:

@@ -34,10 +34,8 @@ def compare(old: str, new: str, gate: str | None, model: str | None) -> bool:
         for change in comparison.changes(name, before[name], after[name], _margins(name, a, b))
     )
     params = {k: (a.params.get(k), b.params.get(k)) for k in a.params | b.params}
-    params, code = (
-        {k: both for k, both in params.items() if both[0] != both[1]},
-        b.code_changed_since(a),
-    )
+    params = {k: (was, now) for k, (was, now) in params.items() if was != now}
+    code = b.code_changed_since(a)
     if reseeded := params.keys() == {"seed"} and not code:
         found = [replace(change, p=1.0) for change in found]
     added = sum(len(after[name].runs.keys() - before[name].runs.keys()) for name in shared)

@@ -77,24 +77,13 @@ def _scores(model: Model, rows: Dataset) -> dict[str, Any]:
 
 def _in_words(found: dict[str, Any], rows: Dataset) -> str:
     (low, high), observed = found["intervals"]["ksi_expected"], found["ksi_observed"]
-    verdict = f"That is {found['ksi_verdict']}."
-    if not low <= observed <= high:
-        verdict += " Chance does not explain it, and --recalibrate NEW_DIR mends it."
-    top = (found[name] for name in metrics.RISKIEST)
-    verdict += (
-        "\nThe 10% of rows with the highest risk hold {:.0%} of the KSI, and the highest 20% hold "
-        "{:.0%}. Chance would give 10% and 20%."
-    ).format(*(share or 0 for share in top))
-    for name, count in found["never_found"].items():
-        verdict += f"\nThe class {name!r} is never predicted rightly: 0 of {count:,}."
-    if too_few(Predictions.on(rows, {})):
-        verdict = "There are too few crashes on one side of KSI to judge the model by."
     cases = f"{len(rows):,} rows"
     if rows.weight is not None:
         cases = f"the {rows.weight.sum():,.0f} cases that these {cases} stand for"
     opening = (
         f"Of {cases}, {observed:,} were KSI, and "
-        f"the model expected {found['ksi_expected']:,.0f} ({low:,.0f} to {high:,.0f}). {verdict}"
+        f"the model expected {found['ksi_expected']:,.0f} ({low:,.0f} to {high:,.0f}). "
+        + _verdict(found, rows)
     )
     opening = f"{counting.in_words(rows)}\n{opening}"
     if left_out := found["rows_left_out"]:
@@ -106,3 +95,19 @@ def _in_words(found: dict[str, Any], rows: Dataset) -> str:
     )
     tables = markdown(classes, decimals=1, padded=True), markdown(scores, padded=True)
     return "\n".join([f"{opening}\n", *tables]).rstrip()
+
+
+def _verdict(found: dict[str, Any], rows: Dataset) -> str:
+    if too_few(Predictions.on(rows, {})):
+        return "There are too few crashes on one side of KSI to judge the model by."
+    low, high = found["intervals"]["ksi_expected"]
+    verdict = f"That is {found['ksi_verdict']}."
+    if not low <= found["ksi_observed"] <= high:
+        verdict += " Chance does not explain it, and --recalibrate NEW_DIR mends it."
+    verdict += (
+        "\nThe 10% of rows with the highest risk hold {:.0%} of the KSI, and the highest 20% hold "
+        "{:.0%}. Chance would give 10% and 20%."
+    ).format(*(found[name] or 0 for name in metrics.RISKIEST))
+    for name, count in found["never_found"].items():
+        verdict += f"\nThe class {name!r} is never predicted rightly: 0 of {count:,}."
+    return verdict

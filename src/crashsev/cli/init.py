@@ -20,7 +20,8 @@ def init(sources: list[str], out: Path, options: Mapping[str, Any], force: bool)
     if out.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"--out {out} should end in .yaml")
     ownership.check_out(out, [], force)
-    files = loading.open_source(sources, given := DataOptions.among(options))
+    given = DataOptions.among(options)
+    files = loading.open_source(sources, given)
     if isinstance(files, Declaration):
         content, asked = _whole(loading.load_declared(files, options=given)), False
     else:
@@ -50,6 +51,5 @@ def _drafted(files: Files, out: Path) -> tuple[str, bool]:
     except Question as question:
         asked = [question]
         print(f"To be answered: {question}")
-    return draft.written(out, files.title, files.listed, inference, asked, files.options), bool(
-        asked
-    )
+    content = draft.written(out, files.title, files.listed, inference, asked, files.options)
+    return content, bool(asked)

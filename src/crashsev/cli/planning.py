@@ -16,6 +16,7 @@ def answer(
     """What would stop `out` from being written is found before the work."""
     exports.writer_for(out)
     check_out(out, (Path(name) for name in read if name), force)
-    (result := work()).save(out, force)
+    result = work()
+    result.save(out, force)
     print(*result.notes, sep="\n", file=sys.stderr)
     print(result, f"{counted(len(result.table))} written to {out}, with intervals", sep="\n")

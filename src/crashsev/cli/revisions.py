@@ -51,11 +51,12 @@ class Revision:
 
     def code_changed_since(self, other: "Revision") -> list[str]:
         """The files that can change a result, and that differ between the two revisions."""
-        commits = [one.commit for one in (other, self) if one.commit]
         if self.commit == other.commit:
             return []
+        commits = [one.commit for one in (other, self) if one.commit]
         listings = [["diff", "--name-only", "--no-renames", "--relative", *commits]]
-        listings += [["ls-files", "--others", "--exclude-standard"]] * (len(commits) < 2)
+        if WORKSPACE in (self.name, other.name):
+            listings.append(["ls-files", "--others", "--exclude-standard"])
         outputs = (
             self._run(self.root, "git", *listing, "-z", "--", *_CODE) for listing in listings
         )
