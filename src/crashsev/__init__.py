@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crashsev.api import Audit, audit, before_after, corridors, fit, load_dataset, logit, sites
+    from crashsev.api import audit, before_after, corridors, fit, load_dataset, logit, sites
     from crashsev.models.saved_model import Model, load_model
     from crashsev.models.severity_classifier import SeverityClassifier
     from crashsev.nn.bilstm import BiLSTMClassifier
     from crashsev.nn.dbs_adam import DBSAdam
     from crashsev.nn.losses import FocalLoss
+    from crashsev.pipeline.audit_result import Audit
     from crashsev.pipeline.logit_result import LogitResult
     from crashsev.pipeline.result import Result
     from crashsev.pipeline.safety_result import SafetyResult
@@ -37,7 +38,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Audit": "crashsev.api",
+    "Audit": "crashsev.pipeline.audit_result",
     "BiLSTMClassifier": "crashsev.nn.bilstm",
     "DBSAdam": "crashsev.nn.dbs_adam",
     "Encoder": "crashsev.preprocessing.encoder",

@@ -1,19 +1,15 @@
 """The notebook interface, which the commands call too."""
 
 import os
-import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from crashsev.auditing import findings as auditing
-from crashsev.auditing.leaks import screen
 from crashsev.data.loading import DataSource, load, load_declared
 from crashsev.data.sources import mirror_folder
 from crashsev.io.columns import Categories
+from crashsev.pipeline.audit_result import Audit
 from crashsev.pipeline.checking import check_run
 from crashsev.preprocessing.splitting import TrainTestPlan
 from crashsev.schema.declaration import builtin
@@ -32,9 +28,10 @@ if TYPE_CHECKING:
     from crashsev.pipeline.safety_result import SafetyResult
 
 File = str | os.PathLike[str]
-# `fit` sets two quick models beside `best`. The papers' are a setting away, and on a national file
-# so are these, which would take longer than all the rest.
+# `fit` sets two quick models beside `best`. The papers' are a setting away.
 DEFAULTS = {"resamplers": ["none"], "classical": {"models": ["ordered_logit", "lightgbm"]}}
+# There, even those two would take longer than all the rest.
+_ON_A_NATIONAL_FILE = DEFAULTS | {"classical": {"models": []}}
 
 
 def fit(
@@ -146,13 +143,10 @@ def fit(
     from crashsev.safety.centre_lines import CentreLines
 
     if len(plan.final) >= FITTED_ONCE:
-        chosen = Settings.parse(
-            overlay(DEFAULTS | {"classical": {"models": []}}, given), "settings"
-        )
+        chosen = Settings.parse(overlay(_ON_A_NATIONAL_FILE, given), "settings")
     lines = CentreLines.read(roads, road_name)
-    return run(
-        source_data, plan, chosen, _call(options, settings, roads, road_name), verbose, lines
-    )
+    call = _call(options, settings, roads, road_name)
+    return run(source_data, plan, chosen, call, verbose, lines)
 
 
 def _call(
@@ -167,63 +161,6 @@ def _call(
     arguments |= {"roads": roads and Path(roads).name, "road_name": road_name}
     given = [f"{name}={value!r}" for name, value in arguments.items() if value or value is False]
     return f"crashsev.fit({', '.join(['source', *given])})"
-
-
-@dataclass(frozen=True, repr=False)
-class Audit:
-    """The findings on some data, leaks first. `crashsev.audit` makes one.
-
-    Attributes
-    ----------
-    rows : int
-        How many rows have a known class.
-    target : str
-        The severity column.
-    classes, ksi : list of str
-        Its classes, and those that count as killed or seriously injured.
-    findings : list
-        Each has a `kind`, a `level`, a `message`, its `columns`, and for a leak its `inflation`.
-    counted : str
-        How many crashes and people there are, and by what key.
-
-    Examples
-    --------
-    >>> audit("simulated").table.columns.tolist()
-    ['kind', 'level', 'message', 'columns', 'inflation']
-    """
-
-    rows: int
-    target: str
-    classes: list[str]
-    ksi: list[str]
-    findings: list[auditing.Finding]
-    counted: str
-
-    @property
-    def table(self) -> "pd.DataFrame":
-        """A row for each finding."""
-        import pandas as pd
-
-        return pd.DataFrame(map(asdict, self.findings))
-
-    def __repr__(self) -> str:
-        parts = [
-            f"{finding.level.upper()}\n{textwrap.indent(textwrap.fill(str(finding), 96), '  ')}"
-            for finding in self.findings
-        ]
-        return "\n\n".join([self._opening(), *parts])
-
-    def _repr_html_(self) -> str:
-        items = (f"<li><b>{f.level.capitalize()}.</b> {escape(str(f))}</li>" for f in self.findings)
-        return f"<p>{escape(self._opening())}</p><ul>{''.join(items)}</ul>"
-
-    def _opening(self) -> str:
-        leaks = sum(finding.level == "leak" for finding in self.findings)
-        return (
-            f"{self.rows:,} rows. The target is {self.target!r}, with {quoted(self.ksi)} counted "
-            f"as KSI.\n{self.counted}\nChecked for: {auditing.CHECKED}.\n"
-            f"Leaks found: {leaks or 'none by those checks'}."
-        )
 
 
 def audit(
@@ -267,12 +204,7 @@ def audit(
     'shared_crashes'
     """
     options = DataOptions.among(locals())
-    source_data = load(source, options)
-    d = source_data.data.declaration
-    findings = auditing.audit(source_data, screen(source_data.data))
-    counted = " ".join(source_data.counted()[len(source_data.records.counts.lines()) :])
-    ksi_classes = d.classes[d.first_ksi :]
-    return Audit(len(source_data.data), d.target, d.classes, ksi_classes, findings, counted)
+    return Audit.of(load(source, options))
 
 
 def logit(
@@ -336,46 +268,41 @@ def logit(
     """
     import pandas as pd
 
-    from crashsev.effects.logit_model import Specification
+    from crashsev.effects.logit_inputs import Specification
     from crashsev.pipeline import observing
     from crashsev.pipeline.logit_result import LogitResult
 
-    def listed(names: str | Sequence[str]) -> list[str]:
-        return [names] if isinstance(names, str) else list(names)
-
-    shifted = ({term: listed(by) for term, by in (one or {}).items()} for one in (means, variances))
     spec = Specification(
-        formula, kind, listed(random), next(shifted), next(shifted), correlated, random_intercept
+        formula,
+        kind,
+        _listed(random),
+        means={term: _listed(by) for term, by in (means or {}).items()},
+        variances={term: _listed(by) for term, by in (variances or {}).items()},
+        correlated=correlated,
+        random_intercept=random_intercept,
     )
     source, named = observing.with_columns(
         source, {"groups": groups, "weight": weight, "psu": psu, "stratum": stratum}
     )
-    is_frame = isinstance(source, pd.DataFrame)
-    survey = {key: named[key] for key in ("psu", "stratum")}
-    for name in (name for name in options if is_frame or name not in vars(DataOptions())):
-        raise TypeError(f"logit() takes no {name!r}" + " with a data frame" * is_frame)
-    given = options | {
-        "order": order,
-        "ksi": ksi,
-        "weight": named["weight"],
-        "group": named["groups"] or options.get("group"),
-    }
+    survey = {key: named[key] for key in ("psu", "stratum") if named[key]}
+    group = named["groups"] or options.get("group")
+    given = options | {"order": order, "ksi": ksi, "weight": named["weight"], "group": group}
     if isinstance(source, pd.DataFrame):
-        result = LogitResult.of(
-            observing.of_frame(source, spec, DataOptions.among(given), survey), spec
-        )
+        if options:
+            raise TypeError(f"logit() takes no {quoted(options)} with a data frame")
+        rows = observing.of_frame(source, spec, DataOptions.among(given), survey)
     else:
-        given["meaning"] = {
-            **options.get("meaning", {}),
-            **{n: key for key, n in survey.items() if n},
-        }
-        loaded = load(
-            source, DataOptions.among({"target": spec.parsed.outcome} | given), every_class=True
-        )
-        result = LogitResult.of(observing.of_source(loaded, spec), spec)
+        of_the_survey = {column: key for key, column in survey.items()}
+        given["meaning"] = {**(options.get("meaning") or {}), **of_the_survey}
+        rows = observing.of_source(observing.load_for(spec, source, _about_the_data(given)), spec)
+    result = LogitResult.of(rows, spec)
     for note in result.estimates.notes:
         warnings.warn(note, stacklevel=2)
     return result
+
+
+def _listed(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def sites(
@@ -412,9 +339,8 @@ def sites(
     from crashsev.pipeline import planning
     from crashsev.safety.centre_lines import CentreLines
 
-    return planning.sites(
-        source, _about_the_data(options), top, radius, CentreLines.read(roads, road_name)
-    )
+    lines = CentreLines.read(roads, road_name)
+    return planning.sites(source, _about_the_data(options), top, radius, lines)
 
 
 def corridors(
@@ -447,9 +373,8 @@ def corridors(
     from crashsev.pipeline import planning
     from crashsev.safety.centre_lines import CentreLines
 
-    return planning.corridors(
-        source, _about_the_data(options), km, CentreLines.read(roads, road_name)
-    )
+    lines = CentreLines.read(roads, road_name)
+    return planning.corridors(source, _about_the_data(options), km, lines)
 
 
 def before_after(
@@ -484,8 +409,8 @@ def before_after(
 
 
 def _about_the_data(options: Mapping[str, Any]) -> DataOptions:
-    for name in options.keys() - vars(DataOptions()):
-        raise TypeError(f"there is no option {name!r}")
+    if unknown := sorted(options.keys() - vars(DataOptions())):
+        raise TypeError(f"there is no option {quoted(unknown)}")
     return DataOptions.among(options)
 
 

@@ -285,7 +285,7 @@ def logit(
       crashsev logit crashes.csv --terms "light + speed_limit" --random speed_limit --out logit
     """
     from crashsev.cli.logit import logit, shifters
-    from crashsev.effects.logit_model import Specification
+    from crashsev.effects.logit_inputs import Specification
 
     shifted = shifters("--means", means), shifters("--variances", variances)
     spec = Specification(terms, kind, random or (), *shifted, correlated, random_intercept)

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from crashsev.data.loading import load
-from crashsev.effects.logit_model import Specification
+from crashsev.effects.logit_inputs import Specification
 from crashsev.io import ownership
 from crashsev.pipeline import observing
 from crashsev.pipeline.logit_result import LogitResult
@@ -26,9 +25,7 @@ def logit(
     check_folder(out, force=True)
     if not force:
         ownership.check_replaceable(out, ["summary.txt", "coefficients.csv"])
-    source = load(
-        sources, DataOptions.among({"target": spec.parsed.outcome, **options}), every_class=True
-    )
+    source = observing.load_for(spec, sources, DataOptions.among(options))
     print(*source.counted(), sep="\n")
     rows = observing.with_periods(observing.of_source(source, spec), periods)
     doing("Fitting the logit")

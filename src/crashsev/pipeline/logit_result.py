@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 from crashsev.effects import formula, hypotheses, likelihood
 from crashsev.effects.estimates import Estimates
 from crashsev.effects.estimation import deviation_params
-from crashsev.effects.logit_model import Observations, Specification
+from crashsev.effects.logit_inputs import Observations, Specification
 from crashsev.effects.marginal import marginal_effects
 from crashsev.evaluation.significance import LEVEL
 from crashsev.io.files import BYTE_ORDER_MARK, write_text

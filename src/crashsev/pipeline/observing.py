@@ -13,9 +13,11 @@ from crashsev.data.analysis_frame import frame_of, header_of, unknown_levels
 from crashsev.data.assembling import conform
 from crashsev.data.cleaning import class_numbers
 from crashsev.data.loaded import LoadedData
+from crashsev.data.loading import DataSource, load
 from crashsev.effects import formula
 from crashsev.effects.formula import Factor, Parsed
-from crashsev.effects.logit_model import LogitModel, Observations, Specification
+from crashsev.effects.logit_inputs import Observations, Specification
+from crashsev.effects.logit_model import LogitModel
 from crashsev.io.columns import RARE
 from crashsev.io.frames import from_series
 from crashsev.schema import national, privacy
@@ -32,7 +34,7 @@ PERIOD = "(period)"
 _CLASS_NAMES = ["Not KSI", "KSI"]
 
 
-def is_values(given: object) -> bool:
+def _is_values(given: object) -> bool:
     """Whether an argument holds a value for each row, and not the names of columns."""
     if isinstance(given, list | tuple):
         return not all(isinstance(one, str) for one in given)
@@ -59,19 +61,19 @@ def as_column(name: str, given: Any, index: pd.Index | None) -> pd.Series:
 def with_columns(source: Any, arguments: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The source with a column for each argument that holds values, and the arguments as names."""
     index, names = source.index if isinstance(source, pd.DataFrame) else None, dict(arguments)
-    for key in (key for key, given in arguments.items() if is_values(given)):
+    for key in (key for key, given in arguments.items() if _is_values(given)):
         column, names[key] = as_column(key, arguments[key], index), f"({key})"
         source = source.assign(**{names[key]: column})
     return source, names
 
 
 def of_frame(
-    frame: pd.DataFrame, spec: Specification, options: DataOptions, survey: dict[str, str | None]
+    frame: pd.DataFrame, spec: Specification, options: DataOptions, survey: dict[str, str]
 ) -> Observations:
-    """A frame is taken as it is. `survey` names its columns `psu` and `stratum`."""
+    """A frame is taken as it is. `survey` names any columns of its `psu` and `stratum`."""
     if not (target := spec.parsed.outcome):
         raise InputError("name the severity column in the formula, as in 'severity ~ light + age'")
-    named = {"crash": list(options.group)} | {key: [name] for key, name in survey.items() if name}
+    named = {"crash": list(options.group)} | {key: [name] for key, name in survey.items()}
     weight = [options.weight] if options.weight else []
     needed = [target, *spec.parsed.variables, *weight, *(n for own in named.values() for n in own)]
     formula.check_present(needed, frame)
@@ -86,6 +88,12 @@ def of_frame(
     rows = Observations(frame, y, classes, crash, weights, psu, stratum)
     rows = replace(rows, unit="row") if crash is None else rows
     return _as_asked(replace(rows, index=frame.index, place=np.arange(len(y))), spec, first_ksi)
+
+
+def load_for(spec: Specification, source: DataSource, options: DataOptions) -> LoadedData:
+    """With every class. The formula's left side is the target, unless the options name one."""
+    target = options.target or spec.parsed.outcome
+    return load(source, replace(options, target=target), every_class=True)
 
 
 def of_source(source: LoadedData, spec: Specification) -> Observations:

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from crashsev.data.loading import load, load_declared
-from crashsev.effects.logit_model import Kind, Observations, Specification
+from crashsev.effects.logit_inputs import Kind, Observations, Specification
 from crashsev.evaluation import significance
 from crashsev.evaluation.metrics import auc
 from crashsev.pipeline import observing

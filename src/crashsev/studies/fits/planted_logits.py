@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from crashsev.effects.logit_model import Kind, Observations, Specification
+from crashsev.effects.logit_inputs import Kind, Observations, Specification
 from crashsev.evaluation.significance import LEVEL
 from crashsev.pipeline.logit_result import LogitResult
 
