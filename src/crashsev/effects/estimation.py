@@ -103,7 +103,7 @@ class Fit:
 
     def checked(self) -> "Fit":
         """With as many nodes as it takes for twice as many to change nothing."""
-        if self.design.n_params == self.design.n_fixed:
+        if not self.design.is_mixed:
             return self
         finer = evaluate(self.params, self.design, 2 * self.fineness).value
         fit = replace(self, drift=abs(finer - self.log_likelihood))
@@ -121,7 +121,7 @@ def fit(design: Design, held: Collection[int] = (), tolerance: float = EXACT) ->
     """The fixed params first, and from there all of them. `held` ones are 0."""
     plain = replace(design, random=None, crash=None)
     first = maximise(plain, _start(plain), [j for j in held if j < design.n_fixed], tolerance)
-    if design.n_params == design.n_fixed:
+    if not design.is_mixed:
         return first
     deviations = np.zeros(design.n_params - design.n_fixed)
     deviations[[j - design.n_fixed for j in deviation_params(design)]] = _FIRST_DEVIATION

@@ -65,6 +65,10 @@ class Design:
         return self.of_random.stop + (self.crash is not None)
 
     @property
+    def is_mixed(self) -> bool:
+        return self.n_params > self.n_fixed
+
+    @property
     def pairs(self) -> list[Index]:
         """The utilities that covary. A crash's intercept is in all of them."""
         if self.crash is not None:

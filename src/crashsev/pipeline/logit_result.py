@@ -19,11 +19,10 @@ from crashsev.evaluation.significance import LEVEL
 from crashsev.io.files import BYTE_ORDER_MARK, write_text
 from crashsev.pipeline.observing import as_column, model_of
 from crashsev.pipeline.output import publishing
-from crashsev.reporting import logit_tables
-from crashsev.reporting.logit_tables import Printed, as_text, for_a_paper
+from crashsev.reporting import logit_summary, logit_tables
+from crashsev.reporting.logit_tables import Printed, for_a_paper
 from crashsev.reporting.style import render
 from crashsev.reporting.tables import as_csv, latex
-from crashsev.support.errors import amount
 from crashsev.support.parallel import blas_threads_for
 
 if TYPE_CHECKING:
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 _OPTIONAL = ("stability", "tests.", "random_parameters.")  # Files that a run may not write.
+_PLOTTED = ("marginal_effects", "stability_effects")
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,17 +57,8 @@ class Stability:
         return float(self.tests["p"][0])
 
     def __repr__(self) -> str:
-        effects = self.effects[self.effects["class"] != self.effects["class"].iloc[0]]
-        effects = effects.assign(row=effects["class"] + ": " + effects["term"]).set_index("row")
-        periods = dict(iter(effects.groupby("period", sort=False)))
-        moves = pd.DataFrame({name: own["effect"] for name, own in periods.items()})
-        moves["p"] = [*periods.values()][-1]["p_of_change"]
-        heading = (
-            "Marginal effects, with the p-value of the change from the first period to the last"
-        )
-        parts = as_text(self.tests.set_index("test")), f"{heading}\n{as_text(moves)}"
         notes = [f"{name}: {note}" for name, one in self.results.items() for note in one.notes]
-        return logit_tables.printed("Temporal stability", {}, parts, notes)
+        return logit_summary.of_stability(self.tests, self.effects, notes)
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,11 +99,12 @@ class LogitResult:
 
     @cached_property
     def _reported(self) -> tuple[pd.Series, pd.DataFrame]:
-        (values, covariance), model = self.estimates.reported(), self.estimates.model
-        names, kept = pd.Index(model.names()), np.setdiff1d(range(len(values)), model.absent)
-        return pd.Series(values, names).iloc[kept], pd.DataFrame(covariance, names, names).iloc[
-            kept, kept
-        ]
+        model = self.estimates.model
+        values, covariance = self.estimates.reported()
+        kept = np.setdiff1d(range(len(values)), model.absent)
+        names = pd.Index(model.names())[kept]
+        covariance = covariance[np.ix_(kept, kept)]
+        return pd.Series(values[kept], names), pd.DataFrame(covariance, names, names)
 
     @property
     def params(self) -> pd.Series:
@@ -136,8 +128,8 @@ class LogitResult:
     def conf_int(self, alpha: float = LEVEL) -> pd.DataFrame:
         """Wald intervals, in the columns 0 and 1. A deviation's stops at 0."""
         reach = self._reach(alpha) * self.bse
-        low = (self.params - reach).mask(self._is_deviation, (self.params - reach).clip(lower=0))
-        return pd.DataFrame({0: low, 1: self.params + reach})
+        low, high = self.params - reach, self.params + reach
+        return pd.DataFrame({0: low.mask(self._is_deviation, low.clip(lower=0)), 1: high})
 
     @property
     def nobs(self) -> int:
@@ -232,8 +224,8 @@ class LogitResult:
         table = self._with_tests(
             table.assign(estimate=self.params.array, error=self.bse.array), "estimate"
         )
-        table["low"], own = self.conf_int()[0].array, self._is_deviation
-        table.loc[own, "z"] = np.nan
+        table["low"] = self.conf_int()[0].array
+        table.loc[self._is_deviation, "z"] = np.nan
         by_ratio = dict(zip(self.tests["test"], self.tests["p"]))
         table["p"] = [by_ratio.get(term, p) for term, p in zip(table["term"], table["p"])]
         table["p"] = table["p"].mask(table["estimate"].isna())
@@ -253,24 +245,7 @@ class LogitResult:
 
     def summary(self) -> Printed:
         """The fit, the coefficients, the tests and the notes, as text."""
-        model, rows = self.estimates.model, self.estimates.model.rows
-        facts = {"Classes": ", ".join(rows.classes), "No. Observations": f"{self.nobs:,}"}
-        facts |= {"Parameters": f"{self.estimates.n_params}", "Errors": self._errors}
-        facts |= {"Converged": f"{self.converged}", "Log-Likelihood": f"{self.llf:,.3f}"}
-        facts |= {"LL-Null": f"{self.llnull:,.3f}", "AIC": f"{self.aic:,.2f}"}
-        facts |= {"BIC": f"{self.bic:,.2f}", "McFadden's R-squ.": f"{self.prsquared:.4f}"}
-        table = self.tables["coefficients"].set_index("term").drop(columns="label")
-        table["estimate"] = (
-            table["estimate"].map(logit_tables.figure, "ignore").fillna("no estimate")
-        )
-        parts = [as_text(table, statsmodels_headings=True)]
-        if len(shares := self.share_above_zero.dropna()):
-            parts.append(as_text(shares.to_frame("share above 0")))
-        if len(self.tests):
-            parts.append(as_text(self.tests.set_index("test")))
-        is_mixed = model.design.n_params > model.design.n_fixed
-        title = f"{model.spec.kind.capitalize()} logit" + " with random parameters" * is_mixed
-        return logit_tables.printed(title, facts, parts, [*self._explanations(), *self.notes])
+        return logit_summary.of_fit(self.estimates, self.tables, self.notes)
 
     def save(
         self,
@@ -285,20 +260,23 @@ class LogitResult:
         self.write(Path(folder), None if period is None else self.stability(period), force)
 
     def write(self, folder: Path, stable: Stability | None, force: bool) -> None:
-        tables, said = self.tables | {"marginal_effects": self._effects}, [self.summary()]
-        plots = {"marginal_effects": self._effects}
+        """As `save`, with the tests of stability already made."""
+        tables = self.tables | {"marginal_effects": self._effects}
+        said: list[str] = [self.summary()]
         if stable:
             tables |= {"stability": stable.tests, "stability_effects": stable.effects}
-            plots, said = plots | {"stability_effects": stable.effects}, [*said, Printed(stable)]
+            said.append(repr(stable))
         with publishing(folder, force, own=_OPTIONAL) as scratch:
             write_text(scratch / "summary.txt", "\n\n".join(said) + "\n")
-            for name, table in ((name, table) for name, table in tables.items() if len(table)):
+            for name, table in tables.items():
+                if table.empty:
+                    continue
                 write_text(scratch / f"{name}.csv", BYTE_ORDER_MARK + as_csv(table, exact=True))
                 write_text(scratch / f"{name}.tex", latex(for_a_paper(table), decimals=4))
-            for name, table in ((name, table) for name, table in plots.items() if len(table)):
-                draw = partial(logit_tables.plot, table)
-                (scratch / f"{name}.png").write_bytes(render(draw, "png"))
-                (scratch / f"{name}.pdf").write_bytes(render(draw, "pdf"))
+                if name in _PLOTTED:
+                    draw = partial(logit_tables.plot, table)
+                    (scratch / f"{name}.png").write_bytes(render(draw, "png"))
+                    (scratch / f"{name}.pdf").write_bytes(render(draw, "pdf"))
 
     def __repr__(self) -> str:
         return self.summary()
@@ -310,51 +288,15 @@ class LogitResult:
             [names[at] for at in deviation_params(self.estimates.fit.design)]
         )
 
-    @property
-    def _errors(self) -> str:
-        rows = self.estimates.model.rows
-        if rows.psu is not None:
-            return f"{len(rows.clusters):,} sampling units"
-        if rows.crash is not None and (
-            rows.weight is not None or not self.estimates.model.spec.random_intercept
-        ):
-            return f"clustered, {amount(len(rows.clusters), rows.unit)}"
-        return "model-based" if rows.weight is None else "robust"
-
     def _reach(self, alpha: float) -> float:
         """A survey's sampling units are few, so its intervals are Student's."""
         rows = self.estimates.model.rows
-        return (
-            ndtri(1 - alpha / 2)
-            if rows.psu is None
-            else stdtrit(rows.clusters.freedom, 1 - alpha / 2)
-        )
+        if rows.psu is None:
+            return ndtri(1 - alpha / 2)
+        return stdtrit(rows.clusters.freedom, 1 - alpha / 2)
 
     def _with_tests(self, table: pd.DataFrame, figure: str) -> pd.DataFrame:
         rows, z = self.estimates.model.rows, table[figure] / table["error"]
         p = 2 * (ndtr(-z.abs()) if rows.psu is None else stdtr(rows.clusters.freedom, -z.abs()))
         reach = self._reach(LEVEL) * table["error"]
         return table.assign(z=z, p=p, low=table[figure] - reach, high=table[figure] + reach)
-
-    def _explanations(self) -> list[str]:
-        model, effect = self.estimates.model, self.estimates.design_effect
-        classes = model.rows.classes
-        said = {
-            "binary": f"A positive coefficient raises the odds of {classes[-1]!r}.",
-            "ordered": "A positive coefficient raises the odds of a more severe class.",
-            "multinomial": f"Each class is compared with {classes[0]!r}.",
-        }
-        found = [said[model.spec.kind]]
-        if baselines := [
-            f"{f.variables[0]} = {f.baseline}" for f in model.factors.values() if f.baseline
-        ]:
-            found.append(f"Baselines: {'; '.join(baselines)}.")
-        if self._is_deviation.any():
-            found.append(
-                "A standard deviation's p-value is from its likelihood ratio, allowing for the "
-                "boundary at 0. Twice the quadrature nodes move the log-likelihood by "
-                f"{self.estimates.fit.drift:.0e}."
-            )
-        if effect > 1 and len(self.tests):
-            found.append(f"Each chi2 is divided by the mean design effect, {effect:.2f}.")
-        return found
