@@ -15,13 +15,18 @@ from crashsev.support.parallel import LARGE
 MOST_DEVIATION = 10.0
 EXACT, ROUGH = 1e-9, 1e-4  # Twice the log-likelihood that Newton's next step may still gain.
 _LOOSE = 1.0  # No param is then more than a standard error from the peak, before that step.
-_MOST_STEPS, _HALVINGS = 200, 30
-_LONGEST_STEP = 3.0  # In log-odds.
-_FIRST_DEVIATION = 0.7
+_MOST_STEPS = 200  # A fit that needs more is reported as not converged.
+_HALVINGS = 30  # A step is then a billionth of its length.
+_LONGEST_STEP = 3.0  # In log-odds. Further off, the curvature here says little.
+_FIRST_DEVIATION = 0.7  # In log-odds. At 0 a deviation has no slope to follow.
+_SECOND_TRY = 100  # After a lower peak than that at 0, deviations start this many times smaller.
+_LOWER = 1e-6  # A peak that is lower by less is as high, but for rounding.
+_LEAST_COUNT = 1e-9  # Keeps the start finite for a class that has no rows.
+_LEAST_CURVATURE = 1e-10  # Keeps the step finite where the likelihood is flat.
 AT_ZERO = 1e-3  # A deviation of fewer log-odds moves no probability by a millionth.
 _MOST_LOG_RATIO = 4.0  # Of the deviations in two groups of rows, which is then about 50.
 SAME = 1e-4  # The change in log-likelihood that twice the nodes may make.
-_FINEST = 16
+_FINEST = 16  # Times the usual nodes. A fit that still drifts then has a note to say so.
 # A direction with less information has a standard error of over 100 log-odds.
 _FLAT = 1e-4
 LEANS = 1e-4  # A param is part of such a direction if it has this share of it.
@@ -125,11 +130,11 @@ def fit(design: Design, held: Collection[int] = (), tolerance: float = EXACT) ->
         return first
     deviations = np.zeros(design.n_params - design.n_fixed)
     deviations[[j - design.n_fixed for j in deviation_params(design)]] = _FIRST_DEVIATION
-    deviations /= scales(design)[design.n_fixed :]
+    deviations /= _scales(design)[design.n_fixed :]
     deviations[[j - design.n_fixed for j in held if j >= design.n_fixed]] = 0
     found = maximise(design, np.append(first.params, deviations), held, tolerance)
-    if found.log_likelihood < first.log_likelihood - 1e-6:  # A lower peak than that at 0.
-        found = maximise(design, np.append(first.params, deviations / 100), held, tolerance)
+    if found.log_likelihood < first.log_likelihood - _LOWER:
+        found = maximise(design, np.append(first.params, deviations / _SECOND_TRY), held, tolerance)
     for at, start in _lopsided_starts(found, held):
         other = maximise(design, start, {*held, at}, ROUGH)
         if other.log_likelihood > found.log_likelihood + ROUGH:
@@ -164,7 +169,7 @@ def maximise(
     fineness: float = 1,
 ) -> Fit:
     """A param at its limit stays there for as long as it pushes outwards."""
-    scale, kept = scales(design), set(held)
+    scale, kept = _scales(design), set(held)
     limit = _limits(design) / scale
     found, converged = evaluate(params, design, fineness), False
     for _ in range(_MOST_STEPS):
@@ -179,9 +184,8 @@ def maximise(
         room = np.minimum((limit - np.sign(step) * params) * scale, _LONGEST_STEP)
         step /= (np.abs(step[step != 0]) / room[step != 0]).max(initial=1)
         if converged := gain < tolerance:  # The last step is too small to need checking.
-            params = (
-                params + vectors[:, values > _FLAT] @ (step @ vectors[:, values > _FLAT]) / scale
-            )
+            informed = vectors[:, values > _FLAT]
+            params = params + informed @ (step @ informed) / scale
             break
         for _ in range(_HALVINGS):
             trial = (params + step / scale).clip(-limit, limit)
@@ -203,7 +207,7 @@ def deviation_params(design: Design) -> list[int]:
     return diagonal + [design.n_params - 1] * (design.crash is not None)
 
 
-def scales(design: Design) -> np.ndarray:
+def _scales(design: Design) -> np.ndarray:
     def sizes(X: np.ndarray) -> np.ndarray:
         squares = np.einsum("nk,nk->k", X, X).astype(float)
         return np.sqrt(np.where(squares > 0, squares / np.count_nonzero(X, axis=0).clip(1), 1))
@@ -224,7 +228,8 @@ def _limits(design: Design) -> np.ndarray:
 
 def _start(design: Design) -> np.ndarray:
     """The params of the classes' shares alone. The intercept comes first in X, or last in Z."""
-    shares = np.bincount(design.y, design.weight, design.n_classes).clip(1e-9) / design.weight.sum()
+    counts = np.bincount(design.y, design.weight, design.n_classes).clip(_LEAST_COUNT)
+    shares = counts / design.weight.sum()
     params = np.zeros(design.n_fixed)
     if design.Z is not None:
         width = design.Z.shape[1]
@@ -242,7 +247,7 @@ def _newton(
     Where the likelihood curves upwards, the step takes that curvature's size alone.
     """
     values, vectors = _eigen(found.hessian, scale, held)
-    step = vectors @ (vectors.T @ (found.gradient / scale) / np.abs(values).clip(1e-10))
+    step = vectors @ (vectors.T @ (found.gradient / scale) / np.abs(values).clip(_LEAST_CURVATURE))
     return step, values, vectors
 
 

@@ -23,7 +23,7 @@ from crashsev.support.errors import InputError, nearest
 # The factors that a term multiplies, as they are written.
 Term = tuple[str, ...]
 
-MOST_COLUMNS = 500
+_MOST_COLUMNS = 500  # The time of each step of a fit grows with their square.
 _EXAMPLE = "such as 'severity ~ light + age + I(speed_limit >= 50)'"
 _FUNCTIONS = {*TRANSFORMS, "abs", "float", "int", "round"}
 _HIDDEN = re.compile(r"_x((?:[0-9a-f]{2})*)_")
@@ -146,9 +146,9 @@ def columns_of(terms: Iterable[Term], factors: Mapping[str, Factor]) -> list[Col
     found: list[Column] = []
     for term in terms:
         sizes = [len(factors[name].names) for name in term]
-        if len(found) + np.prod(sizes, dtype=float) > MOST_COLUMNS:
+        if len(found) + np.prod(sizes, dtype=float) > _MOST_COLUMNS:
             raise InputError(
-                f"with {':'.join(term)!r}, the formula is past the limit of {MOST_COLUMNS} columns"
+                f"with {':'.join(term)!r}, the formula is past the limit of {_MOST_COLUMNS} columns"
             )
         places = product(*map(range, reversed(sizes)))
         found += [Column(tuple(zip(term, reversed(at)))) for at in places]
@@ -164,8 +164,10 @@ def matrix(columns: list[Column], factors: Mapping[str, Factor], rows: int) -> n
 
 
 def check_present(variables: Iterable[str], frame: pd.DataFrame) -> None:
-    for name in (name for name in variables if name not in frame):
-        raise InputError(f"there is no column {name!r}. {nearest(name, map(str, frame.columns))}")
+    for name in variables:
+        if name not in frame:
+            advice = nearest(name, map(str, frame.columns))
+            raise InputError(f"there is no column {name!r}. {advice}")
 
 
 def is_of_levels(column: pd.Series) -> bool:
@@ -183,8 +185,8 @@ def _column(name: str, column: pd.Series) -> tuple[list[str], Callable, str]:
     if not is_of_levels(column):
         return [name], lambda frame: frame[[name]].to_numpy(float, na_value=np.nan), ""
     baseline, *others = levels = column.astype("category").cat.categories.tolist()
-    if len(others) > MOST_COLUMNS:
-        raise InputError(f"{name!r} has {len(levels):,} levels, past the limit of {MOST_COLUMNS}")
+    if len(others) > _MOST_COLUMNS:
+        raise InputError(f"{name!r} has {len(levels):,} levels, past the limit of {_MOST_COLUMNS}")
 
     def read(frame: pd.DataFrame) -> np.ndarray:
         codes = pd.Index(levels).get_indexer(frame[name])

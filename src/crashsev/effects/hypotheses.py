@@ -18,8 +18,7 @@ from crashsev.evaluation.significance import holm
 from crashsev.io.columns import Row
 from crashsev.support.errors import InputError, quoted
 
-MOST_PERIODS = 12
-PROPORTIONAL_ODDS = "proportional odds"
+_MOST_PERIODS = 12  # Each pair of periods takes a fit, and these make 66.
 _ROUNDING = 1e-3  # A smaller statistic is 0, but for where the fits stopped.
 _COLUMNS = ["test", "chi2", "df", "p"]
 
@@ -34,8 +33,8 @@ def tests(found: Estimates) -> pd.DataFrame:
 
 def _ratio(name: str, gain: float, df: int, effect: float, on_boundary: bool = False) -> Row:
     """On the boundary, half of all samples give one degree of freedom fewer (Stram and Lee)."""
-    chi2 = max(0.0, 2 * gain / effect)
-    chi2 *= chi2 > _ROUNDING
+    chi2 = 2 * gain / effect
+    chi2 = chi2 if chi2 > _ROUNDING else 0.0
     p = chdtrc(df, chi2) if df else np.nan
     if on_boundary:
         p = (p + (chdtrc(df - 1, chi2) if df > 1 else chi2 == 0)) / 2
@@ -47,13 +46,13 @@ def _of_the_spread(found: Estimates) -> Iterator[Row]:
     fixed = {at for at in fit.held if at < design.n_fixed}
 
     def test(name: str, zero: list[int], df: int, on_boundary: bool) -> Row:
-        is_far = found.unknown.any()  # Then the estimates are no place to start from.
-        start = np.where(np.isin(range(len(names)), zero), 0, fit.params)
-        null = (
-            estimation.fit(design, {*fixed, *zero})
-            if is_far
-            else fit.refitted(start, {*fixed, *zero})
-        )
+        held = {*fixed, *zero}
+        if found.unknown.any():  # Then the estimates are no place to start from.
+            null = estimation.fit(design, held)
+        else:
+            start = fit.params.copy()
+            start[zero] = 0
+            null = fit.refitted(start, held)
         gain = fit.log_likelihood - null.log_likelihood
         return _ratio(name, gain, df, found.design_effect, on_boundary)
 
@@ -65,7 +64,9 @@ def _of_the_spread(found: Estimates) -> Iterator[Row]:
             df = (len(random.outcome) if random.correlated else 1) + len(scaling)
             yield test(names[place], own + scaling, df, on_boundary=True)
             if scaling:
-                yield test(f"heterogeneity in {names[place]}", scaling, len(scaling), False)
+                yield test(
+                    f"heterogeneity in {names[place]}", scaling, len(scaling), on_boundary=False
+                )
     if design.crash is not None:
         yield test(names[-1], [len(names) - 1], 1, on_boundary=True)
 
@@ -85,18 +86,19 @@ def _of_proportional_odds(found: Estimates) -> Row:
     held += range(width, width + len(free))
     wider = estimation.maximise(replace(design, Z=Z), start, held, estimation.ROUGH, fit.fineness)
     gain = wider.log_likelihood - fit.log_likelihood
-    return _ratio(PROPORTIONAL_ODDS, gain, (cuts - 1) * len(free), found.design_effect)
+    return _ratio("proportional odds", gain, (cuts - 1) * len(free), found.design_effect)
 
 
 def stability(pooled: Estimates, period: pd.Series) -> tuple[pd.DataFrame, dict[str, Estimates]]:
     """Whether one model serves all the periods, and each pair of them. Also each period's own."""
     codes, labels = pd.factorize(period, sort=True)
-    if not 2 <= len(labels) <= MOST_PERIODS:
+    if not 2 <= len(labels) <= _MOST_PERIODS:
         raise InputError(
-            f"a test of stability needs 2 to {MOST_PERIODS} periods, and {period.name!r} has "
+            f"a test of stability needs 2 to {_MOST_PERIODS} periods, and {period.name!r} has "
             f"{len(labels):,}"
         )
-    labels, rows = [f"{x:g}" if isinstance(x, float) else str(x) for x in labels], pooled.model.rows
+    labels = [f"{x:g}" if isinstance(x, float) else str(x) for x in labels]
+    rows = pooled.model.rows
     for code, label in enumerate(labels):
         if absent := set(range(len(rows.classes))) - set(rows.y[codes == code]):
             raise InputError(

@@ -18,8 +18,10 @@ from crashsev.effects.quadrature import Derivatives, Index
 from crashsev.effects.random_terms import RandomTerms
 from crashsev.support.parallel import in_threads
 
-_CHUNK_CELLS = 2**19
-_TINY = 1e-300
+_CHUNK_CELLS = 2**19  # Rows times params, which bounds the memory of each thread.
+_LEAST_WIDTH = 32  # With fewer params, a row's derivatives take more room than its columns.
+_SPARE_DEVIATION = 0.1  # Near 0, an intercept still needs nodes for its derivatives.
+_TINY = 1e-300  # The least probability, whose reciprocal is still finite.
 
 
 @dataclass(frozen=True)
@@ -110,8 +112,9 @@ def scores(params: np.ndarray, design: Design, onto: np.ndarray, fineness: float
     """Each row's part of the gradient, times the matrix `onto`."""
 
     def of_chunk(chunk: tuple[slice, int]) -> np.ndarray:
-        rows = design[chunk[0]]
-        if nodes := chunk[1]:
+        at, nodes = chunk
+        rows = design[at]
+        if nodes:
             return _of_crashes(params, rows, fineness, nodes)[1] @ onto
         found, blocks = _probability(params, rows, fineness)
         pulls = _pulls(_logarithm(found), blocks, rows.weight)
@@ -158,13 +161,14 @@ def _chunks(design: Design, params: np.ndarray, fineness: float) -> Iterator[tup
 
     A crash of one row needs none, as its intercept is one more of that row's normal terms.
     """
-    rows = _CHUNK_CELLS // max(design.n_params, 32)
+    rows = _CHUNK_CELLS // max(design.n_params, _LEAST_WIDTH)
     if design.crash is None:
         yield from ((slice(start, start + rows), 0) for start in range(0, len(design), rows))
         return
     # Each further row of a crash sharpens the integrand.
     sizes = np.bincount(design.crash)[design.crash]
-    nodes = quadrature.nodes_for((abs(params[-1]) + 0.1) * sizes**0.25, fineness / 2) * (sizes > 1)
+    deviation = (abs(params[-1]) + _SPARE_DEVIATION) * sizes**0.25
+    nodes = quadrature.nodes_for(deviation, fineness / 2) * (sizes > 1)
     for first, end in pairwise([0, *np.flatnonzero(np.diff(nodes)) + 1, len(design)]):
         copies = len(quadrature.grid((max(nodes[first], 1),))[1])
         starts = np.searchsorted(design.crash, design.crash[first : end : max(1, rows // copies)])
@@ -179,11 +183,8 @@ def _of_rows(
     logs, gradient = _logarithm(found), np.zeros((1, len(params)))
     for X, at, pull in _pulls(logs, blocks, design.weight):
         gradient[:, at] += pull @ X
-    return (
-        design.weight @ logs.value,
-        gradient,
-        _hessian(params, design, logs, blocks, design.weight),
-    )
+    hessian = _hessian(params, design, logs, blocks, design.weight)
+    return design.weight @ logs.value, gradient, hessian
 
 
 def _of_crashes(
@@ -320,7 +321,8 @@ def _hessian(
             factor = np.einsum("na,na->n", bent, other.direction).astype(X.dtype)
             part = _weighted_product(X, factor, other.X)
             hessian[at, other.at] += part
-            hessian[other.at, at] += part.T if other is not blocks[number] else 0
+            if other is not blocks[number]:
+                hessian[other.at, at] += part.T
     pull = logs.gradient[:, logs.gradient.shape[1] - len(design.pairs) :] * weight[:, None]
     if design.random:
         at, own = design.of_random, list(map(design.pairs.index, design.random.pairs))

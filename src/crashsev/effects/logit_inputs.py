@@ -32,8 +32,11 @@ class Specification:
     def __post_init__(self) -> None:
         if self.kind not in get_args(Kind):
             raise InputError(f"kind should be one of {quoted(get_args(Kind))}, not {self.kind!r}")
-        for name in (name for name in (*self.means, *self.variances) if name not in self.random):
-            raise InputError(f"{name!r} can have heterogeneity only if it is also named as random")
+        for name in (*self.means, *self.variances):
+            if name not in self.random:
+                raise InputError(
+                    f"{name!r} can have heterogeneity only if it is also named as random"
+                )
 
     @cached_property
     def parsed(self) -> Parsed:

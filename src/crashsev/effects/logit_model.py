@@ -1,6 +1,6 @@
 """A researcher's logit: its terms and options laid out as a design, with a name for each param."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -16,9 +16,30 @@ from crashsev.effects.logit_inputs import Observations, Specification
 from crashsev.effects.random_terms import RandomTerms
 from crashsev.support.errors import InputError, nearest
 
-MOST_RANDOM = 20
+_MOST_RANDOM = 20  # If they correlate, these make 210 params.
 _MOST_DIMENSIONS = 3  # Each further one makes a fit about twenty times as slow.
-CRASH = "sd(crash)"
+_INTERCEPT = Column(())
+_TINY = 1e-300  # Keeps a correlation finite where a deviation is 0.
+
+
+class _Wording(NamedTuple):
+    """How each kind of param is named."""
+
+    cut: str
+    deviation: str
+    correlation: str
+    shifter: str
+    crash: str
+
+
+_NAMES = _Wording("{}/{}", "sd({})", "corr({}, {})", "log_sd({}):{}", "sd(crash)")
+_LABELS = _Wording(
+    "Cut {}/{}",
+    "SD of {}",
+    "Correlation of {} and {}",
+    "Log SD of {}, by {}",
+    "SD of the crash's intercept",
+)
 
 
 class Random(NamedTuple):
@@ -48,12 +69,11 @@ class LogitModel:
     @classmethod
     def of(cls, spec: Specification, rows: Observations, factors: dict[str, Factor]) -> Self:
         """With a random intercept, the rows of each crash have to be together."""
-        has_intercept = spec.parsed.has_intercept or spec.kind == "ordered"
-        columns = [Column(())] * (has_intercept and spec.kind != "ordered")
+        columns = [_INTERCEPT] if spec.parsed.has_intercept and spec.kind != "ordered" else []
         columns += formula.columns_of(spec.parsed.terms, factors)
         if not columns:
             raise InputError("the formula has no term that differs between the rows")
-        random = list(_random(spec, columns, factors, rows.classes))
+        random = _random(spec, columns, factors, rows.classes)
         known = {frozenset(column.parts): column for column in columns}
         for one in random:
             one.means[:] = (known.setdefault(frozenset(c.parts), c) for c in one.means)
@@ -105,24 +125,17 @@ class LogitModel:
         n, random = len(rows), None
         X = self.basis.columns(formula.matrix(self.columns, factors, n))
         if self.random:
-            scaled, shifting = zip(*self.scaling) if self.scaling else ((), ())
+            scaled = tuple(k for k, _ in self.scaling)
+            shifting = [column for _, column in self.scaling]
+            centres = [self.centres.get(column, 0) for column in shifting]
             x = formula.matrix([one.column for one in self.random], factors, n)
-            w = formula.matrix(list(shifting), factors, n) - [
-                self.centres.get(c, 0) for c in shifting
-            ]
+            w = formula.matrix(shifting, factors, n) - centres
             outcomes = tuple(one.outcome for one in self.random)
             random = RandomTerms(x, outcomes, w, scaled, self.spec.correlated)
         weight = np.ones(n) if rows.weight is None else rows.weight / rows.weight.mean()
-        Z, crash = np.ones((n, 1)) if self.is_ordered else None, rows.crash
-        return Design(
-            X,
-            rows.y,
-            len(rows.classes),
-            weight,
-            Z,
-            random,
-            crash if self.spec.random_intercept else None,
-        )
+        Z = np.ones((n, 1)) if self.is_ordered else None
+        crash = rows.crash if self.spec.random_intercept else None
+        return Design(X, rows.y, len(rows.classes), weight, Z, random, crash)
 
     def place(self, outcome: int, column: Column) -> int:
         return outcome * len(self.columns) + self.columns.index(column)
@@ -131,21 +144,15 @@ class LogitModel:
     def absent(self) -> list[int]:
         """The params of a shift in a mean that was asked for in other outcomes alone."""
         asked = {self.place(one.outcome, column) for one in self.random for column in one.means}
-        own = len(formula.columns_of(self.spec.parsed.terms, self.factors)) + (
-            Column(()) in self.columns
-        )
-        outcomes = range(self.n_utilities)
-        return [
-            at
-            for a in outcomes
-            for c in self.columns[own:]
-            if (at := self.place(a, c)) not in asked
-        ]
+        own = {_INTERCEPT, *formula.columns_of(self.spec.parsed.terms, self.factors)}
+        shifts = [column for column in self.columns if column not in own]
+        places = (self.place(a, column) for a in range(self.n_utilities) for column in shifts)
+        return [at for at in places if at not in asked]
 
     def names(self, labelled: bool = False) -> list[str]:
         """Of the params as they are reported, or if `labelled`, in words for a table."""
         classes, design = self.rows.classes, self.design
-        of_column = Column.label if labelled else Column.name
+        of_column, form = (Column.label, _LABELS) if labelled else (Column.name, _NAMES)
 
         def named(outcome: int, column: Column) -> str:
             prefix = f"{classes[outcome + 1]}: " * (self.spec.kind == "multinomial")
@@ -153,20 +160,17 @@ class LogitModel:
 
         names = [named(a, column) for a in range(design.n_utilities) for column in self.columns]
         if self.is_ordered:
-            names += [f"{'Cut ' * labelled}{a}/{b}" for a, b in pairwise(classes)]
+            names += [form.cut.format(a, b) for a, b in pairwise(classes)]
         own = [named(one.outcome, one.column) for one in self.random]
-        forms = ("sd({})", "corr({}, {})", "log_sd({}):{}", CRASH)
-        if labelled:
-            forms = (
-                "SD of {}",
-                "Correlation of {} and {}",
-                "Log SD of {}, by {}",
-                "SD of the crash's intercept",
-            )
         for k, m in design.random.entries if design.random else ():
-            names.append(forms[0].format(own[k]) if k == m else forms[1].format(own[m], own[k]))
-        names += [forms[2].format(own[k], of_column(c, self.factors)) for k, c in self.scaling]
-        return names + [forms[3]] * self.spec.random_intercept
+            if k == m:
+                names.append(form.deviation.format(own[k]))
+            else:
+                names.append(form.correlation.format(own[m], own[k]))
+        names += [form.shifter.format(own[k], of_column(c, self.factors)) for k, c in self.scaling]
+        if self.spec.random_intercept:
+            names.append(form.crash)
+        return names
 
     def reported(self, params: np.ndarray, at_centres: bool = False) -> np.ndarray:
         """For the columns as they were given, with deviations and correlations for the factor.
@@ -184,7 +188,7 @@ class LogitModel:
         if random := design.random:
             own = params[design.of_random]
             covariance = random.factor(own) @ random.factor(own).T
-            sd, logs = np.sqrt(covariance.diagonal() + 1e-300), np.zeros_like(covariance[0])
+            sd, logs = np.sqrt(covariance.diagonal() + _TINY), np.zeros_like(covariance[0])
             for (k, column), slope in zip(self.scaling, own[len(random.entries) :]):
                 logs[k] -= 0 if at_centres else slope * self.centres.get(column, 0)
             for at, (k, m) in enumerate(random.entries, design.n_fixed):
@@ -196,7 +200,7 @@ class LogitModel:
 
 def _random(
     spec: Specification, columns: list[Column], factors: Mapping[str, Factor], classes: list[str]
-) -> Iterator[Random]:
+) -> list[Random]:
     """A name is that of a column or of a whole term, after "Class: " to keep it to one outcome."""
     outcomes = classes[1:] if spec.kind == "multinomial" else [""]
     known: dict[str, list[Column]] = {}
@@ -225,11 +229,11 @@ def _random(
                 means = [Column(column.parts + c.parts) for c in shifters(spec.means.get(name, ()))]
                 variances = shifters(spec.variances.get(name, ()))
                 found[a, column] = Random(a, column, means, variances, name)
-    if len(found) > MOST_RANDOM:
-        raise InputError(f"{len(found)} random parameters are past the limit of {MOST_RANDOM}")
+    if len(found) > _MOST_RANDOM:
+        raise InputError(f"{len(found)} random parameters are past the limit of {_MOST_RANDOM}")
     if len({a for a, _ in found}) > _MOST_DIMENSIONS:
         raise InputError(
             f"at most {_MOST_DIMENSIONS} classes can have random parameters. Name the class of "
             f"each, as in '{classes[-1]}: TERM', or merge classes with an order such as 'a|b'."
         )
-    yield from found.values()
+    return list(found.values())

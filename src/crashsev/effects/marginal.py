@@ -1,12 +1,14 @@
 """Average marginal effects: how each class's mean probability changes with one variable."""
 
 from collections.abc import Iterator
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from crashsev.effects.estimates import Estimates
-from crashsev.effects.formula import is_of_levels
+from crashsev.effects.formula import Factor, is_of_levels
 from crashsev.effects.likelihood import shares
 from crashsev.effects.logit_model import LogitModel
 
@@ -16,63 +18,75 @@ _STEP = 1e-5  # In standard deviations, for a number's derivative.
 _Scenario = dict[str, np.ndarray]
 
 
+class _Change(NamedTuple):
+    """`part` is the factor and the column of it that changes, to the values `after`."""
+
+    part: tuple[str, int]
+    term: str
+    label: str
+    after: _Scenario
+
+
+class _Comparison(NamedTuple):
+    """Changes from one baseline, each by `step` units."""
+
+    before: _Scenario
+    step: float
+    changes: list[_Change]
+
+
 def marginal_effects(found: Estimates) -> pd.DataFrame:
     """A variable acts through every term that it is in. Errors are by the delta method."""
     model, rows, width = found.model, [], len(found.model.columns)
-    fixed = found.unknown[: width * found.fit.design.n_utilities].reshape(-1, width).sum(0)
-    withheld = {
-        c.parts[0]
-        for c, is_unknown in zip(model.columns, fixed)
-        if is_unknown and len(c.parts) == 1
-    }
-    for low, step, highs in _scenarios(model):
-        before, by_before = shares(found.fit.params, model.design_with(low))
-        for part, names, high in highs:
-            after, by_after = shares(found.fit.params, model.design_with(high))
+    is_unknown = found.unknown[: width * model.n_utilities].reshape(-1, width).any(0)
+    withheld = {c.parts[0] for c in compress(model.columns, is_unknown) if len(c.parts) == 1}
+    for baseline, step, changes in _comparisons(model):
+        before, by_before = shares(found.fit.params, model.design_with(baseline))
+        for change in changes:
+            after, by_after = shares(found.fit.params, model.design_with(change.after))
             slopes = (by_after - by_before) / step
             errors = np.sqrt(((slopes @ found.covariance) * slopes).sum(1).clip(0))
-            figures = np.column_stack([(after - before) / step, errors]) + (
-                np.nan if part in withheld else 0
-            )
-            rows += [(*names, label, *own) for label, own in zip(model.rows.classes, figures)]
+            figures = np.column_stack([(after - before) / step, errors])
+            if change.part in withheld:
+                figures[:] = np.nan
+            for name, (effect, error) in zip(model.rows.classes, figures):
+                rows.append((change.term, change.label, name, effect, error))
     return pd.DataFrame(rows, columns=["term", "label", "class", "effect", "error"])
 
 
-def _scenarios(
-    model: LogitModel,
-) -> Iterator[tuple[_Scenario, float, list[tuple[tuple[str, int], tuple[str, str], _Scenario]]]]:
-    """A baseline, the size of the step from it, and each change: its column, names and values.
-
-    A level, or a term of 0 and 1, changes from its baseline. A number has a derivative.
-    """
-    frame, done = model.rows.frame, set[str]()
+def _comparisons(model: LogitModel) -> Iterator[_Comparison]:
+    """A level, or a term of 0 and 1, changes from its baseline. A number has a derivative."""
+    done = set[str]()
     for name, factor in model.factors.items():
         if factor.is_discrete:
-            each = np.broadcast_to(
-                np.eye(len(factor.names))[:, None], (len(factor.names), *factor.values.shape)
-            )
-            named = enumerate(zip(factor.names, factor.labels))
-            yield (
-                {name: 0 * factor.values},
-                1,
-                [((name, at), own, {name: each[at]}) for at, own in named],
-            )
+            yield _of_levels(name, factor)
             continue
-        for variable in (
-            v for v in factor.variables if v not in done and not is_of_levels(frame[v])
-        ):
-            done.add(variable)
-            using = {
-                n: f
-                for n, f in model.factors.items()
-                if variable in f.variables and not f.is_discrete
-            }
-            step = _STEP * (frame[variable].std() or 1)
-            low, high = (
-                {
-                    n: f.read(frame[f.variables].assign(**{variable: frame[variable] + by}))
-                    for n, f in using.items()
-                }
-                for by in (-step, step)
-            )
-            yield low, 2 * step, [((name, 0), (variable, f"{variable}, per unit"), high)]
+        for variable in factor.variables:
+            if variable not in done and not is_of_levels(model.rows.frame[variable]):
+                done.add(variable)
+                yield _of_a_number(model, name, variable)
+
+
+def _of_levels(name: str, factor: Factor) -> _Comparison:
+    changes = []
+    for at, row in enumerate(np.eye(len(factor.names))):
+        after = {name: np.broadcast_to(row, factor.values.shape)}
+        changes.append(_Change((name, at), factor.names[at], factor.labels[at], after))
+    return _Comparison({name: np.zeros_like(factor.values)}, 1, changes)
+
+
+def _of_a_number(model: LogitModel, first_factor: str, variable: str) -> _Comparison:
+    frame = model.rows.frame
+    using = {
+        name: factor
+        for name, factor in model.factors.items()
+        if variable in factor.variables and not factor.is_discrete
+    }
+
+    def moved(by: float) -> _Scenario:
+        values = {variable: frame[variable] + by}
+        return {name: f.read(frame[f.variables].assign(**values)) for name, f in using.items()}
+
+    step = _STEP * (frame[variable].std() or 1)
+    change = _Change((first_factor, 0), variable, f"{variable}, per unit", moved(step))
+    return _Comparison(moved(-step), 2 * step, [change])

@@ -19,7 +19,9 @@ from scipy.special import roots_hermitenorm
 Index = tuple[int, ...]
 
 _NEGLIGIBLE = 1e-15  # A node with less weight is dropped.
-_MOST_NODES = 4096
+_MOST_NODES = 4096  # In one dimension. That is enough for a deviation of over 20 log-odds.
+_GROWTH = 1.5  # From one size of grid to the next, so that many rows share a grid.
+_NO_DEVIATION = 1e-7  # With less, one node errs by under 1e-14.
 _CELLS = 2**14  # Rows times nodes, which then stay in the processor's cache.
 _MOST_UTILITY = 300  # Its exponential is still finite.
 
@@ -35,11 +37,11 @@ class Derivatives(NamedTuple):
 def nodes_for(deviation: np.ndarray, fineness: float) -> np.ndarray:
     """A logistic curve has poles at ±iπ, so n nodes err by about exp(-2π √n / deviation).
 
-    These keep that near 1e-8. They go up in steps, so that many rows share a grid.
+    These keep that near 1e-8.
     """
     needed = (fineness * (3 + 7 * deviation + 7 * deviation**2)).clip(max=_MOST_NODES)
-    steps = np.ceil(1.5 ** np.ceil(np.log(needed) / np.log(1.5)))
-    return np.where(deviation > 1e-7, steps, 1).astype(int)
+    steps = np.ceil(_GROWTH ** np.ceil(np.log(needed) / np.log(_GROWTH)))
+    return np.where(deviation > _NO_DEVIATION, steps, 1).astype(int)
 
 
 @cache
@@ -73,8 +75,8 @@ def probability(
     else:
         moments = _monomials(utility.T[:, :, None], y, monomials)[:, :, 0].T
     found, d = moments @ coefficients[y[0]], len(indices)
-    for label in (label for label in range(outcomes + 1) if label != y[0]):
-        if len(rows := np.flatnonzero(y == label)):
+    for label in range(outcomes + 1):
+        if label != y[0] and len(rows := np.flatnonzero(y == label)):
             found[rows] = moments[rows] @ coefficients[label]
     return Derivatives(found[:, 0], found[:, 1 : d + 1], found[:, d + 1 :].reshape(n, d, d))
 

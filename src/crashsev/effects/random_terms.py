@@ -9,7 +9,7 @@ import numpy as np
 
 from crashsev.effects.quadrature import Index
 
-_IMAGINARY_STEP = 1e-30
+IMAGINARY_STEP = 1e-30  # So small that its square is lost, which leaves the exact slope.
 
 
 @dataclass(frozen=True)
@@ -68,13 +68,15 @@ class RandomTerms:
             values[:, pair] = np.einsum("nm,nm->n", loadings[a], loadings[b])
             for own, other in ((a, loadings[b]), (b, loadings[a])):
                 for at, (k, m) in enumerate(self.entries):
-                    slopes[pair, at] += x[:, k] * other[:, m] if outcome[k] == own else 0
+                    if outcome[k] == own:
+                        slopes[pair, at] += x[:, k] * other[:, m]
                 for at, (k, w) in enumerate(zip(self.scaled, self.w.T), len(self.entries)):
-                    slopes[pair, at] += w * x[:, k] * (other @ factor[k]) * (outcome[k] == own)
+                    if outcome[k] == own:
+                        slopes[pair, at] += w * x[:, k] * (other @ factor[k])
         return values, slopes.transpose(2, 0, 1)
 
     def curvature(self, params: np.ndarray, pull: np.ndarray) -> np.ndarray:
         """The Hessian of `sum(pull * covariance)`. An imaginary step gives it exactly."""
-        steps = params + 1j * _IMAGINARY_STEP * np.eye(len(params))
+        steps = params + 1j * IMAGINARY_STEP * np.eye(len(params))
         slopes = (np.einsum("np,npk->k", pull, self.covariance(one)[1].imag) for one in steps)
-        return np.array(list(slopes)) / _IMAGINARY_STEP
+        return np.array(list(slopes)) / IMAGINARY_STEP

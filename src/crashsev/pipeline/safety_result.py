@@ -14,7 +14,7 @@ from crashsev.io.files import replacing
 from crashsev.safety.study_area import PROJECTED
 from crashsev.support.errors import InputError
 
-_ROWS_SHOWN = 10
+_ROWS_SHOWN = 10  # With the summary, these fit on one screen.
 
 
 @dataclass(repr=False)
@@ -50,15 +50,17 @@ class SafetyResult:
 
         Only `force` replaces a file that crashsev did not write, or that has been edited.
         """
-        write, suffix = exports.writer_for(path := Path(path), links="map"), path.suffix.lower()
+        path = Path(path)
+        write, suffix = exports.writer_for(path, links="map"), path.suffix.lower()
         ownership.check_out(path, self._read, force)
         table = self.table
         if suffix in (".xlsx", ".geojson"):  # A long line would not fit in a cell.
             table = table.drop(columns="geometry", errors="ignore")
         written = pa.Table.from_pandas(table, preserve_index=False).replace_schema_metadata()
         written = written.cast(pa.schema(map(_as_text, written.schema)))
-        for name, column in self._geometry().items() if suffix == ".geojson" else ():
-            written = written.append_column(name, column)
+        if suffix == ".geojson":
+            for name, column in self._geometry().items():
+                written = written.append_column(name, column)
         with replacing(path) as scratch:
             write(scratch, [written])
             ownership.claim(path.parent, {path.name: scratch})

@@ -20,6 +20,18 @@ Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 BelowOne = Annotated[float, Field(ge=0, lt=1)]
 
+# The keys that name methods, with the kind that each names.
+_NAMING: dict[str, Kind] = {
+    "optimizer": "optimizer",
+    "bilstm.network": "network",
+    "bilstm.loss": "loss",
+    "resamplers": "resampler",
+    "classical.models": "model",
+    "best.optimizer": "optimizer",
+    "best.resampler": "resampler",
+    "best.candidates": "model",
+}
+# The results have rows of these names, which are no methods.
 _RESERVED = ("best", "borrowed", "majority")
 # A user's network takes its shape from its own params.
 _OF_THE_PAPERS_NETWORK = ("units", "dense", "merge", "dropout")
@@ -288,15 +300,3 @@ class Settings(StrictModel):
                 "its rule. For the same effect, set best.rule to balanced_accuracy"
             )
         return self
-
-
-_NAMING: dict[str, Kind] = {
-    "optimizer": "optimizer",
-    "bilstm.network": "network",
-    "bilstm.loss": "loss",
-    "resamplers": "resampler",
-    "classical.models": "model",
-    "best.optimizer": "optimizer",
-    "best.resampler": "resampler",
-    "best.candidates": "model",
-}
