@@ -475,6 +475,8 @@ def test_suspected_copies_are_not_called_crashes(tmp_path):
     frame[list("abcdefgh")] = np.random.default_rng(0).integers(9, size=(600, 8))
     pd.concat([frame] * 2).to_csv(tmp_path / "a.csv", index=False)
     assert "clustered, 600 groups" in crashsev.logit(tmp_path / "a.csv", "age").summary()
+    with pytest.raises(InputError, match=r"crash id column.*--group"):
+        crashsev.logit(tmp_path / "a.csv", "age", random_intercept=True)
 
 
 def test_rows_that_lack_a_value_are_counted(rows):

@@ -244,6 +244,11 @@ def _without(rows: Observations, lacking: dict[str, np.ndarray], notes: list[str
 
 
 def _by_crash(rows: Observations) -> Observations:
+    if rows.unit == "group":
+        raise InputError(
+            "a random intercept needs crashes, and no column tells them apart. Name the crash id "
+            "column, with groups= or --group."
+        )
     if rows.crash is None or np.bincount(rows.crash).max() < 2:
         raise InputError(
             "a random intercept needs crashes with several rows, such as one for each person. Name "
