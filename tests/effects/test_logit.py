@@ -332,6 +332,16 @@ def test_headers_and_labels_are_never_run(tmp_path):
     assert r"\$x" in (tmp_path / "out/coefficients.tex").read_text()
 
 
+@pytest.mark.parametrize("name", ["pos_x_m", "grid_x10_m"])
+def test_a_name_is_read_whole_whatever_is_in_it(rows, name):
+    ours = crashsev.logit(rows.rename(columns={"age": name}), f"ksi ~ {name}")
+    agree(ours.params[name], crashsev.logit(rows, "ksi ~ age").params["age"])
+
+
+def test_an_intercept_alone_predicts_the_classes_shares(rows):
+    agree(crashsev.logit(rows, "ksi ~ 1").predict(rows[:2])["1"], [rows["ksi"].mean()] * 2)
+
+
 def test_the_command_writes_what_python_gives_and_spares_other_files(tmp_path):
     (rows := town(1500)).to_csv(tmp_path / "a.csv", index=False)
     command = ["logit", tmp_path / "a.csv", "--out", out := tmp_path / "out", "--kind", "ordered"]

@@ -26,7 +26,7 @@ Term = tuple[str, ...]
 _MOST_COLUMNS = 500  # The time of each step of a fit grows with their square.
 _EXAMPLE = "such as 'severity ~ light + age + I(speed_limit >= 50)'"
 _FUNCTIONS = {*TRANSFORMS, "abs", "float", "int", "round"}
-_HIDDEN = re.compile(r"_x((?:[0-9a-f]{2})*)_")
+_HIDDEN = re.compile(r"\b_x((?:[0-9a-f]{2})*)_\b")
 _LEVEL = re.compile(r"\[T\.(.*)\]$", re.S)
 
 

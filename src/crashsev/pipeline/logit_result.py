@@ -202,7 +202,9 @@ class LogitResult:
         model = self.estimates.model
         formula.check_present(model.spec.parsed.variables, frame)
         values = {name: factor.read(frame) for name, factor in model.factors.items()}
-        is_known = np.all([np.isfinite(own).all(1) for own in values.values()], axis=0)
+        is_known = np.ones(len(frame), bool)
+        for own in values.values():
+            is_known &= np.isfinite(own).all(1)
         zeros = np.zeros(len(frame), int)
         new = Observations(frame, zeros, model.rows.classes, zeros)
         design = model.design_with({name: np.nan_to_num(own) for name, own in values.items()}, new)
