@@ -342,6 +342,16 @@ def test_an_intercept_alone_predicts_the_classes_shares(rows):
     agree(crashsev.logit(rows, "ksi ~ 1").predict(rows[:2])["1"], [rows["ksi"].mean()] * 2)
 
 
+@pytest.mark.parametrize("whole", ["int16", "Int32", "float32"])
+def test_narrow_numbers_give_the_fit_of_wide_ones(rows, whole):
+    wide, formula = rows.assign(x=rows.index % 10 / 10), "ksi ~ I(year ** 3) + I(x >= 0.7)"
+    narrow = wide.astype({"year": whole, "x": "float32"})
+    ours, theirs = crashsev.logit(narrow, formula), crashsev.logit(wide, formula)
+    agree(ours.params, theirs.params)
+    agree(ours.predict(narrow), theirs.predict(wide))
+    agree(ours.marginal_effects()["effect"], theirs.marginal_effects()["effect"])
+
+
 def test_the_command_writes_what_python_gives_and_spares_other_files(tmp_path):
     (rows := town(1500)).to_csv(tmp_path / "a.csv", index=False)
     command = ["logit", tmp_path / "a.csv", "--out", out := tmp_path / "out", "--kind", "ordered"]

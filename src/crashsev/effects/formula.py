@@ -137,6 +137,9 @@ class Column(NamedTuple):
     def is_number(self, factors: Mapping[str, Factor]) -> bool:
         return not all(factors[name].is_discrete for name, _ in self.parts)
 
+    def variables(self, factors: Mapping[str, Factor]) -> set[str]:
+        return {variable for name, _ in self.parts for variable in factors[name].variables}
+
     def label(self, factors: Mapping[str, Factor]) -> str:
         return " × ".join(factors[name].labels[at] for name, at in self.parts) or "Intercept"
 
@@ -168,6 +171,22 @@ def check_present(variables: Iterable[str], frame: pd.DataFrame) -> None:
         if name not in frame:
             advice = nearest(name, map(str, frame.columns))
             raise InputError(f"there is no column {name!r}. {advice}")
+
+
+def widened(frame: pd.DataFrame, variables: Iterable[str]) -> pd.DataFrame:
+    """With these numbers in 64 bits. In fewer, a year's cube overflows, or is mostly rounding."""
+    frame = frame.copy(deep=False)
+    for name in variables:
+        column = frame[name]
+        if column.dtype.kind not in "iuf" or np.dtype(column.dtype.type).itemsize == 8:
+            continue
+        if column.dtype.kind == "f":  # By way of text, so that 0.7 is still 0.7.
+            narrow = column.to_numpy(column.dtype.type, na_value=np.nan)
+            distinct, codes = np.unique(narrow, return_inverse=True)
+            frame[name] = distinct.astype(str).astype(float)[codes]
+        else:
+            frame[name] = column.astype(float if column.hasnans else np.int64)
+    return frame
 
 
 def is_of_levels(column: pd.Series) -> bool:

@@ -201,6 +201,7 @@ class LogitResult:
         """Each row's probability of each class, averaged over the random parameters."""
         model = self.estimates.model
         formula.check_present(model.spec.parsed.variables, frame)
+        frame = formula.widened(frame, model.spec.parsed.variables)
         values = {name: factor.read(frame) for name, factor in model.factors.items()}
         is_known = np.ones(len(frame), bool)
         for own in values.values():

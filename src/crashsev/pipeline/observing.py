@@ -85,6 +85,7 @@ def of_frame(
         raise InputError(f"the weight {weight[0]!r} should hold numbers")
     weights = frame[weight[0]].to_numpy(float, na_value=np.nan) if weight else None
     crash, psu, stratum = map(numbered.get, ("crash", "psu", "stratum"))
+    frame = formula.widened(frame, spec.parsed.variables)
     rows = Observations(frame, y, classes, crash, weights, psu, stratum)
     rows = replace(rows, unit="row") if crash is None else rows
     return _as_asked(replace(rows, index=frame.index, place=np.arange(len(y))), spec, first_ksi)
