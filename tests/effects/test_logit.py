@@ -1,5 +1,6 @@
 """`crashsev.logit` and `crashsev logit`, against statsmodels, xlogit and planted truths."""
 
+import re
 import runpy
 import sys
 from functools import partial
@@ -249,6 +250,55 @@ def test_nearly_collinear_terms_have_the_estimates_of_centred_ones(rows, first, 
     errors = np.sqrt(np.diag(uncentre @ theirs.cov_params().to_numpy() @ uncentre.T))
     np.testing.assert_allclose(ours.bse[names], errors, rtol=1e-4)
     agree(ours.predict(frame)["1"], theirs.predict(frame))
+
+
+CUBIC = "year + I(year ** 2) + I(year ** 3)"
+
+
+@pytest.mark.parametrize(
+    ("terms", "years", "options"),
+    [
+        (CUBIC, 4, {}),
+        (f"({CUBIC}) * dark", 5, {"kind": "ordered"}),
+        (f"{CUBIC} + I(year ** 4)", 30, {}),
+        (
+            "speed",
+            5,
+            {"kind": "multinomial", "random": "Fatal: speed", "means": {"Fatal: speed": CUBIC}},
+        ),
+    ],
+)
+def test_an_uncentred_polynomial_fits_as_the_centred_one(rows, terms, years, options):
+    t = np.random.default_rng(0).integers(years, size=len(rows)) - years // 2
+    far, near = (
+        crashsev.logit(rows.assign(year=middle + t), f"severity ~ {terms}", **options)
+        for middle in (2010, 0)
+    )
+    assert far.notes == []
+    assert far.llf == pytest.approx(near.llf, abs=1e-3)
+    figures = (one.marginal_effects()[["effect", "error"]] for one in (far, near))
+    np.testing.assert_allclose(*figures, atol=1e-4)
+
+
+def test_a_power_that_floating_point_cannot_tell_asks_for_centring(rows):
+    frame = rows.assign(year=2010 + rows.index % 5)
+    with pytest.warns(UserWarning, match="collinear"):
+        result = crashsev.logit(frame, f"ksi ~ {CUBIC} + I(year ** 4)")
+    assert result.params.index[result.params.isna()].tolist() == ["I(year ** 4)"]
+    assert re.search(r"floating point.* centre .* 2012", result.notes[-1])
+
+
+@pytest.mark.parametrize(
+    ("terms", "name"),
+    [
+        (f"{CUBIC} + I((year - 2012) ** 3)", "I((year - 2012) ** 3)"),
+        ("speed + mph", "mph"),
+        ("mph + I(speed / 1.609)", "I(speed / 1.609)"),
+    ],
+)
+def test_what_rounding_leaves_of_a_collinear_term_is_not_fitted(rows, terms, name):
+    frame = rows.assign(year=2010 + rows.index % 5, mph=(rows["speed"] / 1.609).round(6))
+    assert withheld(frame, f"ksi ~ {terms}", "collinear")[0] == [name]
 
 
 @pytest.mark.parametrize("kind", ["ordered", "multinomial"])

@@ -1,14 +1,19 @@
 """The columns that a logit is fitted on: the formula's own, moved apart from each other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 # Both are shares of a column's square that the other columns leave unexplained.
-_COLLINEAR = 1e-9  # A file's numbers are read to 7 digits, so much less than this may be rounding.
+_COPY = 1e-9  # A file's numbers are read to 7 digits, so much less than this may be rounding.
 _NEAR = 1e-3  # With less, a coefficient is over 30 times the change that it makes to the log-odds.
+# What is left of a sum, as a share of the size of its terms. With less, under 4 digits are right.
+_CANCELLED = 1e-12
 _PART = 1e-4  # A column with a smaller weight in another is there by rounding.
+_BLOCK = 4096  # Rows that are factored at once, which then stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -16,48 +21,53 @@ class Basis:
     """The model stays the same, but each param's size then says how far it moves the rows.
 
     Numbers are centred. One that others nearly determine, as a year does its square, is also
-    replaced by what they leave of it: `X[:, near] - X @ overlap`. `collinear` has each column that
-    the earlier ones wholly determine, with those columns.
+    replaced by what they leave of it: `X[:, near] - X @ overlap`. `rounding` is the relative error
+    that this leaves in each column. `collinear` has each column that the earlier ones wholly
+    determine, with those columns.
     """
 
     centres: np.ndarray
     near: list[int]
     overlap: np.ndarray
+    rounding: np.ndarray
     collinear: dict[int, list[int]]
 
     @classmethod
-    def of(cls, X: np.ndarray, is_number: np.ndarray, is_shared: np.ndarray, level: bool) -> Self:
+    def of(
+        cls,
+        X: np.ndarray,
+        variables: Sequence[set[str]],
+        is_number: np.ndarray,
+        is_present: np.ndarray,
+        level: bool,
+    ) -> Self:
         """`level` says that there is an intercept or cuts, without which centring changes a model.
 
-        Only a column that `is_shared` by all the outcomes may be taken out of another.
+        Each column is made from its `variables`. `is_present` is (outcomes, columns), and a column
+        may be taken out of another only if it is in every outcome that the other is in.
         """
         means = X.mean(0) * level
-        centres, X = means * is_number, X - means
-        gram = X.T @ X
-        sizes = np.sqrt(gram.diagonal()).clip(1e-100)
-        gram /= np.outer(sizes, sizes)
+        centres, R = means * is_number, _triangle(X, means)
         # What is left of a constant is the rounding of its mean.
-        is_constant = level & (np.ptp(X, axis=0) == 0)
-        gram[is_constant] = gram[:, is_constant] = 0
-        is_kept = _unexplained(gram) > _COLLINEAR
-
-        def weights(others: np.ndarray, at: int) -> np.ndarray:
-            return np.linalg.solve(gram[np.ix_(others, others)], gram[others, at])
-
-        collinear = {}
-        for at in np.flatnonzero(~is_kept).tolist():
-            earlier = np.flatnonzero(is_kept[:at])
-            collinear[at] = earlier[np.abs(weights(earlier, at)) > _PART].tolist()
+        R[:, level & (np.ptp(X, axis=0) == 0)] = 0
+        sizes = np.linalg.norm(R, axis=0)
+        uncentred = np.hypot(sizes, means * np.sqrt(len(X)))
+        collinear = _collinear(R, uncentred, variables)
         # Columns of 0 and 1 differ by whole rows, so they come first and stay as they are.
-        order = np.lexsort((is_number, ~is_shared))
-        order = order[is_kept[order]]
-        is_near = is_number[order] & (_unexplained(gram[np.ix_(order, order)]) < _NEAR)
-        near, overlap = order[is_near].tolist(), np.zeros((len(gram), is_near.sum()))
+        order = np.lexsort((is_number, -is_present.sum(0)))
+        order = order[~np.isin(order, list(collinear))]
+        left = np.linalg.qr(R[:, order], mode="r").diagonal()
+        is_near = is_number[order] & (left**2 < _NEAR * sizes[order] ** 2)
+        near = order[is_near].tolist()
+        overlap, rounding = np.zeros((len(means), len(near))), np.zeros(len(means))
         for own, place, at in zip(overlap.T, np.flatnonzero(is_near), near):
-            earlier = order[:place][is_shared[order[:place]]]
-            own[earlier] = weights(earlier, at) * sizes[at] / sizes[earlier]
+            earlier = [j for j in order[:place] if is_present[is_present[:, at], j].all()]
+            factor = np.linalg.qr(R[:, [*earlier, at]], mode="r")
+            own[earlier] = solve_triangular(factor[:-1, :-1], factor[:-1, -1])
+            terms = uncentred[at] + np.abs(own) @ uncentred
+            rounding[at] = np.finfo(float).eps * terms / abs(factor[-1, -1])
         centres[near] -= means @ overlap
-        return cls(centres, near, overlap, collinear)
+        return cls(centres, near, overlap, rounding, collinear)
 
     def columns(self, X: np.ndarray) -> np.ndarray:
         """The fit's, made in place from the formula's."""
@@ -70,11 +80,37 @@ class Basis:
         return params - params[:, self.near] @ self.overlap.T
 
 
-def _unexplained(gram: np.ndarray) -> np.ndarray:
-    """The share of each column that the earlier ones leave."""
-    rest = gram.copy()
-    for at in range(len(rest)):
-        if rest[at, at] > _COLLINEAR:
-            later = slice(at + 1, None)
-            rest[later, later] -= np.outer(rest[at, later], rest[at, later]) / rest[at, at]
-    return rest.diagonal()
+def _triangle(X: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """A few rows whose columns have the lengths and angles of the centred X's.
+
+    The Gram matrix is quicker to make, but holds half as many digits: too few for a year's cube.
+    """
+    R = np.zeros((0, X.shape[1]))
+    for start in range(0, len(X), _BLOCK):
+        R = np.linalg.qr(np.vstack([R, X[start : start + _BLOCK] - means]), mode="r")
+    return R
+
+
+def _collinear(
+    R: np.ndarray, uncentred: np.ndarray, variables: Sequence[set[str]]
+) -> dict[int, list[int]]:
+    """Each column of which the earlier ones leave only rounding, with those that it is made of.
+
+    A column that brings in a variable may be a rounded copy of others, as mph is of km/h. One that
+    is worked out from variables already there has only the rounding of floating point.
+    """
+    sizes, found, seen = np.linalg.norm(R, axis=0), {}, set[str]()
+    # What is left of each column so far, and the weights of the columns whose sum that is.
+    rest, weights = R.copy(), np.eye(len(sizes))
+    for at, size in enumerate(sizes):
+        left = np.linalg.norm(rest[:, at])
+        is_copy = not variables[at] <= seen and left**2 <= _COPY * size**2
+        if is_copy or left <= _CANCELLED * (np.abs(weights[:, at]) @ uncentred):
+            parts = np.abs(weights[:at, at]) * sizes[:at]
+            found[at] = np.flatnonzero(parts > _PART * size).tolist()
+            continue
+        seen |= variables[at]
+        along = rest[:, at] @ rest[:, at + 1 :] / left**2
+        rest[:, at + 1 :] -= np.outer(rest[:, at], along)
+        weights[:, at + 1 :] -= np.outer(weights[:, at], along)
+    return found

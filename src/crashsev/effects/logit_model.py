@@ -1,6 +1,6 @@
 """A researcher's logit: its terms and options laid out as a design, with a name for each param."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -18,6 +18,7 @@ from crashsev.support.errors import InputError, nearest
 
 _MOST_RANDOM = 20  # If they correlate, these make 210 params.
 _MOST_DIMENSIONS = 3  # Each further one makes a fit about twenty times as slow.
+_FAR = 30  # Standard deviations from 0. Each power of a number there loses a digit or more.
 _INTERCEPT = Column(())
 _TINY = 1e-300  # Keeps a correlation finite where a deviation is 0.
 
@@ -108,13 +109,31 @@ class LogitModel:
 
     @cached_property
     def basis(self) -> Basis:
-        width = len(self.columns)
+        is_present = np.ones((self.n_utilities, len(self.columns)), bool)
+        is_present.flat[self.absent] = False
         return Basis.of(
             formula.matrix(self.columns, self.factors, len(self.rows)),
+            variables=[column.variables(self.factors) for column in self.columns],
             is_number=np.array([column.is_number(self.factors) for column in self.columns]),
-            is_shared=~np.isin(range(width), [at % width for at in self.absent]),
+            is_present=is_present,
             level=self.is_ordered or self.spec.parsed.has_intercept,
         )
+
+    def advice_to_centre(self) -> Iterator[str]:
+        """For each number that is so far from 0 that a term in it may only seem collinear."""
+        involved: set[str] = set()
+        for at, earlier in self.basis.collinear.items():
+            for column in (self.columns[j] for j in (at, *earlier)):
+                if column.is_number(self.factors):
+                    involved |= column.variables(self.factors)
+        for name in sorted(involved):
+            values = self.rows.frame[name]
+            if not formula.is_of_levels(values) and 0 < _FAR * values.std() < abs(values.mean()):
+                yield (
+                    f"{name!r} is so far from 0 that floating point cannot tell its high powers "
+                    "from collinear terms. If a term in it should have an estimate, centre the "
+                    f"column, by subtracting {values.median():.6g} in each term."
+                )
 
     def design_with(
         self, values: Mapping[str, np.ndarray], rows: Observations | None = None

@@ -87,6 +87,9 @@ def _of_a_number(model: LogitModel, first_factor: str, variable: str) -> _Compar
         values = {variable: frame[variable] + by}
         return {name: f.read(frame[f.variables].assign(**values)) for name, f in using.items()}
 
-    step = _STEP * (frame[variable].std() or 1)
+    # The cube root balances the error of rounding against that of the curve.
+    is_moved = [variable in column.variables(model.factors) for column in model.columns]
+    least_step = np.cbrt(model.basis.rounding[is_moved].max(initial=0))
+    step = max(_STEP, least_step) * (frame[variable].std() or 1)
     change = _Change((first_factor, 0), variable, f"{variable}, per unit", moved(step))
     return _Comparison(moved(-step), 2 * step, [change])
