@@ -31,7 +31,7 @@ File = str | os.PathLike[str]
 # `fit` sets two quick models beside `best`. The papers' are a setting away.
 DEFAULTS = {"resamplers": ["none"], "classical": {"models": ["ordered_logit", "lightgbm"]}}
 # There, even those two would take longer than all the rest.
-_ON_A_NATIONAL_FILE = DEFAULTS | {"classical": {"models": []}}
+_ON_A_NATIONAL_FILE = overlay(DEFAULTS, {"classical": {"models": []}})
 
 
 def fit(

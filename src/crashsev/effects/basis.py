@@ -47,7 +47,7 @@ class Basis:
         may be taken out of another only if it is in every outcome that the other is in.
         """
         means = X.mean(0) * level
-        centres, R = means * is_number, _triangle(X, means)
+        centres, R = means * is_number, _condensed(X, means)
         # What is left of a constant is the rounding of its mean.
         R[:, level & (np.ptp(X, axis=0) == 0)] = 0
         sizes = np.linalg.norm(R, axis=0)
@@ -56,13 +56,13 @@ class Basis:
         # Columns of 0 and 1 differ by whole rows, so they come first and stay as they are.
         order = np.lexsort((is_number, -is_present.sum(0)))
         order = order[~np.isin(order, list(collinear))]
-        left = np.linalg.qr(R[:, order], mode="r").diagonal()
+        left = _triangle(R[:, order]).diagonal()
         is_near = is_number[order] & (left**2 < _NEAR * sizes[order] ** 2)
         near = order[is_near].tolist()
         overlap, rounding = np.zeros((len(means), len(near))), np.zeros(len(means))
         for own, place, at in zip(overlap.T, np.flatnonzero(is_near), near):
             earlier = [j for j in order[:place] if is_present[is_present[:, at], j].all()]
-            factor = np.linalg.qr(R[:, [*earlier, at]], mode="r")
+            factor = _triangle(R[:, [*earlier, at]])
             own[earlier] = solve_triangular(factor[:-1, :-1], factor[:-1, -1])
             terms = uncentred[at] + np.abs(own) @ uncentred
             rounding[at] = np.finfo(float).eps * terms / abs(factor[-1, -1])
@@ -80,14 +80,19 @@ class Basis:
         return params - params[:, self.near] @ self.overlap.T
 
 
-def _triangle(X: np.ndarray, means: np.ndarray) -> np.ndarray:
+def _triangle(columns: np.ndarray) -> np.ndarray:
+    """The R of their QR factors."""
+    return np.asarray(np.linalg.qr(columns, mode="r"))
+
+
+def _condensed(X: np.ndarray, means: np.ndarray) -> np.ndarray:
     """A few rows whose columns have the lengths and angles of the centred X's.
 
     The Gram matrix is quicker to make, but holds half as many digits: too few for a year's cube.
     """
     R = np.zeros((0, X.shape[1]))
     for start in range(0, len(X), _BLOCK):
-        R = np.linalg.qr(np.vstack([R, X[start : start + _BLOCK] - means]), mode="r")
+        R = _triangle(np.vstack([R, X[start : start + _BLOCK] - means]))
     return R
 
 

@@ -1,7 +1,6 @@
 """Average marginal effects: how each class's mean probability changes with one variable."""
 
 from collections.abc import Iterator
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +37,9 @@ class _Comparison(NamedTuple):
 def marginal_effects(found: Estimates) -> pd.DataFrame:
     """A variable acts through every term that it is in. Errors are by the delta method."""
     model, rows, width = found.model, [], len(found.model.columns)
-    is_unknown = found.unknown[: width * model.n_utilities].reshape(-1, width).any(0)
-    withheld = {c.parts[0] for c in compress(model.columns, is_unknown) if len(c.parts) == 1}
+    n_slopes = width * model.n_utilities
+    unknown = [model.columns[at % width] for at in np.flatnonzero(found.unknown[:n_slopes])]
+    withheld = {column.parts[0] for column in unknown if len(column.parts) == 1}
     for baseline, step, changes in _comparisons(model):
         before, by_before = shares(found.fit.params, model.design_with(baseline))
         for change in changes:
