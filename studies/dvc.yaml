@@ -22,6 +22,7 @@ stages:
       - src/crashsev/auditing
       - src/crashsev/effects
       - src/crashsev/safety
+      - src/crashsev/reporting/logit_summary.py
       - src/crashsev/reporting/logit_tables.py
       - src/crashsev/reporting/style.py
       - src/crashsev/reporting/tables.py
