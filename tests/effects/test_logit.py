@@ -1,5 +1,6 @@
 """`crashsev.logit` and `crashsev logit`, against statsmodels, xlogit and planted truths."""
 
+import re
 import runpy
 import sys
 from functools import partial
@@ -251,6 +252,55 @@ def test_nearly_collinear_terms_have_the_estimates_of_centred_ones(rows, first, 
     agree(ours.predict(frame)["1"], theirs.predict(frame))
 
 
+CUBIC = "year + I(year ** 2) + I(year ** 3)"
+
+
+@pytest.mark.parametrize(
+    ("terms", "years", "options"),
+    [
+        (CUBIC, 4, {}),
+        (f"({CUBIC}) * dark", 5, {"kind": "ordered"}),
+        (f"{CUBIC} + I(year ** 4)", 30, {}),
+        (
+            "speed",
+            5,
+            {"kind": "multinomial", "random": "Fatal: speed", "means": {"Fatal: speed": CUBIC}},
+        ),
+    ],
+)
+def test_an_uncentred_polynomial_fits_as_the_centred_one(rows, terms, years, options):
+    t = np.random.default_rng(0).integers(years, size=len(rows)) - years // 2
+    far, near = (
+        crashsev.logit(rows.assign(year=middle + t), f"severity ~ {terms}", **options)
+        for middle in (2010, 0)
+    )
+    assert far.notes == []
+    assert far.llf == pytest.approx(near.llf, abs=1e-3)
+    figures = (one.marginal_effects()[["effect", "error"]] for one in (far, near))
+    np.testing.assert_allclose(*figures, atol=1e-4)
+
+
+def test_a_power_that_floating_point_cannot_tell_asks_for_centring(rows):
+    frame = rows.assign(year=2010 + rows.index % 5)
+    with pytest.warns(UserWarning, match="collinear"):
+        result = crashsev.logit(frame, f"ksi ~ {CUBIC} + I(year ** 4)")
+    assert result.params.index[result.params.isna()].tolist() == ["I(year ** 4)"]
+    assert re.search(r"floating point.* centre .* 2012", result.notes[-1])
+
+
+@pytest.mark.parametrize(
+    ("terms", "name"),
+    [
+        (f"{CUBIC} + I((year - 2012) ** 3)", "I((year - 2012) ** 3)"),
+        ("speed + mph", "mph"),
+        ("mph + I(speed / 1.609)", "I(speed / 1.609)"),
+    ],
+)
+def test_what_rounding_leaves_of_a_collinear_term_is_not_fitted(rows, terms, name):
+    frame = rows.assign(year=2010 + rows.index % 5, mph=(rows["speed"] / 1.609).round(6))
+    assert withheld(frame, f"ksi ~ {terms}", "collinear")[0] == [name]
+
+
 @pytest.mark.parametrize("kind", ["ordered", "multinomial"])
 def test_where_a_number_starts_changes_no_fit_test_or_effect(rows, kind):
     name = "Fatal: " * (kind == "multinomial") + "speed"
@@ -330,6 +380,26 @@ def test_headers_and_labels_are_never_run(tmp_path):
     table = pd.read_csv(tmp_path / "out/coefficients.csv")
     assert not table[["term", "label"]].stack().str.startswith("=").any()
     assert r"\$x" in (tmp_path / "out/coefficients.tex").read_text()
+
+
+@pytest.mark.parametrize("name", ["pos_x_m", "grid_x10_m"])
+def test_a_name_is_read_whole_whatever_is_in_it(rows, name):
+    ours = crashsev.logit(rows.rename(columns={"age": name}), f"ksi ~ {name}")
+    agree(ours.params[name], crashsev.logit(rows, "ksi ~ age").params["age"])
+
+
+def test_an_intercept_alone_predicts_the_classes_shares(rows):
+    agree(crashsev.logit(rows, "ksi ~ 1").predict(rows[:2])["1"], [rows["ksi"].mean()] * 2)
+
+
+@pytest.mark.parametrize("whole", ["int16", "Int32", "float32"])
+def test_narrow_numbers_give_the_fit_of_wide_ones(rows, whole):
+    wide, formula = rows.assign(x=rows.index % 10 / 10), "ksi ~ I(year ** 3) + I(x >= 0.7)"
+    narrow = wide.astype({"year": whole, "x": "float32"})
+    ours, theirs = crashsev.logit(narrow, formula), crashsev.logit(wide, formula)
+    agree(ours.params, theirs.params)
+    agree(ours.predict(narrow), theirs.predict(wide))
+    agree(ours.marginal_effects()["effect"], theirs.marginal_effects()["effect"])
 
 
 def test_the_command_writes_what_python_gives_and_spares_other_files(tmp_path):
@@ -475,6 +545,8 @@ def test_suspected_copies_are_not_called_crashes(tmp_path):
     frame[list("abcdefgh")] = np.random.default_rng(0).integers(9, size=(600, 8))
     pd.concat([frame] * 2).to_csv(tmp_path / "a.csv", index=False)
     assert "clustered, 600 groups" in crashsev.logit(tmp_path / "a.csv", "age").summary()
+    with pytest.raises(InputError, match=r"crash id column.*--group"):
+        crashsev.logit(tmp_path / "a.csv", "age", random_intercept=True)
 
 
 def test_rows_that_lack_a_value_are_counted(rows):

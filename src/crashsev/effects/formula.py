@@ -23,10 +23,10 @@ from crashsev.support.errors import InputError, nearest
 # The factors that a term multiplies, as they are written.
 Term = tuple[str, ...]
 
-MOST_COLUMNS = 500
+_MOST_COLUMNS = 500  # The time of each step of a fit grows with their square.
 _EXAMPLE = "such as 'severity ~ light + age + I(speed_limit >= 50)'"
 _FUNCTIONS = {*TRANSFORMS, "abs", "float", "int", "round"}
-_HIDDEN = re.compile(r"_x((?:[0-9a-f]{2})*)_")
+_HIDDEN = re.compile(r"\b_x((?:[0-9a-f]{2})*)_\b")
 _LEVEL = re.compile(r"\[T\.(.*)\]$", re.S)
 
 
@@ -137,6 +137,9 @@ class Column(NamedTuple):
     def is_number(self, factors: Mapping[str, Factor]) -> bool:
         return not all(factors[name].is_discrete for name, _ in self.parts)
 
+    def variables(self, factors: Mapping[str, Factor]) -> set[str]:
+        return {variable for name, _ in self.parts for variable in factors[name].variables}
+
     def label(self, factors: Mapping[str, Factor]) -> str:
         return " × ".join(factors[name].labels[at] for name, at in self.parts) or "Intercept"
 
@@ -146,9 +149,9 @@ def columns_of(terms: Iterable[Term], factors: Mapping[str, Factor]) -> list[Col
     found: list[Column] = []
     for term in terms:
         sizes = [len(factors[name].names) for name in term]
-        if len(found) + np.prod(sizes, dtype=float) > MOST_COLUMNS:
+        if len(found) + np.prod(sizes, dtype=float) > _MOST_COLUMNS:
             raise InputError(
-                f"with {':'.join(term)!r}, the formula is past the limit of {MOST_COLUMNS} columns"
+                f"with {':'.join(term)!r}, the formula is past the limit of {_MOST_COLUMNS} columns"
             )
         places = product(*map(range, reversed(sizes)))
         found += [Column(tuple(zip(term, reversed(at)))) for at in places]
@@ -164,8 +167,26 @@ def matrix(columns: list[Column], factors: Mapping[str, Factor], rows: int) -> n
 
 
 def check_present(variables: Iterable[str], frame: pd.DataFrame) -> None:
-    for name in (name for name in variables if name not in frame):
-        raise InputError(f"there is no column {name!r}. {nearest(name, map(str, frame.columns))}")
+    for name in variables:
+        if name not in frame:
+            advice = nearest(name, map(str, frame.columns))
+            raise InputError(f"there is no column {name!r}. {advice}")
+
+
+def widened(frame: pd.DataFrame, variables: Iterable[str]) -> pd.DataFrame:
+    """With these numbers in 64 bits. In fewer, a year's cube overflows, or is mostly rounding."""
+    frame = frame.copy(deep=False)
+    for name in variables:
+        column = frame[name]
+        if column.dtype.kind not in "iuf" or np.dtype(column.dtype.type).itemsize == 8:
+            continue
+        if column.dtype.kind == "f":  # By way of text, so that 0.7 is still 0.7.
+            narrow = column.to_numpy(column.dtype.type, na_value=np.nan)
+            distinct, codes = np.unique(narrow, return_inverse=True)
+            frame[name] = distinct.astype(str).astype(float)[codes]
+        else:
+            frame[name] = column.astype(float if column.hasnans else np.int64)
+    return frame
 
 
 def is_of_levels(column: pd.Series) -> bool:
@@ -183,8 +204,8 @@ def _column(name: str, column: pd.Series) -> tuple[list[str], Callable, str]:
     if not is_of_levels(column):
         return [name], lambda frame: frame[[name]].to_numpy(float, na_value=np.nan), ""
     baseline, *others = levels = column.astype("category").cat.categories.tolist()
-    if len(others) > MOST_COLUMNS:
-        raise InputError(f"{name!r} has {len(levels):,} levels, past the limit of {MOST_COLUMNS}")
+    if len(others) > _MOST_COLUMNS:
+        raise InputError(f"{name!r} has {len(levels):,} levels, past the limit of {_MOST_COLUMNS}")
 
     def read(frame: pd.DataFrame) -> np.ndarray:
         codes = pd.Index(levels).get_indexer(frame[name])

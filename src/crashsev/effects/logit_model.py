@@ -1,94 +1,46 @@
 """A researcher's logit: its terms and options laid out as a design, with a name for each param."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
-from crashsev.data.survey import Clusters
 from crashsev.effects import formula
 from crashsev.effects.basis import Basis
-from crashsev.effects.formula import Column, Factor, Parsed
+from crashsev.effects.formula import Column, Factor
 from crashsev.effects.likelihood import Design
+from crashsev.effects.logit_inputs import Observations, Specification
 from crashsev.effects.random_terms import RandomTerms
-from crashsev.support.errors import InputError, nearest, quoted
+from crashsev.support.errors import InputError, nearest
 
-Kind = Literal["binary", "ordered", "multinomial"]
-Lists = Mapping[str, Sequence[str]]
-
-MOST_RANDOM = 20
+_MOST_RANDOM = 20  # If they correlate, these make 210 params.
 _MOST_DIMENSIONS = 3  # Each further one makes a fit about twenty times as slow.
-CRASH = "sd(crash)"
+_FAR = 30  # Standard deviations from 0. Each power of a number there loses a digit or more.
+_INTERCEPT = Column(())
+_TINY = 1e-300  # Keeps a correlation finite where a deviation is 0.
 
 
-@dataclass(frozen=True)
-class Specification:
-    """`crashsev.logit` describes each of these."""
+class _Wording(NamedTuple):
+    """How each kind of param is named."""
 
-    formula: str
-    kind: Kind = "binary"
-    random: Sequence[str] = ()
-    means: Lists = field(default_factory=dict)
-    variances: Lists = field(default_factory=dict)
-    correlated: bool = False
-    random_intercept: bool = False
-
-    def __post_init__(self) -> None:
-        if self.kind not in get_args(Kind):
-            raise InputError(f"kind should be one of {quoted(get_args(Kind))}, not {self.kind!r}")
-        for name in (name for name in (*self.means, *self.variances) if name not in self.random):
-            raise InputError(f"{name!r} can have heterogeneity only if it is also named as random")
-
-    @cached_property
-    def parsed(self) -> Parsed:
-        """With the factors that shift the means and the variances."""
-        main = formula.parse(self.formula)
-        shifters = (one for own in (*self.means.values(), *self.variances.values()) for one in own)
-        for other in map(formula.parse, shifters):
-            main.reads.update(other.reads)
-            main.plain.update(other.plain)
-        return main
+    cut: str
+    deviation: str
+    correlation: str
+    shifter: str
+    crash: str
 
 
-@dataclass(frozen=True)
-class Observations:
-    """The rows to fit. `y` is the place in `classes`. `crash`, `psu` and `stratum` are numbers.
-
-    `unit` is what `groups` counts. A data frame's rows have its `index`, and a `place` in it.
-    """
-
-    frame: pd.DataFrame
-    y: np.ndarray
-    classes: list[str]
-    crash: np.ndarray | None = None
-    weight: np.ndarray | None = None
-    psu: np.ndarray | None = None
-    stratum: np.ndarray | None = None
-    notes: Sequence[str] = ()
-    unit: Literal["crash", "group", "row"] = "crash"
-    index: pd.Index | None = None
-    place: np.ndarray | None = None
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def __getitem__(self, rows: np.ndarray) -> Self:
-        arrays: dict[str, Any] = {
-            name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)
-        }
-        return replace(self, frame=self.frame.iloc[rows], **arrays)
-
-    @property
-    def groups(self) -> np.ndarray:
-        return np.arange(len(self)) if self.crash is None else self.crash
-
-    @property
-    def clusters(self) -> Clusters:
-        return Clusters.of(self.groups, self.psu, self.stratum)
+_NAMES = _Wording("{}/{}", "sd({})", "corr({}, {})", "log_sd({}):{}", "sd(crash)")
+_LABELS = _Wording(
+    "Cut {}/{}",
+    "SD of {}",
+    "Correlation of {} and {}",
+    "Log SD of {}, by {}",
+    "SD of the crash's intercept",
+)
 
 
 class Random(NamedTuple):
@@ -118,12 +70,11 @@ class LogitModel:
     @classmethod
     def of(cls, spec: Specification, rows: Observations, factors: dict[str, Factor]) -> Self:
         """With a random intercept, the rows of each crash have to be together."""
-        has_intercept = spec.parsed.has_intercept or spec.kind == "ordered"
-        columns = [Column(())] * (has_intercept and spec.kind != "ordered")
+        columns = [_INTERCEPT] if spec.parsed.has_intercept and spec.kind != "ordered" else []
         columns += formula.columns_of(spec.parsed.terms, factors)
         if not columns:
             raise InputError("the formula has no term that differs between the rows")
-        random = list(_random(spec, columns, factors, rows.classes))
+        random = _random(spec, columns, factors, rows.classes)
         known = {frozenset(column.parts): column for column in columns}
         for one in random:
             one.means[:] = (known.setdefault(frozenset(c.parts), c) for c in one.means)
@@ -158,13 +109,31 @@ class LogitModel:
 
     @cached_property
     def basis(self) -> Basis:
-        width = len(self.columns)
+        is_present = np.ones((self.n_utilities, len(self.columns)), bool)
+        is_present.flat[self.absent] = False
         return Basis.of(
             formula.matrix(self.columns, self.factors, len(self.rows)),
+            variables=[column.variables(self.factors) for column in self.columns],
             is_number=np.array([column.is_number(self.factors) for column in self.columns]),
-            is_shared=~np.isin(range(width), [at % width for at in self.absent]),
+            is_present=is_present,
             level=self.is_ordered or self.spec.parsed.has_intercept,
         )
+
+    def advice_to_centre(self) -> Iterator[str]:
+        """For each number that is so far from 0 that a term in it may only seem collinear."""
+        involved: set[str] = set()
+        for at, earlier in self.basis.collinear.items():
+            for column in (self.columns[j] for j in (at, *earlier)):
+                if column.is_number(self.factors):
+                    involved |= column.variables(self.factors)
+        for name in sorted(involved):
+            values = self.rows.frame[name]
+            if not formula.is_of_levels(values) and 0 < _FAR * values.std() < abs(values.mean()):
+                yield (
+                    f"{name!r} is so far from 0 that floating point cannot tell its high powers "
+                    "from collinear terms. If a term in it should have an estimate, centre the "
+                    f"column, by subtracting {values.median():.6g} in each term."
+                )
 
     def design_with(
         self, values: Mapping[str, np.ndarray], rows: Observations | None = None
@@ -175,24 +144,17 @@ class LogitModel:
         n, random = len(rows), None
         X = self.basis.columns(formula.matrix(self.columns, factors, n))
         if self.random:
-            scaled, shifting = zip(*self.scaling) if self.scaling else ((), ())
+            scaled = tuple(k for k, _ in self.scaling)
+            shifting = [column for _, column in self.scaling]
+            centres = [self.centres.get(column, 0) for column in shifting]
             x = formula.matrix([one.column for one in self.random], factors, n)
-            w = formula.matrix(list(shifting), factors, n) - [
-                self.centres.get(c, 0) for c in shifting
-            ]
+            w = formula.matrix(shifting, factors, n) - centres
             outcomes = tuple(one.outcome for one in self.random)
             random = RandomTerms(x, outcomes, w, scaled, self.spec.correlated)
         weight = np.ones(n) if rows.weight is None else rows.weight / rows.weight.mean()
-        Z, crash = np.ones((n, 1)) if self.is_ordered else None, rows.crash
-        return Design(
-            X,
-            rows.y,
-            len(rows.classes),
-            weight,
-            Z,
-            random,
-            crash if self.spec.random_intercept else None,
-        )
+        Z = np.ones((n, 1)) if self.is_ordered else None
+        crash = rows.crash if self.spec.random_intercept else None
+        return Design(X, rows.y, len(rows.classes), weight, Z, random, crash)
 
     def place(self, outcome: int, column: Column) -> int:
         return outcome * len(self.columns) + self.columns.index(column)
@@ -201,21 +163,15 @@ class LogitModel:
     def absent(self) -> list[int]:
         """The params of a shift in a mean that was asked for in other outcomes alone."""
         asked = {self.place(one.outcome, column) for one in self.random for column in one.means}
-        own = len(formula.columns_of(self.spec.parsed.terms, self.factors)) + (
-            Column(()) in self.columns
-        )
-        outcomes = range(self.n_utilities)
-        return [
-            at
-            for a in outcomes
-            for c in self.columns[own:]
-            if (at := self.place(a, c)) not in asked
-        ]
+        own = {_INTERCEPT, *formula.columns_of(self.spec.parsed.terms, self.factors)}
+        shifts = [column for column in self.columns if column not in own]
+        places = (self.place(a, column) for a in range(self.n_utilities) for column in shifts)
+        return [at for at in places if at not in asked]
 
     def names(self, labelled: bool = False) -> list[str]:
         """Of the params as they are reported, or if `labelled`, in words for a table."""
         classes, design = self.rows.classes, self.design
-        of_column = Column.label if labelled else Column.name
+        of_column, form = (Column.label, _LABELS) if labelled else (Column.name, _NAMES)
 
         def named(outcome: int, column: Column) -> str:
             prefix = f"{classes[outcome + 1]}: " * (self.spec.kind == "multinomial")
@@ -223,20 +179,17 @@ class LogitModel:
 
         names = [named(a, column) for a in range(design.n_utilities) for column in self.columns]
         if self.is_ordered:
-            names += [f"{'Cut ' * labelled}{a}/{b}" for a, b in pairwise(classes)]
+            names += [form.cut.format(a, b) for a, b in pairwise(classes)]
         own = [named(one.outcome, one.column) for one in self.random]
-        forms = ("sd({})", "corr({}, {})", "log_sd({}):{}", CRASH)
-        if labelled:
-            forms = (
-                "SD of {}",
-                "Correlation of {} and {}",
-                "Log SD of {}, by {}",
-                "SD of the crash's intercept",
-            )
         for k, m in design.random.entries if design.random else ():
-            names.append(forms[0].format(own[k]) if k == m else forms[1].format(own[m], own[k]))
-        names += [forms[2].format(own[k], of_column(c, self.factors)) for k, c in self.scaling]
-        return names + [forms[3]] * self.spec.random_intercept
+            if k == m:
+                names.append(form.deviation.format(own[k]))
+            else:
+                names.append(form.correlation.format(own[m], own[k]))
+        names += [form.shifter.format(own[k], of_column(c, self.factors)) for k, c in self.scaling]
+        if self.spec.random_intercept:
+            names.append(form.crash)
+        return names
 
     def reported(self, params: np.ndarray, at_centres: bool = False) -> np.ndarray:
         """For the columns as they were given, with deviations and correlations for the factor.
@@ -254,7 +207,7 @@ class LogitModel:
         if random := design.random:
             own = params[design.of_random]
             covariance = random.factor(own) @ random.factor(own).T
-            sd, logs = np.sqrt(covariance.diagonal() + 1e-300), np.zeros_like(covariance[0])
+            sd, logs = np.sqrt(covariance.diagonal() + _TINY), np.zeros_like(covariance[0])
             for (k, column), slope in zip(self.scaling, own[len(random.entries) :]):
                 logs[k] -= 0 if at_centres else slope * self.centres.get(column, 0)
             for at, (k, m) in enumerate(random.entries, design.n_fixed):
@@ -266,7 +219,7 @@ class LogitModel:
 
 def _random(
     spec: Specification, columns: list[Column], factors: Mapping[str, Factor], classes: list[str]
-) -> Iterator[Random]:
+) -> list[Random]:
     """A name is that of a column or of a whole term, after "Class: " to keep it to one outcome."""
     outcomes = classes[1:] if spec.kind == "multinomial" else [""]
     known: dict[str, list[Column]] = {}
@@ -295,11 +248,11 @@ def _random(
                 means = [Column(column.parts + c.parts) for c in shifters(spec.means.get(name, ()))]
                 variances = shifters(spec.variances.get(name, ()))
                 found[a, column] = Random(a, column, means, variances, name)
-    if len(found) > MOST_RANDOM:
-        raise InputError(f"{len(found)} random parameters are past the limit of {MOST_RANDOM}")
+    if len(found) > _MOST_RANDOM:
+        raise InputError(f"{len(found)} random parameters are past the limit of {_MOST_RANDOM}")
     if len({a for a, _ in found}) > _MOST_DIMENSIONS:
         raise InputError(
             f"at most {_MOST_DIMENSIONS} classes can have random parameters. Name the class of "
             f"each, as in '{classes[-1]}: TERM', or merge classes with an order such as 'a|b'."
         )
-    yield from found.values()
+    return list(found.values())

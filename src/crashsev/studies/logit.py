@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from crashsev.data.loading import load, load_declared
-from crashsev.effects.logit_model import Kind, Specification
+from crashsev.effects.logit_inputs import Kind, Specification
 from crashsev.evaluation import significance
 from crashsev.pipeline import observing
 from crashsev.pipeline.logit_result import LogitResult
