@@ -427,6 +427,7 @@ def load_dataset(name: str, as_frame: bool = False) -> Any:
     as_frame : bool, default=False
         Whether to give one data frame for `crashsev.logit`, in place of X, y and groups. Beside the
         inputs it has `severity` with all its classes, `crash`, and `year` if the data has dates.
+        Data that has no crash id has `group` in place of `crash`: the rows that may share one.
 
     Returns
     -------

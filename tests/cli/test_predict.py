@@ -178,8 +178,8 @@ def test_a_row_of_totals_or_units_keeps_its_place_and_has_no_score(cells, predic
 @pytest.mark.parametrize("code", ["999", "-1"])
 def test_a_code_for_unknown_that_training_never_had_is_missing(code, predict):
     rows = frame(100)
-    coded, printed = predict(rows.replace({"speed_limit": {"20": code}}))
-    pd.testing.assert_frame_equal(coded, predict(rows.replace({"speed_limit": {"20": ""}}))[0])
+    coded, printed = predict(rows.replace({"vehicles": {"1": code}}))
+    pd.testing.assert_frame_equal(coded, predict(rows.replace({"vehicles": {"1": ""}}))[0])
     assert f"scored as unknown ('{code}')" in printed
 
 

@@ -293,3 +293,21 @@ def test_an_area_or_a_road_that_is_left_out_is_not_called_an_identifier():
     plain = frame(300).drop_duplicates("crash_id")
     plain = plain.assign(road=[f"B{1000 + row}" for row in range(len(plain))])
     assert opened(plain).data.declaration.left_out["road"] == "it only names a road"
+
+
+def test_an_impossible_speed_limit_is_unknown_in_training_and_in_new_rows(tmp_path):
+    made = baac(2022)
+    made["lieux"].loc[0, "vma"] = 500
+    source = opened(made)
+    np.testing.assert_array_equal(source.data.inputs["vma"][:3], [np.nan, np.nan, 50])
+    note = "1 row with an impossible speed limit in 'vma', read as unknown"
+    assert note in source.records.counts.notes
+    made["lieux"].loc[0, "vma"] = 700
+    table, notes = as_new(source.data.declaration, write(tmp_path, made))
+    assert (cells(table)["vma"][:3], notes) == (["", "", "50"], [note])
+
+
+def test_an_impossible_speed_limit_is_unknown_in_a_plain_file():
+    rows = frame(300)
+    rows.loc[:1, "speed_limit"] = ["300", "30"]
+    np.testing.assert_array_equal(opened(rows).data.inputs["speed_limit"][:2], [np.nan, 30])

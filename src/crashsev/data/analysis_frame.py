@@ -11,7 +11,7 @@ from crashsev.io import text
 from crashsev.io.columns import UNKNOWN, Categories, Values, categories, weekdays
 from crashsev.io.dates import parse_hours
 from crashsev.io.headers import find_header, headers_of
-from crashsev.io.numbers import parse_numbers
+from crashsev.io.numbers import parse_rows
 from crashsev.schema import lexicon, national, values
 from crashsev.schema.meanings import Meaning
 from crashsev.schema.spelling import row_numbers
@@ -43,22 +43,19 @@ def frame_of(source: LoadedData, names: Iterable[str]) -> pd.DataFrame:
         if kind != "number":
             columns[name] = categories(column)
         else:  # The declared ones have been respelt already.
-            columns[name] = (
-                parse_numbers(column)[text.codes(column)]
-                if header in d.inputs
-                else row_numbers(column)
-            )
+            columns[name] = parse_rows(column) if header in d.inputs else row_numbers(column)
     return pd.DataFrame(
         {name: _series(own) for name, own in columns.items()}, range(len(source.data))
     )
 
 
 def whole_frame(source: LoadedData) -> pd.DataFrame:
-    """The inputs, with each row's `severity`, its `crash` and any `year`."""
+    """The inputs, with each row's `severity`, any `year`, and its `crash` or else its `group`."""
     data = source.data
     frame = frame_of(source, [*data.inputs, *["year"] * (data.year is not None)])
     severity = pd.Categorical.from_codes(data.y, data.classes, ordered=True)
-    return frame.assign(severity=severity, crash=data.crash if data.counted_by else data.groups)
+    together = {"crash": data.crash} if data.counted_by else {"group": data.groups}
+    return frame.assign(severity=severity, **together)
 
 
 def unknown_levels(levels: Sequence[str]) -> list[str]:

@@ -14,7 +14,7 @@ from crashsev.data.linking import Lookup
 from crashsev.io import text
 from crashsev.io.headers import Wanted, find_header, select
 from crashsev.io.text import Table, Tables, label_key
-from crashsev.schema import exposure, national, parts, spelling
+from crashsev.schema import exposure, national, parts, speed_limits, spelling
 from crashsev.schema.column_names import ColumnName, Link
 from crashsev.schema.declaration import Declaration, Kind, Notation
 from crashsev.schema.keys import find, key_of
@@ -42,6 +42,7 @@ class Assembler:
         self.optional += self.format.sources([*self.names, *self.optional])
         self.options = declaration.options if options is None else options
         self.forms: dict[str, Notation] = {}
+        self._speed_limits = speed_limits.columns(declaration)
         self._counted: dict[str, int] = {}
         self._lookups: list[Lookup] = []
         self._current: list[Lookup] = []
@@ -148,7 +149,7 @@ class Assembler:
 
     def finish(self, table: Table) -> Table:
         """Decode and link rows of the target's table that are plainly spelt."""
-        table = self._blanked(None, self.format.decode(table, self._counted))
+        table = self._blanked(self.declaration.table, self.format.decode(table, self._counted))
         for lookup in self._current:
             table = table | {n: column for n, column in lookup(table).items() if n not in table}
         return self.format.derive(table, self.names)
@@ -200,12 +201,24 @@ class Assembler:
     def _decoded(self, name: str, files: Sequence[Table]) -> Table:
         return self._blanked(name, self.format.decode(self.stacked(name, files), self._counted))
 
-    def _blanked(self, name: str | None, table: Table) -> Table:
-        """Without the declared codes for "unknown", which must not reach a summary."""
+    def _header_of(self, column: str, name: str, table: Table) -> str | None:
+        """Of a declared column, if it comes from this table."""
+        made = ColumnName.parse(column, self.links)
+        is_here = name in self._homes(made)
+        return find_header(table, self.format.field(made.column)) if is_here else None
+
+    def _blanked(self, name: str, table: Table) -> Table:
+        """Without codes for "unknown" or impossible values, which must not reach a summary."""
         for column, codes in self.declaration.unknown.items():
-            made = ColumnName.parse(column, self.links)
-            if made.table == name and (header := find_header(table, made.column)):
+            if header := self._header_of(column, name, table):
                 table = table | {header: mend(table[header], dict.fromkeys(codes, ""))}
+        for column in self._speed_limits:
+            if header := self._header_of(column, name, table):
+                possible, rows = speed_limits.without_impossible(table[header])
+                if rows:
+                    what = f"with an impossible speed limit in {column!r}, read as unknown"
+                    self._counted[what] = self._counted.get(what, 0) + rows
+                    table = table | {header: possible}
         return table
 
     def _lookup(self, link: Link, table: Table) -> Lookup:

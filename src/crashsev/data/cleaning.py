@@ -12,7 +12,7 @@ from crashsev.data.casualties import Casualties
 from crashsev.io import text
 from crashsev.io.files import read_json, write_json
 from crashsev.io.headers import find_header
-from crashsev.io.numbers import parse_numbers
+from crashsev.io.numbers import parse_rows
 from crashsev.io.reader import Reader, read_table, write_table
 from crashsev.io.text import Table, Tables, Text, label_key
 from crashsev.schema import national, times
@@ -175,7 +175,7 @@ def labelled(declaration: Declaration, table: Table, notes: list[str]) -> Record
         )
     records.drop(empty, "it holds totals or units, or its inputs are blank")
     if d.weight:
-        weights = parse_numbers(column := records.table[d.weight])[text.codes(column)]
+        weights = parse_rows(records.table[d.weight])
         records.drop(~(weights > 0), f"{d.weight} is not a weight above 0")
     return records
 
@@ -188,7 +188,7 @@ def counted_severity(table: Table, declaration: Declaration) -> Text:
     )
     for level, names in enumerate(declaration.counts.values(), unhurt):
         for name in names:
-            count = parse_numbers(table[name])[text.codes(table[name])]
+            count = parse_rows(table[name])
             place = np.maximum(place, np.select([count > 0, count == 0], [level, unhurt - 1], -1))
     return text.text(place + 1, ["", *declaration.order])
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from crashsev.io import text
 from crashsev.io.headers import select
-from crashsev.io.numbers import parse_numbers
+from crashsev.io.numbers import parse_rows
 from crashsev.io.text import Table
 from crashsev.schema.column_names import ColumnName, Link
 from crashsev.schema.keys import distinct_keys, find, first_by, key_of
@@ -116,7 +116,7 @@ def _summary(
         )
     if made.summary in ("min", "max"):
         column = table[made.column]
-        values = parse_numbers(column)[text.codes(column)] * (1 if made.summary == "min" else -1)
+        values = parse_rows(column) * (1 if made.summary == "min" else -1)
         return text.pick(column, first_by(place, n, np.nan_to_num(values, nan=np.inf)))
     chosen = None if made.summary == "rows" else text.is_among(table[made.column], [made.level])
     return text.from_numbers(np.bincount(place + 1, chosen, n + 1)[1:].astype(int))

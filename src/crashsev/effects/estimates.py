@@ -11,11 +11,11 @@ from crashsev.effects import estimation
 from crashsev.effects.estimation import AT_ZERO, LEANS, MOST_DEVIATION, Fit
 from crashsev.effects.formula import Column, matrix
 from crashsev.effects.logit_model import LogitModel
+from crashsev.effects.random_terms import IMAGINARY_STEP
 from crashsev.support.errors import InputError, quoted
 
 _MOVES = 1.0  # A param that moves by this many log-odds with another goes where that one does.
 _CHI2 = 3.84  # The 5% point, with one degree of freedom.
-_IMAGINARY_STEP = 1e-30
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,7 @@ class Estimates:
             notes.append("The fit did not converge, so these are not the best estimates.")
         if fit.drift > estimation.SAME:
             notes.append(f"More nodes still move the log-likelihood, by {fit.drift:.1g}.")
+        notes += model.advice_to_centre()
         is_unknown = np.isin(np.arange(len(names)), [*unknown])
         return cls(model, fit, covariance, effect, is_unknown, len(names) - len(held), notes)
 
@@ -167,9 +168,9 @@ def _slopes(
     model: LogitModel, params: np.ndarray, directions: np.ndarray, at_centres: bool = False
 ) -> np.ndarray:
     """Of the reported params, with a row for each direction of the fit's own."""
-    steps = params + 1j * _IMAGINARY_STEP * directions
+    steps = params + 1j * IMAGINARY_STEP * directions
     slopes = [model.reported(one, at_centres).imag for one in steps]
-    return np.reshape(slopes, directions.shape) / _IMAGINARY_STEP
+    return np.reshape(slopes, directions.shape) / IMAGINARY_STEP
 
 
 def _in_log_odds(model: LogitModel, fit: Fit, changes: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What `logit` gives."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -95,7 +95,6 @@ class LogitResult:
         model, notes = model_of(rows, spec)
         with blas_threads_for(len(rows)):
             found = Estimates.of(model)
-        found = replace(found, notes=[*found.notes, *model.advice_to_centre()])
         return cls(found, [*notes, *found.notes])
 
     @cached_property

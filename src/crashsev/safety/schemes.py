@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from crashsev.io import dates, text
-from crashsev.io.numbers import parse_numbers
+from crashsev.io.numbers import parse_rows
 from crashsev.io.text import Table
 from crashsev.safety.crashes import in_metres
 from crashsev.schema import lexicon, spelling
@@ -63,7 +63,7 @@ class Schemes:
         degrees = []
         for axis, most in (("latitude", MAX_LATITUDE), ("longitude", 180)):
             column = text.relabel(own[axis], lambda cell: cell.replace(",", "."))
-            degrees.append(values := parse_numbers(column)[text.codes(column)])
+            degrees.append(values := parse_rows(column))
             refuse(~(np.abs(values) <= most), axis, f"and should be degrees from -{most} to {most}")
         typed = own["opened"].to_pylist()
         why = "which may be a month or a financial year. Give the day, or the month's name"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crashsev.effects.logit_model import Observations, Specification
+from crashsev.effects.logit_inputs import Observations, Specification
 from crashsev.evaluation.metrics import auc
 from crashsev.pipeline.logit_result import LogitResult
 
