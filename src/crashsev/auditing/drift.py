@@ -14,7 +14,7 @@ from crashsev.schema import national
 from crashsev.schema.spelling import as_numbers
 
 _SEGMENTS = 20
-_SAMPLE_ROWS = 50_000
+_SAMPLE_ROWS = 20_000  # A thousand to a segment show any value that is common.
 _YEAR_ROWS = 50  # A year with fewer rows is a few stray dates.
 _WHOLE_YEAR_MONTHS = 11
 _MOST_LEVELS = 50  # With more, single levels come and go by chance.

@@ -53,13 +53,16 @@ class Clusters:
 
     def deviations(self, totals: np.ndarray) -> np.ndarray:
         """From (clusters, values), a matrix whose Gram matrix is the covariance of their sum."""
-        members = csr_array((np.ones(len(self)), (self.stratum, np.arange(len(self)))))
+        each = np.ones(len(self), totals.dtype)
+        members = csr_array((each, (self.stratum, np.arange(len(self)))))
         n = self.sizes[:, None]
         means, factor = (
             own.astype(totals.dtype) for own in (members @ totals / n, np.sqrt(n / (n - 1).clip(1)))
         )
         at = self.stratum if len(n) > 1 else 0
-        return (totals - means[at]) * factor[at]
+        centred = totals - means[at]
+        centred *= factor[at]
+        return centred
 
     def error_of_sum(self, values: np.ndarray) -> float:
         return float(np.linalg.norm(self.deviations(np.bincount(self.of_row, values)[:, None])))

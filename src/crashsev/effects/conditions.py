@@ -92,6 +92,10 @@ def strongest_lead(table: pd.DataFrame) -> Row | None:
     return next((row | {"runner_up": None} for row in leads.to_dict("records")), None)
 
 
+def to_start_from(fit: Fit) -> np.ndarray:
+    return fit.params.clip(-_STARTS_WITHIN, _STARTS_WITHIN)
+
+
 def _is_known(term: Term) -> bool:
     return not (is_blank(term) or term.level == RARE or is_label("other", term.level))
 
@@ -109,7 +113,7 @@ def _adjusted(
         models.setdefault(
             frozenset([name, *held_equal(name, fields, d, chosen.overlap)]), []
         ).append(name)
-    slopes, information = whole.params.clip(-_STARTS_WITHIN, _STARTS_WITHIN), -whole.found.hessian
+    slopes, information = to_start_from(whole), -whole.found.hessian
     for included, judged in models.items():
         places = [at for at, term in enumerate(chosen.terms) if term.field in included]
         terms = [chosen.terms[at] for at in places]
@@ -123,6 +127,7 @@ def _adjusted(
         errors[asked] = np.linalg.norm(fit.influence(clusters, asked), axis=0).clip(1e-6)
         errors[fit.is_flat] = estimation.MOST_DEVIATION
         some = design[:: len(design) // _AVERAGED_ROWS + 1]
+        some = replace(some, X=some.X.astype(float, order="F"))
         log_odds, share = some.X @ fit.params, some.weight / some.weight.sum()
         for at, term in enumerate(terms, 1):
             if term.field in judged:
@@ -140,8 +145,8 @@ def _plain(term: Term, rows: Dataset) -> Row:
     """With nothing held equal. A number's are those of its highest band and its lowest."""
     found: Row = {}
     for prefix, (label, own) in zip(("", "reference_"), term.compared):
-        weight = None if rows.weight is None else rows.weight[own]
-        counts = {"band": label, "rows": own.sum(), "ksi": rows.is_ksi[own].sum()}
-        counts["rate"] = np.average(rows.is_ksi[own], weights=weight)
+        n, ksi = np.count_nonzero(own), np.count_nonzero(severe := own & rows.is_ksi)
+        rate = ksi / n if rows.weight is None else rows.weight @ severe / (rows.weight @ own)
+        counts = {"band": label, "rows": n, "ksi": ksi, "rate": rate}
         found |= {prefix + name: value for name, value in counts.items()}
     return found

@@ -11,10 +11,11 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 import scipy
+from scipy.special import logit
 
 from crashsev.data.dataset import Dataset
 from crashsev.effects import estimation
-from crashsev.effects.conditions import conditions
+from crashsev.effects.conditions import conditions, to_start_from
 from crashsev.effects.estimation import Fit, close_enough
 from crashsev.effects.likelihood import Design, shares
 from crashsev.effects.terms import CaseControl, Term, choose, design_of, enough
@@ -64,7 +65,13 @@ def _for_papers(
         return replace(design, X=design.X[:, common + 1], Z=Z, n_classes=len(classes))
 
     tolerance, every = close_enough(len(rows)), replace(binary.design, y=y[sample.rows])
-    fit = estimation.fit(ordered(every), tolerance=tolerance)
+    slopes = to_start_from(binary)[1:]
+    cuts = [
+        [*slopes[free], -_intercept(every, y[sample.rows] >= k, slopes)]
+        for k in range(1, len(classes))
+    ]
+    start = np.concatenate([slopes[common], *cuts])
+    fit = estimation.maximise(ordered(every), start, tolerance=tolerance)
     if len(every) < len(rows):  # From the sample's peak, that of all the rows is a step or two.
         every = design_of([term.column for term in terms], y, rows.weight)
         fit = estimation.maximise(ordered(every), fit.params, tolerance=tolerance)
@@ -99,6 +106,12 @@ def _for_papers(
             [{"rows": len(rows), "clusters": len(influence)} | fit.statistics(len(values))]
         ),
     }
+
+
+def _intercept(design: Design, is_above: np.ndarray, slopes: np.ndarray) -> float:
+    """With these slopes, it gives about the right share of rows above a cut."""
+    odds = np.average(np.exp(design.X[:, 1:] @ slopes.astype(np.float32)), weights=design.weight)
+    return float(logit(np.average(is_above, weights=design.weight)) - np.log(odds))
 
 
 def _has_every_class(term: Term, rows: Dataset) -> bool:
@@ -139,10 +152,13 @@ def _proportional_odds(
     if len(uppers) < 2:
         return pd.DataFrame()
     designs = (replace(binary.design, y=1 * upper[sample.rows]) for upper in uppers)
+    slopes = to_start_from(binary)[1:]
     fits = [
         binary
         if (one.y == binary.design.y).all()
-        else estimation.fit(one, tolerance=close_enough(len(one)))
+        else estimation.maximise(
+            one, np.append(_intercept(one, one.y, slopes), slopes), tolerance=close_enough(len(one))
+        )
         for one in designs
     ]
     gaps = np.diff([fit.params[1:] for fit in fits], axis=0)

@@ -25,10 +25,11 @@ MIN_GROUPS = 10
 MOST_LEVELS = 100
 # Fields tell the same thing if a mix of one's levels has this squared correlation with the others'.
 _SAME = 0.7
-_BENDS = 0.01
+_BENDS = 0.01  # The level of the test that a number does not act in a straight line.
+_GLANCE = 100  # So many rows nearly always show that there are enough groups.
 _BAND_ROWS = 100  # For a number's end band to give a plain rate worth quoting.
 _SAMPLE_ROWS = 50_000
-_MOST_OTHERS = 25_000  # Beyond this many, a sample of the crashes with no KSI row stands for all.
+_MOST_OTHERS = 30_000  # Beyond this many, a sample of the crashes with no KSI row stands for all.
 _SIZEABLE_SHARE = 0.005  # A rarer level would make two fields look alike by chance.
 # Of two fields that tell the same, a reader prefers one with few blanks and few levels.
 _FEW_BLANKS, _FEW_TERMS = 0.1, 30
@@ -85,11 +86,12 @@ class CaseControl(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
-        is_other = np.bincount(data.groups, data.is_ksi) == 0
-        chance = np.where(is_other, min(1, _MOST_OTHERS / max(1, is_other[data.groups].sum())), 1)
+        crash = data.groups if data.crash is None else data.crash
+        is_other = np.bincount(crash, data.is_ksi) == 0
+        chance = np.where(is_other, min(1, _MOST_OTHERS / max(1, is_other[crash].sum())), 1)
         is_drawn = np.random.default_rng(0).random(len(chance)) < chance
-        rows = np.flatnonzero(is_drawn[data.groups])
-        weight = (1 if data.weight is None else data.weight) / chance[data.groups]
+        rows = np.flatnonzero(is_drawn[crash])
+        weight = (1 if data.weight is None else data.weight) / chance[crash]
         return cls(rows, weight[rows], replace(data, inputs={})[rows].clusters)
 
     def fit(self, terms: Sequence[Term], data: Dataset) -> estimation.Fit:
@@ -128,9 +130,10 @@ def choose(rows: Dataset) -> Terms:
     meaning = rows.declaration.meaning
     order.sort(key=lambda name: (not meaning(name).actionable, stage(meaning(name))))
     terms = [term for name in order for term in fields[name]]
-    X = np.column_stack([term.column[:: len(rows) // _SAMPLE_ROWS + 1] for term in terms])
-    X = (X - X.mean(0)) / (X.std(0) + 1e-9)
-    correlation, names = X.T @ X / len(X), np.array([term.field for term in terms])
+    X, names = _centred_sample(terms), np.array([term.field for term in terms])
+    covariance = X.T @ X / len(X)
+    spreads = np.sqrt(covariance.diagonal()) + 1e-9
+    correlation = covariance / np.outer(spreads, spreads)
     sizeable = np.array([not t.reference or t.column.mean() > _SIZEABLE_SHARE for t in terms])
     known, kept = sizeable & np.array([not is_blank(t) for t in terms]), np.zeros(len(terms), bool)
 
@@ -165,9 +168,13 @@ def _says_nothing(level: str) -> bool:
 
 
 def enough(chosen: np.ndarray, rows: Dataset, upper: np.ndarray | None = None) -> bool:
+    """Whether these rows have enough groups on each side of KSI, or of another cut."""
     upper = rows.is_ksi if upper is None else upper
-    sides = (rows.groups[np.flatnonzero(chosen & side)[:5000]] for side in (upper, ~upper))
-    return all(len(np.unique(groups)) >= MIN_GROUPS for groups in sides)
+    sides = (np.flatnonzero(chosen & side) for side in (upper, ~upper))
+    return all(
+        any(len(np.unique(rows.groups[own[:first]])) >= MIN_GROUPS for first in (_GLANCE, None))
+        for own in sides
+    )
 
 
 def _terms(name: str, values: Categories | np.ndarray, rows: Dataset) -> Iterator[Term]:
@@ -227,13 +234,17 @@ def _levels(name: str, values: Categories, rows: Dataset) -> Iterator[Term]:
         yield Term(name, label, reference, rest, ((label, rest), baseline), enough(rest, rows))
 
 
+def _centred_sample(terms: list[Term]) -> np.ndarray:
+    step = len(terms[0].column) // _SAMPLE_ROWS + 1
+    X = np.array([term.column[::step] for term in terms], float).T
+    X -= X.mean(0)
+    return X
+
+
 def _merit(terms: list[Term], rows: Dataset) -> tuple[bool, bool, float]:
     """Whether it is mostly filled in, has few levels, and how strongly it goes with KSI."""
-    X = np.column_stack([term.column[:: len(rows) // _SAMPLE_ROWS + 1] for term in terms]).astype(
-        float
-    )
-    y = rows.is_ksi[:: len(rows) // _SAMPLE_ROWS + 1].astype(float)
-    X, y = X - X.mean(0), y - y.mean()
+    X, y = _centred_sample(terms), rows.is_ksi[:: len(rows) // _SAMPLE_ROWS + 1]
+    y = y - y.mean()
     explained = y @ X @ np.linalg.lstsq(X.T @ X, X.T @ y)[0] / y.var()
     blank = sum(term.column.mean() for term in terms if is_blank(term))
     return blank < _FEW_BLANKS, len(terms) <= _FEW_TERMS, explained - len(terms)

@@ -19,6 +19,8 @@ from crashsev.schema.meanings import COORDINATES, Meaning
 PERMUTED_ROWS = 2000
 SHAP_ROWS = 400
 _WEAKNESS_ROWS = 500_000
+# Of the fields, by their SHAP values. Shuffling them all would cost the square of their number.
+_MOST_PERMUTED = 100
 _MOST_LEVELS = 10
 REMAINDER = "(remainder)"
 
@@ -36,7 +38,10 @@ def explain(best: Ensemble, trials: Sequence[Trial], shown: Inputs) -> dict[str,
     for aim in best.thresholds.keys() - flags.keys():
         own = np.repeat([model.thresholds[aim] for model, _ in trials], list(map(len, samples)))
         flags[aim] = p_ksi >= own
-    importance = _lost(trials, fields).assign(shap=shap["shap"].abs().groupby(shap["field"]).mean())
+    sizes = shap["shap"].abs().groupby(shap["field"]).mean()[fields]
+    leading = sizes.nlargest(_MOST_PERMUTED).index if sizes.any() else fields
+    importance = _lost(trials, [name for name in fields if name in leading])
+    importance = importance.reindex(pd.Index(fields, name="field")).assign(shap=sizes)
     importance = importance.reset_index().sort_values(["shap", "permutation"], ascending=False)
     return {
         "importance": importance,
@@ -52,7 +57,7 @@ def _lost(trials: Sequence[Trial], fields: Collection[str]) -> pd.DataFrame:
     for model, test in trials:
         rows = at_most(test, PERMUTED_ROWS // len(trials), seed=0)
         repeats = min(max(1, PERMUTED_ROWS // len(trials) // len(rows)), 5)
-        lost = permutation_importance(model.predict_proba, rows, repeats)
+        lost = permutation_importance(model.predict_proba, rows, repeats, fields=fields)
         found += [(name, lost[name].mean()) for name in fields]
     table = pd.DataFrame(found, columns=["field", "permutation"])
     return table.groupby("field", sort=False).mean().fillna(0)
@@ -150,7 +155,11 @@ def _subgroups(test: Dataset, p_ksi: np.ndarray, predicted: np.ndarray) -> Itera
 
 
 def permutation_importance(
-    predict_proba: Callable[[Inputs], np.ndarray], rows: Dataset, repeats: int, seed: int = 0
+    predict_proba: Callable[[Inputs], np.ndarray],
+    rows: Dataset,
+    repeats: int,
+    seed: int = 0,
+    fields: Collection[str] = (),
 ) -> dict[str, np.ndarray]:
     """Per field and repeat, the KSI ROC-AUC that is lost when the field is shuffled."""
 
@@ -168,4 +177,7 @@ def permutation_importance(
     rng, before = np.random.default_rng(seed), risks(rows.inputs)
     orders = [rng.permutation(len(rows)) for _ in range(repeats)]
     whole = auc(rows.is_ksi, before, rows.weight)
-    return {name: whole - np.array([shuffled(name, o) for o in orders]) for name in rows.inputs}
+    return {
+        name: whole - np.array([shuffled(name, o) for o in orders])
+        for name in fields or rows.inputs
+    }

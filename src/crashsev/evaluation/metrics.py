@@ -51,10 +51,13 @@ class Resamples:
         if len(clusters.sizes) > 1 or len(clusters) <= _FEW_CLUSTERS:
             return cls._within_strata(clusters, rng)
         blocks = min(len(clusters), _MAX_BLOCKS)
-        picks = rng.integers(blocks, size=(RESAMPLES, blocks))
-        draws = [np.bincount(pick, minlength=blocks) for pick in picks]
+        draws = np.empty((RESAMPLES, blocks), np.uint8)  # No block is drawn 256 times.
+        for counts in draws:
+            counts[:] = np.bincount(rng.integers(blocks, size=blocks), minlength=blocks)
         block = (rng.permutation(len(clusters)) % blocks)[clusters.of_row]
-        return cls(block, np.asfortranarray(draws, float))  # In the order that `tally` reads.
+        return cls(
+            block, np.asfortranarray(draws).astype(float)
+        )  # In the order that `tally` reads.
 
     @classmethod
     def _within_strata(cls, clusters: Clusters, rng: np.random.Generator) -> Self:

@@ -22,6 +22,9 @@ _ONE_THREAD, _ALL_THREADS = 1, 0
 _train = partial(lightgbm.train, keep_training_booster=True)
 # From this many columns, in small data and in large, each tree draws a smaller share of them.
 _WIDE_SMALL, _WIDE_LARGE = 40, 100
+# Randomised trees on a national file differ enough as they are. Given every column and longer
+# steps, they reach the same validation score in under half the rounds.
+_ALONE = {"feature_fraction": 1.0, "learning_rate": 0.15, "is_enable_sparse": True}
 
 
 class Boosting(ClassifierMixin, BaseEstimator):
@@ -187,13 +190,14 @@ class Boosting(ClassifierMixin, BaseEstimator):
                 "bagging_freq": 1,
                 "num_threads": _ONE_THREAD,  # More would cost time.
             }
-        return params | {
+        params |= {
             "num_leaves": 8 if self.shallow else 31,
             "learning_rate": 0.2 if self.shallow else 0.1,
             "min_data_in_leaf": 80,
             "feature_fraction": 0.8 if X.shape[1] < _WIDE_LARGE else 0.3,
             "num_threads": _ALL_THREADS,
         }
+        return params | _ALONE if self.nested else params
 
 
 def _among(

@@ -77,12 +77,12 @@ def _fit_once(
     train: Sample, candidates: Sequence[Method], resampler: Method, settings: Settings
 ) -> tuple[Members, Sample]:
     """The candidates, and the rows that were held out to stop them and to calibrate them."""
-    # Trees for KSI, and small ones within each side, do as well as trees for every class.
+    # Trees for KSI, and small ones within each side, do as well as the whole default blend.
     if any(model.name == "ksi_boost" for model in candidates):
         candidates = [
             model.with_params({"nested": True}) if model.name == "ksi_boost" else model
             for model in candidates
-            if model.name != "lightgbm"
+            if model.name not in ("ridge", "lightgbm")
         ]
     share = ENOUGH_OUT_OF_FOLD / len(train)
     kept, held = (

@@ -1,10 +1,6 @@
 """One whole run in memory, as `crashsev.fit` makes it, from the steps that the stages take."""
 
-from collections.abc import Callable
 from functools import partial
-
-import joblib
-import pandas as pd
 
 from crashsev.auditing.findings import Finding, audit, held_back
 from crashsev.auditing.leaks import screen
@@ -20,7 +16,7 @@ from crashsev.preprocessing.splitting import TrainTestPlan, visible
 from crashsev.safety.centre_lines import CentreLines
 from crashsev.settings.sections import Settings
 from crashsev.support.errors import InputError, quoted
-from crashsev.support.parallel import blas_threads_for, in_threads
+from crashsev.support.parallel import meanwhile
 from crashsev.support.progress import doing
 
 
@@ -41,35 +37,22 @@ def run(
         print(*screened.decisions(), *held, sep="\n", flush=True)
     seen = screened[visible(screened.data, settings.split)]
     kept_leaks = {n: why for n, why in leaks.items() if n in screened.data.declaration.inputs}
-    with blas_threads_for(len(source.data)):
+    train = screened.data[plan.final]
+    # The effects are nearly all matrix products, which leave Python free for the rest.
+    with meanwhile(partial(effects, seen.data.without_rare_levels())) as of_effects:
         findings = held + audit(seen, kept_leaks, measure=False)
-        for finding in findings:
-            if finding.kind == "resampled" and source.drafted:
-                advice = (
-                    "Give the original rows, and to resample safely, add -S best.resampler=smote."
-                )
-                raise InputError(f"{finding.message} {advice}")
+        _refuse_resampled_rows(findings, source)
         best, predictions, trials, missed = run_trials(source, screened, plan, settings)
-
-        def all_but_effects() -> dict[str, pd.DataFrame]:
-            tables = summarise(predictions) | explanations(screened, best, trials)
-            return tables | describe(seen, roads)
-
-        # The effects are nearly all matrix products, which leave Python free for the rest.
+        model = Model.of(best, train, source.records, borrowable(train, settings))
         doing("Scoring the models")
-        jobs: list[Callable[[], dict[str, pd.DataFrame]]] = [
-            partial(effects, seen.data.without_rare_levels()),
-            all_but_effects,
-        ]
-        of_effects, tables = in_threads(lambda job: job(), jobs, joblib.cpu_count())
+        tables = summarise(predictions) | explanations(screened, best, trials)
+        tables |= describe(seen, roads) | of_effects()
     if missed:
         message = (
             f"The screen left out {quoted(missed)} given all the rows, but not in every fold. The "
             "scores may be a little high: for fair ones, leave that out with --exclude."
         )
         findings.insert(0, Finding("gives_target_away", "warning", message, missed))
-    train = screened.data[plan.final]
-    model = Model.of(best, train, source.records, borrowable(train, settings))
     return Result(
         model=model,
         card=model.card,
@@ -78,10 +61,17 @@ def run(
         train=train,
         test=screened.data[plan.tested],
         predictions=predictions,
-        tables=tables | of_effects,
+        tables=tables,
         findings=findings,
         command=command,
         labels=settings.labels(),
         split=settings.split,
         roads=roads,
     )
+
+
+def _refuse_resampled_rows(findings: list[Finding], source: LoadedData) -> None:
+    for finding in findings:
+        if finding.kind == "resampled" and source.drafted:
+            advice = "Give the original rows, and to resample safely, add -S best.resampler=smote."
+            raise InputError(f"{finding.message} {advice}")

@@ -116,7 +116,6 @@ def content(report: Report) -> dict[str, Any]:
             "ksi_rates": _by(rows["ksi_rates"], "field"),
             "plan": _plan(rows),
             "not_inputs": _by(rows["not_inputs"], "reason"),
-            "shap": _swarms(tables["shap"], tables["importance"]["field"][:_PLOTTED_FIELDS]),
             "subgroups": _by(rows["subgroups"], "aspect"),
         }
     )
@@ -153,8 +152,9 @@ def _balance(train: Dataset, rows: list[Row]) -> dict[str, list[int]]:
     return balance
 
 
-def _swarms(shap: pd.DataFrame, order: pd.Series) -> list[Row]:
-    """For each field, its cases as dots across 100 units, and the levels at each end."""
+def shap_swarms(report: Report) -> list[Row]:
+    """For each leading field, its cases as dots across 100 units, and the levels at each end."""
+    shap, order = report.tables["shap"], report.tables["importance"]["field"][:_PLOTTED_FIELDS]
     if not (reach := shap["shap"][shap["field"].isin(order)].abs().max()):
         return []
     swarms, rng = [], np.random.default_rng(0)
@@ -162,7 +162,8 @@ def _swarms(shap: pd.DataFrame, order: pd.Series) -> list[Row]:
         own = shap[shap["field"] == name]
         x, y = 50 + 48 * own["shap"].to_numpy() / reach, rng.uniform(1.5, 8.5, len(own))
         dots = [
-            "".join(map("M{:.1f} {:.1f}h0".format, x[side], y[side])) for side in (x < 50, x >= 50)
+            "".join(map("M{:.1f} {:.1f}h0".format, x[side].tolist(), y[side].tolist()))
+            for side in (x < 50, x >= 50)
         ]
         by_level = own.groupby("level")["shap"].sum()
         swarms.append(

@@ -14,7 +14,7 @@ from crashsev.effects import terms
 from crashsev.evaluation import explanation, intervals, levels
 from crashsev.io.files import spreadsheet_safe, write_text
 from crashsev.reporting import figures, maps, wording
-from crashsev.reporting.content import Report, content
+from crashsev.reporting.content import Report, content, shap_swarms
 from crashsev.reporting.street_map import StreetMap
 from crashsev.reporting.tables import plain
 from crashsev.safety import sites
@@ -36,7 +36,7 @@ def write_report(folder: Path, report: Report, markdown_name: str = "README.md")
     for name, png in images.items():
         (folder / "figures" / f"{name}.png").write_bytes(png)
     given["images"] = {name: base64.b64encode(png).decode() for name, png in images.items()}
-    given |= _leaflet()
+    given |= _leaflet() | {"shap": shap_swarms(report)}
     whole = StreetMap.of(
         report.rows, report.roads, given["plan"]["corridors"], given["plan"]["sites"]
     )

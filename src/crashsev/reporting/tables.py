@@ -23,7 +23,8 @@ _MINUS = re.compile(r"(?<!\S)-(?=\d)")
 
 def as_csv(table: pd.DataFrame, exact: bool = False) -> str:
     """To four decimals, or if `exact`, to eight significant digits."""
-    safe = table.map(lambda cell: spreadsheet_safe(cell) if isinstance(cell, str) else cell)
+    safe, texts = table.copy(), table.select_dtypes(exclude=["number", "bool"]).columns
+    safe[texts] = table[texts].map(lambda x: spreadsheet_safe(x) if isinstance(x, str) else x)
     safe.columns = [spreadsheet_safe(str(name)) for name in table.columns]
     rounded = safe if exact else safe.round(4)
     floats = rounded.select_dtypes("float").columns

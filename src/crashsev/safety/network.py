@@ -120,7 +120,9 @@ class Network:
     def summed(self, values: np.ndarray, pieces: int) -> np.ndarray:
         """For each piece, the sum over its route, from this many pieces back to as many ahead."""
         at, sums = np.arange(len(self)), np.append(0, np.cumsum(values))
-        first, end = (np.searchsorted(self.route, self.route, side) for side in ("left", "right"))
+        sizes = np.bincount(self.route)
+        end = sizes.cumsum()[self.route]
+        first = end - sizes[self.route]
         return sums[np.minimum(at + pieces + 1, end)] - sums[np.maximum(at - pieces, first)]
 
 

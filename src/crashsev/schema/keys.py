@@ -44,10 +44,13 @@ def first_equal_row(columns: Sequence[Text]) -> np.ndarray:
     key, span, usable = np.zeros(n, np.int64), 1, np.zeros(n, bool)
     for column in columns:
         values = text.identities(column)
-        usable |= ~(mangled_levels(column) | lexicon.missing(column))[text.codes(column)]
+        if not usable.all():
+            usable |= ~(mangled_levels(column) | lexicon.missing(column))[text.codes(column)]
         size = len(column.dictionary) + 1
         if span * size >= _LARGEST_KEY:
             key, span = _renumber(key).astype(np.int64), n
+            if key.max(initial=0) == n - 1:  # Every row differs already.
+                break
         key, span = key * size + values + 1, span * size
     dense = _renumber(key)
     is_first = np.diff(np.maximum.accumulate(dense), prepend=-1) > 0
@@ -69,7 +72,8 @@ def key_of(columns: Sequence[Text]) -> Text:
     plain = []
     for column in columns:
         spelt = pc.utf8_upper(column.dictionary)
-        spelt = pc.replace_substring_regex(spelt, r"^0*(\d+)(\.0+|,0{1,2})?$", r"\1")
+        if text.matching(column, r"^0|[.,]0+$").any():  # Far quicker than the replacement.
+            spelt = pc.replace_substring_regex(spelt, r"^0*(\d+)(\.0+|,0{1,2})?$", r"\1")
         unusable = mangled_levels(column) | lexicon.missing(column)
         plain.append(text.text(column.indices, pc.if_else(unusable, "", spelt)))
     return plain[0] if len(plain) == 1 else text.joined(plain, "\x1f")

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, partial
 from typing import TypeVar
 
@@ -35,6 +35,13 @@ def in_threads(work: Callable[[T], R], pieces: Iterable[T], threads: int = 0) ->
     else:
         with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
             yield from pool.map(work, pieces)
+
+
+@contextmanager
+def meanwhile(job: Callable[[], R]) -> Iterator[Callable[[], R]]:
+    """Run a job on another core while the block runs. Yields a call that waits for its result."""
+    with _blas().limit(limits=1), ThreadPoolExecutor(1) as thread:
+        yield thread.submit(job).result
 
 
 def one_ahead(items: Iterator[T]) -> Iterator[T]:
