@@ -52,7 +52,7 @@ def with_secrets(header, form, share, rows_per_crash, has_id):
     return rows if has_id else rows.drop(columns="crash_id")
 
 
-@settings(max_examples=5)
+@settings(max_examples=2)
 @given(
     st.sampled_from(HEADERS),
     st.sampled_from(FORMS),

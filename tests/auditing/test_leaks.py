@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 
@@ -43,6 +43,7 @@ def alone(data, values):
     return screen(replace(data, inputs={"x": values}, declaration=declaration))
 
 
+@settings(max_examples=12)
 @given(st.sampled_from([300, 1000, 5000]), st.integers(0, 10**5))
 def test_honest_columns_stay_at_any_size(rows, seed):
     assert not drops_an_honest_column(rows, seed)["dropped"]

@@ -38,14 +38,14 @@ def test_fit_says_what_it_decided_and_writes_everything(fitted):
     assert (folder / "report.html").is_file()
 
 
-def test_the_declaration_can_be_passed_back_and_edited(fitted, tmp_path):
-    _, folder, _ = fitted
-    cli("fit", folder / "dataset.yaml", "--out", tmp_path / "same")
+def test_the_declaration_can_be_passed_back_and_edited(quickly_fitted, tmp_path):
+    _, folder = quickly_fitted
+    cli("fit", folder / "dataset.yaml", "--out", tmp_path / "same", *QUICK_FIT)
     assert metrics(tmp_path / "same") == metrics(folder)
     declaration = read_yaml(folder / "dataset.yaml") | {"costs": [[0, 1, 1], [9, 0, 1], [9, 1, 0]]}
     write_yaml(tmp_path / "mine.yaml", declaration)
     options = ["--exclude", "ROAD USER", "-S", "best.rule=least_cost", "-S", "split.by=date"]
-    cli("fit", tmp_path / "mine.yaml", "--out", tmp_path / "same", *options)
+    cli("fit", tmp_path / "mine.yaml", "--out", tmp_path / "same", *options, *QUICK_FIT)
     assert "road_user" not in read_yaml(tmp_path / "same/dataset.yaml")["inputs"]
     assert metrics(tmp_path / "same")["best"]["none"]["ksi_recall"] > 0.8
 
@@ -61,16 +61,22 @@ def messy(rows):
     return rows[rows.columns[::-1]].rename(columns=lambda name: name.upper())
 
 
+@pytest.fixture(scope="module")
+def quickly_fitted(fitted, tmp_path_factory):
+    cli("fit", fitted[0], "--out", folder := tmp_path_factory.mktemp("quick"), *QUICK_FIT)
+    return fitted[0], folder
+
+
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
-def test_a_file_saved_another_way_gives_the_same_result(suffix, fitted, tmp_path):
-    source, folder, _ = fitted
+def test_a_file_saved_another_way_gives_the_same_result(suffix, quickly_fitted, tmp_path):
+    source, folder = quickly_fitted
     path, typed = tmp_path / f"a.{suffix}", pd.read_csv(source, parse_dates=["date"])
     if suffix == "csv":
         body = messy(frame(3000)).to_csv(index=False, sep=";", lineterminator="\r\n")
         path.write_bytes(f"Colisões;;;\r\n\r\n{body};;;\r\n".encode("cp1252"))
     else:
         getattr(typed, "to_excel" if suffix == "xlsx" else "to_parquet")(path, index=False)
-    cli("fit", path, "--out", tmp_path / "model")
+    cli("fit", path, "--out", tmp_path / "model", *QUICK_FIT)
     assert metrics(tmp_path / "model") == metrics(folder)
     for name, file in (("clean", source), ("other", path)):
         cli("predict", folder, file, "--out", tmp_path / name)

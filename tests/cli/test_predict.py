@@ -12,7 +12,7 @@ from crashsev import load_model
 from crashsev.cli.predict import _reasons
 from crashsev.io import delimited
 from crashsev.support.errors import InputError
-from helpers import ROOT, cli, frame
+from helpers import QUICK_FIT, ROOT, cli, frame
 
 
 @pytest.fixture
@@ -299,7 +299,7 @@ def test_recalibrating_follows_a_change_in_recording(fitted):
 
 def test_a_model_of_linked_tables_takes_all_three(mirror, tmp_path):
     (tmp_path / "local.yaml").write_text("{base: york_linked, borrow: null}")
-    cli("fit", tmp_path / "local.yaml", "--out", tmp_path)
+    cli("fit", tmp_path / "local.yaml", "--out", tmp_path, *QUICK_FIT)
     folder = mirror / "york/2005-2016"
     command = ["predict", tmp_path, folder / "accidents.csv", "--out", tmp_path / "p.csv"]
     assert "needs the tables of 'vehicles', 'casualties'" in cli(*command, code=1)

@@ -75,9 +75,9 @@ def test_the_tables_for_papers_agree_with_statsmodels():
     tables, terms = effects(rows), choose(rows)[0]
     X = pd.DataFrame({i: term.column.astype(float) for i, term in enumerate(terms)})
     model = OrderedModel(rows.y, X, distr="logit")
-    start = model.fit(
-        method="bfgs", maxiter=200, disp=False
-    ).params  # Newton's steps are slow here.
+    # Its steps are slow, so it starts near the peak. It still has to find that for itself.
+    low, high = tables["cut_points"]["cut"]
+    start = np.round([*tables["coefficients"]["coefficient"], low, np.log(high - low)], 2)
     theirs = model.fit(start, method="newton", disp=False)
     ours, k = tables["coefficients"], len(terms)
     np.testing.assert_allclose(ours["coefficient"], theirs.params[:k], atol=1e-3)

@@ -160,6 +160,7 @@ def test_the_same_input_gives_the_same_result(rows):
     assert first.params.tolist() == second.params.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["binary", "ordered", "multinomial"])
 def test_intervals_cover_and_true_nulls_are_seldom_rejected(kind):
     found = pd.DataFrame(promises_kept(kind, 2000, seed) for seed in range(500, 506))

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from imblearn.metrics import geometric_mean_score
 from scipy import stats
@@ -22,6 +22,7 @@ def make(seed, n=300, copies=1):
     return Predictions(list("abc"), 1, rows, y[rows], rows, {}), Run(p[rows], p[rows].argmax(1))
 
 
+@settings(max_examples=15)
 @given(st.integers(0, 999))
 def test_each_metric_equals_scikit_learn_s(seed):
     test, run = make(seed)

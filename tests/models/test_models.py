@@ -109,10 +109,11 @@ def test_on_a_large_file_best_is_fitted_once_and_still_tells_the_classes_apart(
     monkeypatch.setattr("crashsev.models.stacking.ENOUGH_OUT_OF_FOLD", 1000)
     rows = town(6000)
     is_ksi = rows["severity"] != "Slight"
-    rows.loc[is_ksi, "severity"] = np.where(rows["speed_limit"][is_ksi] == 40, "Fatal", "Serious")
+    is_fatal = np.random.default_rng(0).random(6000) < np.where(rows["speed_limit"] == 40, 0.9, 0.1)
+    rows.loc[is_ksi, "severity"] = np.where(is_fatal[is_ksi], "Fatal", "Serious")
     result = crashsev.fit(rows)
     assert list(result.metrics) == ["best", "majority"]
-    assert list(result.card.members) == ["ridge", "ksi_boost"]
+    assert list(result.card.members) == ["ksi_boost"]
     result.model.save(tmp_path)
     p = crashsev.load_model(tmp_path).predict_proba(rows)
     assert p == pytest.approx(result.model.predict_proba(rows))

@@ -100,6 +100,7 @@ def test_an_experiment_on_some_of_the_stages_trains_with_the_optimiser_that_labe
     project.run(f"dvc exp run --single-item {BILSTM} -S optimizer=adabound")
     assert trained_with(project) == {"adabound"}
     assert "evaluate@simulated" in stale(project)
+    assert not list(project.folder.glob("metrics/**/*.json"))
 
 
 def test_another_optimiser_s_scores_never_stand_as_adam_s(project):

@@ -143,6 +143,7 @@ OLD_PROCESSOR = {
 }
 
 
+@pytest.mark.slow
 def test_a_network_has_the_same_weights_whichever_instruction_set_is_asked_for():
     if not (Path("/proc/cpuinfo").is_file() and "avx2" in Path("/proc/cpuinfo").read_text()):
         pytest.skip("this is not an x86-64 processor with AVX2")

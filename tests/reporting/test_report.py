@@ -29,7 +29,7 @@ def awkward(tmp_path_factory):
     rows.rename(columns={"road_user": "=<i id=injected>user"}).to_csv(
         folder / "<a>.csv", index=False
     )
-    cli("fit", folder / "<a>.csv", "--out", folder)
+    cli("fit", folder / "<a>.csv", "--out", folder, "-S", "split.test_size=0.3")
     cli("predict", folder, folder / "<a>.csv", "--out", folder / "p.csv", "--explain")
     cli("sites", folder / "<a>.csv", "--out", folder / "s.csv")
     return folder
@@ -170,6 +170,7 @@ def test_a_split_by_date_puts_observed_against_expected_in_the_summary(tmp_path)
     assert result.tables["who"].query("year == 'all'")["ksi"].sum() == 2 * result.rows.is_ksi.sum()
 
 
+@pytest.mark.slow
 def test_the_adjusted_trend_stands_beside_the_recorded_one(mirror, tmp_path):
     source = mirror / "stats19/headers/collision_2025_header.csv"
     result = crashsev.fit(source, settings={"best.candidates": ["ridge"], "classical.models": []})

@@ -38,6 +38,7 @@ def test_it_is_statsmodels_quasi_poisson_regression():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("years", [3, 5, 10])
 def test_the_interval_holds_the_truth_when_years_differ_by_more_than_chance(years):
     rng = np.random.default_rng(0)

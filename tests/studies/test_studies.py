@@ -59,6 +59,7 @@ def table(study, name):
     return pd.read_csv(f"reports/studies/{study}/{name}.csv")
 
 
+@pytest.mark.slow
 def test_the_dbs_adam_paper(run, mirror):
     common = NETWORK | {"run": ["addis_casualty"], "resamplers": ["smote"]}
     variants = {
@@ -83,6 +84,7 @@ def test_the_dbs_adam_paper(run, mirror):
     assert tested["ours"].iloc[0] > 1000 > 10 > tested["ours"].iloc[1]
 
 
+@pytest.mark.slow
 def test_the_york_paper(run, mirror):
     found = run("rumc", splits=4, folds=2, search={"k": [1, 5], "trees": [10], "attributes": [2]})
     assert tuple(found["knn"]["undersample"]) == HEADLINE
@@ -112,6 +114,7 @@ def test_the_leak_ladder_descends(run):
     assert rungs[0] > rungs[1] > rungs[2]
 
 
+@pytest.mark.slow
 def test_the_leaderboard(run):
     found = run("leaderboard", splits={"simulated": 2})["simulated"]
     assert set(found) == {"best", "logistic", "logistic_raw", "ridge", "lightgbm", "truth"}
@@ -211,6 +214,7 @@ def test_a_comparison_on_validation_rows_never_gets_the_main_run_s_test_rows(run
         assert "validation rows" in Path("reports/studies/comparison", name).read_text()
 
 
+@pytest.mark.slow
 def test_trust_measures_the_screen_and_each_promise(run, mirror):
     found = run(
         "trust", screens={300: 2}, fits={600: 2}, sources=["nass"], planted_in=["leeds"], reports=2
@@ -230,6 +234,7 @@ def test_the_logit_study_sets_the_mixed_model_beside_the_plain_one(run):
     assert list(found["tests"]) == ["sd(speed_limit)", "2015–2018 against 2019–2022"]
 
 
+@pytest.mark.slow
 def test_sites_rebuilds_what_past_ksi_promised_in_york(run, mirror, monkeypatch):
     monkeypatch.setattr(
         sites,
@@ -262,6 +267,7 @@ def test_the_comparison_gives_every_variant_the_same_rule(run):
     assert abs(tests.loc["balanced_accuracy", "difference"]) < 0.05
 
 
+@pytest.mark.slow
 def test_the_spot_check_sees_a_moved_figure_and_new_params_and_passes_otherwise(
     run, monkeypatch, capsys
 ):

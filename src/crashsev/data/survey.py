@@ -5,8 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import stdtrit
+import scipy
 
 
 @dataclass(frozen=True)
@@ -49,12 +48,12 @@ class Clusters:
     @property
     def reach(self) -> float:
         """The standard errors on each side of a 95% interval."""
-        return float(stdtrit(self.freedom, 0.975))
+        return float(scipy.special.stdtrit(self.freedom, 0.975))
 
     def deviations(self, totals: np.ndarray) -> np.ndarray:
         """From (clusters, values), a matrix whose Gram matrix is the covariance of their sum."""
         each = np.ones(len(self), totals.dtype)
-        members = csr_array((each, (self.stratum, np.arange(len(self)))))
+        members = scipy.sparse.csr_array((each, (self.stratum, np.arange(len(self)))))
         n = self.sizes[:, None]
         means, factor = (
             own.astype(totals.dtype) for own in (members @ totals / n, np.sqrt(n / (n - 1).clip(1)))

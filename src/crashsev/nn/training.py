@@ -20,6 +20,7 @@ from crashsev.nn.recurrent import Recurrent
 from crashsev.nn.replay import replayed
 from crashsev.nn.single_step import SingleStep
 from crashsev.settings.methods import Method
+from crashsev.support.parallel import one_blas_thread
 
 Loss = FocalLoss | AutogradLoss
 
@@ -64,7 +65,9 @@ def one_thread() -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        # An overflow shows in the loss, and training then stops with a message.
+        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+            yield
     finally:
         torch.set_num_threads(before)
 

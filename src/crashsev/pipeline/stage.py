@@ -60,6 +60,11 @@ class StageFiles:
         tables = sorted((self.raw / whose).glob("*"))
         return {table.name: sorted(table.glob("*/*")) for table in tables}
 
+    def remove_metrics(self) -> None:
+        """Or a run that stops short of `evaluate` would show the last models' as the new ones'."""
+        self.metrics.unlink(missing_ok=True)
+        self.headline.unlink(missing_ok=True)
+
     def prepared(self, resampler: str, tuning: bool) -> Path:
         return self.resampled / f"{resampler}-{'with-validation' if tuning else 'whole'}.zip"
 

@@ -64,6 +64,7 @@ def train_bilstm(files: StageFiles, settings: Settings) -> None:
 
 def train_best(files: StageFiles, settings: Settings) -> None:
     """Fit, calibrate and save `best`."""
+    files.remove_metrics()
     train, test = train_test(files.split)
     doing(f"Training best on {len(train):,} rows")
     lent = borrowable(train, settings)
@@ -74,6 +75,7 @@ def train_best(files: StageFiles, settings: Settings) -> None:
 
 def _train(models: Sequence[str], files: StageFiles, settings: Settings) -> Predictions:
     """Each fit of middling size gets a core to itself. A large one may use them all."""
+    files.remove_metrics()
     train, test = train_test(files.resampled)
     # This imports a user's classes here too, where the stage can check which files they come from.
     tuning = {name: fitting.tunes(settings.method(name, "model")) for name in models}

@@ -23,6 +23,10 @@ def blas_threads_for(rows: int) -> AbstractContextManager:
     return threadpool_limits(1 if rows < LARGE else None, "blas")
 
 
+def one_blas_thread() -> AbstractContextManager:
+    return _blas().limit(limits=1)
+
+
 def blas_threads() -> int:
     return min((library["num_threads"] for library in _blas().info()), default=1)
 
@@ -33,14 +37,14 @@ def in_threads(work: Callable[[T], R], pieces: Iterable[T], threads: int = 0) ->
     if len(pieces) < 2 or (threads := threads or blas_threads()) == 1:
         yield from map(work, pieces)
     else:
-        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
             yield from pool.map(work, pieces)
 
 
 @contextmanager
 def meanwhile(job: Callable[[], R]) -> Iterator[Callable[[], R]]:
     """Run a job on another core while the block runs. Yields a call that waits for its result."""
-    with _blas().limit(limits=1), ThreadPoolExecutor(1) as thread:
+    with one_blas_thread(), ThreadPoolExecutor(1) as thread:
         yield thread.submit(job).result
 
 
