@@ -148,5 +148,5 @@ def test_no_single_crash_s_point_is_given(tmp_path):
         p.read_text() for p in (tmp_path / "m").rglob("*") if p.suffix in (".csv", ".html")
     )
     assert "no place has 3 crashes" in written
-    assert not [x for x in rows["latitude"] if f"{x:.5f}" in re.findall(r"\b52\.\d{5}", written)]
+    assert not {f"{x:.5f}" for x in rows["latitude"]} & set(re.findall(r"\b52\.\d{5}", written))
     assert "no place has 3" in cli("sites", tmp_path / "a.csv", "--out", tmp_path / "s.csv", code=1)

@@ -82,6 +82,7 @@ def test_altering_the_test_rows_changes_no_model(run, by, tmp_path):
         assert name[0] == "majority" or not np.allclose(p, q)
 
 
+@pytest.mark.slow
 def test_a_run_on_validation_rows_is_the_same_whatever_the_test_rows_hold(tmp_path):
     rows, altered, _ = arms("date", every=1)
     settings = SETTINGS | {"split": {"by": "date", "score": "validation"}}

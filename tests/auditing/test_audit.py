@@ -108,17 +108,17 @@ def test_with_nothing_to_go_by_it_says_that_it_cannot_tell(audited, single):
     } == {"cannot tell"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "shared", "giveaways"),
     [
         ("addis/RTA Dataset.csv", True, set()),
         ("other/leeds_2009.csv", True, set()),
         ("other/montgomery_non_motorists.csv", False, MONTGOMERY),
-        pytest.param(
+        (
             "other/brazil_prf_datatran2020.zip",
             False,
             {"mortos", "feridos", "feridos_leves", "feridos_graves", "ilesos"},
-            marks=pytest.mark.slow,
         ),
     ],
 )

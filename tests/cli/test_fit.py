@@ -175,6 +175,7 @@ def test_all_that_is_unclear_is_asked_at_once_and_no_answer_is_offered(tmp_path)
     assert "KSI: '2', '1'" in cli(*command, *answers, *QUICK_FIT)
 
 
+@pytest.mark.slow
 def test_survey_weights_undo_the_oversampling_of_severe_crashes():
     population = frame(40_000)
     is_ksi = population["severity"] != "Slight"

@@ -297,6 +297,7 @@ def test_recalibrating_follows_a_change_in_recording(fitted):
         model.predict(rows, rule="least_cost")
 
 
+@pytest.mark.slow
 def test_a_model_of_linked_tables_takes_all_three(mirror, tmp_path):
     (tmp_path / "local.yaml").write_text("{base: york_linked, borrow: null}")
     cli("fit", tmp_path / "local.yaml", "--out", tmp_path, *QUICK_FIT)

@@ -212,6 +212,7 @@ def test_addis_is_grouped_and_mended_and_york_has_17_inputs(real):
     assert len(real("york").inputs) == 17
 
 
+@pytest.mark.slow
 def test_no_york_crash_is_borrowed(real, mirror):
     files = [*mirror.glob("stats19/201?/*Accidents*.zip")]
     areas = [

@@ -137,6 +137,7 @@ def test_no_level_is_folded_into_the_baseline_or_hidden_for_being_uncommon():
     assert set(found["reference_rows"]) == {np.bincount(state).max()}
 
 
+@pytest.mark.slow
 def test_noise_is_seldom_marked_as_a_finding():
     tables = (effects(shuffle_labels(simulate(3000, seed)))["odds_ratios"] for seed in range(30))
     assert np.mean([table["finding"].any() for table in tables]) <= 0.15

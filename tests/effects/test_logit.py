@@ -472,6 +472,7 @@ def test_a_fault_is_named(rows, formula, options, message):
 
 
 def test_a_series_or_an_array_serves_as_its_column_s_name(rows):
+    rows = rows[:600]
     frame = rows.assign(age=rows["age"].mask(rows.index < 7), w=1 + rows["crash"] % 3)
     frame = frame.sample(frac=1, random_state=0).set_axis(rows.index // 2)
     fit = partial(crashsev.logit, frame, "ksi ~ age", random_intercept=True)

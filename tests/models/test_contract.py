@@ -124,13 +124,18 @@ def test_a_resampler_does_what_its_name_says(name):
     np.testing.assert_array_equal(treated.predicted, run("ordered_logit", name).predicted)
 
 
+@pytest.fixture(scope="module")
+def default():
+    return run("bilstm")
+
+
 @pytest.mark.parametrize(
     ("key", "name"),
     [(kind, name) for kind in ("optimizer", "loss") for name in (*built_in(kind), *CUSTOM[kind])],
 )
-def test_an_optimiser_or_a_loss_trains_the_network_in_its_own_way(key, name):
+def test_an_optimiser_or_a_loss_trains_the_network_in_its_own_way(key, name, default):
     changes = {"optimizer": name} if key == "optimizer" else {"bilstm": {"loss": name}}
-    trained, default = run("bilstm", **changes), run("bilstm")
+    trained = run("bilstm", **changes)
     losses = trained.about["losses"]
     assert losses["train"][-1] < losses["train"][0]
     assert np.isfinite(losses["validation"]).all()

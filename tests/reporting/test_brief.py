@@ -59,7 +59,8 @@ def test_markers_are_in_view_and_bury_no_other(plan, browse, name, width):
     page = browse(plan[0] / name, width)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     frame = page.locator("#map").bounding_box()
-    pins = [pin.bounding_box() for pin in page.locator("#map .pin:visible").all()]
+    boxes = "all => all.map(pin => pin.getBoundingClientRect().toJSON())"
+    pins = page.locator("#map .pin:visible").evaluate_all(boxes)
     assert len(pins) >= 10
     assert all(
         max(abs(a["x"] - b["x"]), abs(a["y"] - b["y"])) >= 24 for a, b in combinations(pins, 2)

@@ -26,6 +26,7 @@ def metres_from(scheme, rows):
     return np.hypot(north, east * np.cos(np.radians(scheme["latitude"]))) * 111_195
 
 
+@pytest.mark.slow
 def test_places_picked_for_a_bad_record_show_no_effect_and_a_halving_is_found():
     trials = pd.DataFrame(trial(*town(seed), "past KSI", seed) for seed in range(500, 516)).mean()
     assert trials["naive_placebo"] < 0.7
