@@ -1,7 +1,6 @@
 """Fitting `best` on a real source's training rows: by this code, or by CatBoost."""
 
 import pickle
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -32,8 +31,7 @@ def save_sources(folder):
 
 def _load(path):
     declared, rows = pickle.loads(Path(path).read_bytes())
-    own = {field.name: rows[field.name] for field in fields(Dataset) if field.name in rows}
-    return Dataset(declaration=builtin("simulated").model_copy(update=declared), **own)
+    return Dataset(declaration=builtin("simulated").model_copy(update=declared), **rows)
 
 
 def best(path):

@@ -22,6 +22,26 @@ def simulated_csv(path, rows):
     return {}
 
 
+def saved_as(source, path):
+    """A CSV file in the format that the path names. In a GIS file, the points are the geometry."""
+    import pyogrio.raw
+    import pyreadstat
+    import shapely
+
+    frame, suffix = pd.read_csv(source), Path(path).suffix
+    if suffix in (".geojson", ".gpkg", ".shp"):
+        points = shapely.to_wkb(shapely.points(frame.pop("longitude"), frame.pop("latitude")))
+        table = pa.Table.from_pandas(frame).append_column("geometry", pa.array(points))
+        pyogrio.raw.write_arrow(
+            table, path, geometry_name="geometry", geometry_type="Point", crs="EPSG:4326"
+        )
+    elif suffix in (".dta", ".sav"):
+        (pyreadstat.write_dta if suffix == ".dta" else pyreadstat.write_sav)(frame, path)
+    else:
+        (frame.to_csv if suffix == ".csv" else frame.to_parquet)(path, index=False)
+    return {}
+
+
 def linked_csvs(folder, rows):
     """Simulated crashes, their vehicles, and a person in each of those."""
     columns = simulated.generate(Simulation(rows=rows, seed=7))

@@ -20,6 +20,13 @@ def classifier(path):
     return seconds(lambda: crashsev.SeverityClassifier().fit(X, y, groups=groups))
 
 
+def planned(schemes, *arguments):
+    """The sources, and then the function's name."""
+    *sources, function = arguments
+    others = [schemes] * (function == "before_after")
+    return seconds(lambda: getattr(crashsev, function)(sources, *others), repeats=3)
+
+
 def link(folder):
     return seconds(lambda: load(folder, DataOptions()))
 

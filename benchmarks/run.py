@@ -3,10 +3,8 @@
 import json
 import shlex
 import shutil
-import statistics
 import sys
 from functools import partial
-from importlib.util import find_spec
 
 from measuring import MIRROR, RELEASE, ROOT, WORK, Measured, case, clone, in_turn, measure, row
 
@@ -64,27 +62,18 @@ def loop():
 
 
 def best():
+    """It needs the `peers` extra."""
     (folder := WORK / "sources").mkdir()
-    (earlier := WORK / "released_sources").mkdir()
     case("blending", "save_sources", folder)
-    case("blending", "save_sources", earlier, released=True)
-    peers = {
-        f"`{RELEASE}`": lambda path: case("blending", "best", earlier / path.name, released=True)
-    }
-    peers |= {"CatBoost": partial(case, "blending", "catboost")} if find_spec("catboost") else {}
-    found = {peer: [] for peer in peers}
+    pairs = []
     for path in sorted(folder.iterdir()):
-        ours = case("blending", "best", path)
-        for peer, fit in peers.items():
-            found[peer].append((ours, theirs := fit(path)))
-            row(f"`best` on {path.stem}, beside {peer}", ours, theirs)
-    for peer, pairs in found.items():
-        for name, summary in (("in all", sum), ("geometric mean", statistics.geometric_mean)):
-            sides = (
-                Measured(summary(one.seconds for one in side), max(one.megabytes for one in side))
-                for side in zip(*pairs)
-            )
-            row(f"`best` on the real sources, {name}, beside {peer}", *sides)
+        pairs.append([case("blending", side, path) for side in ("best", "catboost")])
+        row(f"`best` on {path.stem}, beside CatBoost", *pairs[-1])
+    sides = (
+        Measured(sum(one.seconds for one in side), max(one.megabytes for one in side))
+        for side in zip(*pairs)
+    )
+    row("`best` on all the real sources, beside CatBoost", *sides)
 
 
 def small_files():
@@ -95,11 +84,10 @@ def small_files():
 
 
 def national():
-    beside_the_release("`crashsev fit`, Great Britain 2017", partial(fitted, GB["2017"]), runs=1)
-    audit = partial(measure, "crashsev", "audit", GB["2017"])
-    beside_the_release("`crashsev audit`, Great Britain 2017", audit)
+    row("`crashsev fit`, Great Britain 2017", fitted(GB["2017"]))
+    row("`crashsev audit`, Great Britain 2017", measure("crashsev", "audit", GB["2017"]))
     year = MIRROR / "stats19/2017"
-    ours, _ = beside_the_release("`crashsev fit`, three national tables", partial(fitted, year), 1)
+    ours, _ = beside_the_release("`crashsev fit`, three national tables", partial(fitted, year))
     row("The same, beside pandas merges and one LightGBM", ours, case("merges", year))
 
 
@@ -123,6 +111,20 @@ def plan():
         )
         judged = measure("crashsev", "before-after", *source, "--schemes", schemes, *out)
         row(f"`crashsev before-after`, {name}", judged, sites)
+        in_python = partial(case, "notebook", "planned", schemes, *source)
+        for function in ("corridors", "before_after"):
+            row(f"`crashsev.{function}`, {name}", in_python(function), in_python("sites"))
+
+
+def formats():
+    """The same simulated rows in each. The second figure is for the larger file."""
+    for suffix in (".csv", ".parquet", ".dta", ".sav", ".geojson", ".gpkg", ".shp"):
+        paths = [WORK / f"format_{rows}{suffix}" for rows in (SMALL, LARGE)]
+        for rows, path in zip((SMALL, LARGE), paths):
+            case("inputs", "saved_as", simulated_csv(rows), path)
+        out = ["--out", WORK / "dataset.yaml", "--force"]
+        row(f"`crashsev init`, `{suffix}`", *(measure("crashsev", "init", p, *out) for p in paths))
+        row(f"Loading in Python, `{suffix}`", *(case("notebook", "link", p) for p in paths))
 
 
 def predict():
@@ -293,23 +295,9 @@ def pipeline():
     row("`dvc exp run`, gb_linked", run("dvc exp run -S run=[gb_linked] -S resamplers=[paper]"))
 
 
-SECTIONS = (
-    *(
-        loop,
-        best,
-        small_files,
-        national,
-        plan,
-        predict,
-        bilstm,
-        study,
-        step,
-        smote_enn,
-        knn,
-        reading,
-    ),
-    *(logit, dft, autogluon, commands, notebook, one_row, scale, wide, pipeline),
-)
+SECTIONS = [loop, best, small_files, national, plan, formats, predict, bilstm, study, step]
+SECTIONS += [smote_enn, knn, reading, logit, dft, autogluon, commands, notebook, one_row, scale]
+SECTIONS += [wide, pipeline]
 
 if __name__ == "__main__":
     by_name = {section.__name__: section for section in SECTIONS}

@@ -9,9 +9,7 @@ from crashsev.data.sources import checksums
 from crashsev.io.folders import in_parts
 from crashsev.io.text import Table
 from crashsev.schema import national, parts
-from crashsev.schema.declaration import (
-    File,
-)
+from crashsev.schema.declaration import File
 from crashsev.schema.inference import Inference, infer
 from crashsev.schema.options import DataOptions
 from crashsev.support.errors import InputError, Question, quoted

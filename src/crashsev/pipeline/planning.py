@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ from crashsev.schema.options import DataOptions
 from crashsev.support.errors import InputError, require
 from crashsev.support.progress import doing
 
-File = str | os.PathLike[str]
+SchemesSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _GAPS_SHOWN = 5
 _MOST_KM = 5000
 
@@ -68,7 +69,7 @@ def corridors(
 
 
 def before_after(
-    source: DataSource, options: DataOptions, schemes: File | pd.DataFrame, radius: float
+    source: DataSource, options: DataOptions, schemes: SchemesSource, radius: float
 ) -> SafetyResult:
     _check_radius(radius)
     listed = _schemes(schemes, options)
@@ -88,7 +89,7 @@ def before_after(
     return _result(loaded, area, table, summary, shown, points, path)
 
 
-def _schemes(schemes: File | pd.DataFrame, options: DataOptions) -> Schemes:
+def _schemes(schemes: SchemesSource, options: DataOptions) -> Schemes:
     spelling = Notation(day_first=options.day_first)
     if isinstance(schemes, pd.DataFrame):
         return Schemes.of(from_frame(schemes, everything), "the data frame", spelling)

@@ -12,7 +12,8 @@ from crashsev.reporting.style import BLUE, GREY, VERMILION, as_png
 
 
 def _axes(title: str, x: str, y: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(4.4, 4.3), layout="none")  # Fitting the margins would draw it twice.
+    # Fitting the margins would draw it twice. matplotlib's type hints lack "none".
+    figure = Figure(figsize=(4.4, 4.3), layout="none")  # type: ignore[arg-type]
     axes = figure.add_axes((0.175, 0.24, 0.775, 0.69))
     axes.set_title(title, y=1)  # As would finding a place for the title.
     axes.set(xlabel=x, ylabel=y, xlim=(0, 1), ylim=(0, 1.01))

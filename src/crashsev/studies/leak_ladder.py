@@ -17,6 +17,7 @@ from crashsev.studies.plans import (
     Changes,
     Splits,
     StudyPlan,
+    briefly,
     check_splits,
     honour,
     make_variant,
@@ -48,7 +49,7 @@ class Plan(StudyPlan):
         check_splits(fits[0], params, self.splits, "leak_ladder.splits")
 
     def sample(self) -> Self:
-        return self.model_copy(update={"splits": 1})
+        return self.model_copy(update={"splits": 1, "common": briefly(self.common)})
 
 
 def run(study: Study, plan: Plan) -> None:
