@@ -112,7 +112,7 @@ def plan():
         judged = measure("crashsev", "before-after", *source, "--schemes", schemes, *out)
         row(f"`crashsev before-after`, {name}", judged, sites)
         in_python = partial(case, "notebook", "planned", schemes, *source)
-        for function in ("corridors", "before_after"):
+        for function in () if roads else ("corridors", "before_after"):
             row(f"`crashsev.{function}`, {name}", in_python(function), in_python("sites"))
 
 

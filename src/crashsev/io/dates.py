@@ -141,19 +141,19 @@ def _from_serial(level: str) -> str:
 
 
 @lru_cache(maxsize=2**16)
-def _date(spelling: str) -> datetime.date | None:
+def _date(spelling: str) -> np.datetime64:
     try:
         if re.fullmatch(rf"{_YEAR_FIRST}|(19|20)\d{{6}}", spelling):
-            return parser.isoparse(
-                re.sub(r"\D(\d+)", lambda part: part[1].zfill(2), spelling)
-            ).date()
+            digits = re.sub(r"\D(\d+)", lambda part: part[1].zfill(2), spelling)
+            return np.datetime64(parser.isoparse(digits).date())
         if re.fullmatch(_IN_WORDS, spelling, re.IGNORECASE):
-            return parser.parse(spelling, dayfirst=True).date()
+            return np.datetime64(parser.parse(spelling, dayfirst=True).date())
     except ValueError:
         pass
-    return None
+    return np.datetime64("NaT", "D")
 
 
+@lru_cache(maxsize=2**12)
 def _hour(spelling: str) -> int | None:
     clock = re.fullmatch(TIME, spelling, re.IGNORECASE)
     if not clock or int(clock[1]) > 24 or int(clock[2]) > 59:

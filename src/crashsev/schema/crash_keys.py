@@ -71,7 +71,7 @@ def settle_parties(columns: Columns) -> None:
     table = _table_of(columns)
     key = with_year(table, named, partial(having, columns))
     for name in having(columns, *WHEN, *ADDRESS, Meaning.AREA):
-        if not columns[name].is_given and _differ(table, key, name):
+        if not columns[name].is_given and _differing(table, key, [name]):
             meaning = Meaning.PERSONAL if columns[name].meaning in ADDRESS else Meaning.OTHER
             columns[name].meaning, columns[name].evidence = meaning, "it differs within a crash"
             columns[name].kind = "personal" if meaning == Meaning.PERSONAL else columns[name].kind
@@ -113,13 +113,12 @@ def with_year(table: Table, crash_id: list[str], find: Finder) -> list[str]:
 
     def is_shared(key: list[str]) -> bool:
         """One column alone may be a vehicle's own, such as its year or where it came to rest."""
-        return 2 * sum(_differ(table, key, name) for name in marks) > len(marks)
+        return 2 * len(_differing(table, key, marks)) > len(marks)
 
     key = list(crash_id)
-    if not _n_repeats(table, key):
+    if not (_n_repeats(table, key) and is_shared(key)):
         return key
-    if is_shared(key):
-        key += [name for name in find(Meaning.YEAR)[:1] if _differ(table, key, name)]
+    key += _differing(table, key, find(Meaning.YEAR)[:1])
     if is_shared(key):
         for name in marks:
             if _n_repeats(table, [*key, name]) < _n_repeats(table, key):
@@ -201,10 +200,12 @@ def _repeats(table: Table, key: list[str]) -> tuple[np.ndarray, np.ndarray]:
     return repeats, first[repeats]
 
 
-def _differ(table: Table, key: list[str], name: str) -> bool:
-    """Whether rows with one key often differ in this column, as when each year counts from 1."""
-    (repeats, first), values = _repeats(table, key), text.identities(table[name])
-    return bool((values[repeats] != values[first]).sum() > max(_SLIPS, _OFTEN * len(repeats)))
+def _differing(table: Table, key: list[str], names: list[str]) -> list[str]:
+    """Those columns in which rows with one key often differ, as when each year counts from 1."""
+    repeats, first = _repeats(table, key)
+    often = max(_SLIPS, _OFTEN * len(repeats))
+    columns = ((name, text.identities(table[name])) for name in names)
+    return [name for name, values in columns if (values[repeats] != values[first]).sum() > often]
 
 
 def _may_be_an_id(columns: Columns, name: str) -> bool:
