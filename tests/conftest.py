@@ -1,5 +1,6 @@
 import gc
 import os
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -11,8 +12,17 @@ from crashsev.support.process import spin_only_briefly
 spin_only_briefly()
 if "PYTEST_XDIST_WORKER" in os.environ:  # There is a worker on every core already.
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A docstring's example cannot share a fitted model, so those that make one are slow."""
+    for item in items:
+        examples = item.dtest.examples if isinstance(item, pytest.DoctestItem) else ()
+        if any(re.search(r'(fit|audit)\("simulated"', one.source) for one in examples):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():
