@@ -33,14 +33,8 @@ MIRROR = (ROOT / (os.environ.get("CRASHSEV_MIRROR") or "../shared/data")).resolv
 SMALL_NETWORK = {"bilstm": {"units": [16, 8], "dense": 8, "max_epochs": 4, "lr": 0.01}}
 
 # For a test of what `fit` reads or writes, and not of its model.
-QUICK_FIT = (
-    "-S",
-    "best.candidates=[ridge]",
-    "-S",
-    "classical.models=[]",
-    "-S",
-    "split.test_size=0.2",
-)
+QUICKLY = {"best.candidates": ["ridge"], "classical.models": [], "split.test_size": 0.2}
+QUICK_FIT = [f"-S{key}={value}" for key, value in QUICKLY.items()]
 
 
 def simulate(rows, seed=0):

@@ -8,7 +8,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 import crashsev
-from helpers import cli, frame
+from helpers import QUICKLY, cli, frame
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,9 @@ def test_options_take_python_s_values_and_the_user_s_text_stays_text():
         "classical.models": ["bayes"],
         "best.candidates": ["ridge", "bayes"],
     }
-    made = crashsev.fit(rows, target="severity", ksi=2, exclude="<script>light", settings=settings)
+    made = crashsev.fit(
+        rows, target="severity", ksi=2, exclude="<script>light", settings=QUICKLY | settings
+    )
     assert made.model.classes == ["3", "2", "1"]
     assert "bayes" in made.metrics
     assert "<script>Bayes" in repr(made)
@@ -66,7 +68,7 @@ def test_a_fit_that_does_not_converge_says_so_in_the_report(tmp_path):
         "classical.models": ["hasty"],
     }
     with pytest.warns(UserWarning, match="hasty: .*did not converge"):
-        crashsev.fit(frame(1000), settings=settings).save(tmp_path)
+        crashsev.fit(frame(1000), settings=QUICKLY | settings).save(tmp_path)
     assert "did not converge" in (tmp_path / "report.html").read_text()
 
 

@@ -51,7 +51,9 @@ def test_each_fold_is_screened_and_fitted_without_the_rows_that_it_scores(monkey
 
 def test_too_few_crashes_get_no_verdict_anywhere(tmp_path):
     frame(200).to_csv(tmp_path / "a.csv", index=False)
-    printed = cli("fit", tmp_path / "a.csv", "--out", tmp_path / "m")
+    printed = cli(
+        "fit", tmp_path / "a.csv", "--out", tmp_path / "m", "-S", "best.candidates=[ridge]"
+    )
     pages = [(tmp_path / "m" / name).read_text() for name in ("report.md", "report.html")]
     for said in (printed, *pages):
         assert "too few crashes to judge" in said

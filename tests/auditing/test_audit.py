@@ -45,7 +45,7 @@ def test_a_clean_file_raises_no_leak_and_the_audit_admits_its_limits(audited, si
 
 @pytest.mark.parametrize("dropped", [[], ["crash_id"]])
 def test_shared_crashes_are_found_and_measured(dropped, audited):
-    (finding,) = of_kind(audited(frame(3000).drop(columns=dropped)), "shared_crashes", "leak")
+    (finding,) = of_kind(audited(frame(1500).drop(columns=dropped)), "shared_crashes", "leak")
     assert gain(finding) > 0.1
 
 

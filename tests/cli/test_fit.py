@@ -94,7 +94,7 @@ def test_leaks_are_left_out_without_a_flag_and_bare_numbers_need_an_order(tmp_pa
     rows.to_csv(tmp_path / "a.csv", index=False)
     command = ["fit", tmp_path / "a.csv", "--out", tmp_path / "model", "--target", "Grade"]
     assert "'9' (5), and is '(blank)' in" in cli(*command, code=1)
-    printed = cli(*command, "--order", "", "--order", "2|1", "--ksi", "2")
+    printed = cli(*command, "--order", "", "--order", "2|1", "--ksi", "2", *QUICK_FIT)
     assert "5 set aside: grade is not one of the classes ('9')" in printed
     assert "Left out 'form': it is not recognised, and it goes strongly" in printed
     assert "Left out 'police_attended'" in printed

@@ -97,10 +97,13 @@ def test_an_experiment_on_some_of_the_stages_trains_with_the_optimiser_that_labe
     project.run(f"dvc exp run --downstream {BILSTM} -S optimizer=adamw")
     assert trained_with(project) == {"adamw"}
     assert bilstm(project) != adam
-    project.run(f"dvc exp run --single-item {BILSTM} -S optimizer=adabound")
+    project.run(f"dvc exp run --name unscored --single-item {BILSTM} -S optimizer=adabound")
     assert trained_with(project) == {"adabound"}
     assert "evaluate@simulated" in stale(project)
     assert not list(project.folder.glob("metrics/**/*.json"))
+    project.run(
+        "dvc exp remove unscored"
+    )  # The other tests expect every experiment to have scores.
 
 
 def test_another_optimiser_s_scores_never_stand_as_adam_s(project):

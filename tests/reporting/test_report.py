@@ -156,7 +156,7 @@ def test_a_model_that_only_guesses_says_so_first(tmp_path):
     rows = frame(600).drop(columns=["latitude", "date"])
     rows["severity"] = np.where(rows["crash_id"].astype(int) % 5, "Slight", "Serious")
     rows.to_csv(tmp_path / "a.csv", index=False)
-    cli("fit", tmp_path / "a.csv", "--out", tmp_path)
+    cli("fit", tmp_path / "a.csv", "--out", tmp_path, "-S", "best.candidates=[ridge]")
     assert "trust it.** The model is not clearly better" in (tmp_path / "report.md").read_text()
 
 

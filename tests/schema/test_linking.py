@@ -14,7 +14,7 @@ from crashsev.io.files import read_yaml
 from crashsev.io.reader import read_table
 from crashsev.schema import national
 from crashsev.support.errors import InputError
-from helpers import SMALL_NETWORK, cells, cli, opened, run_stages, town
+from helpers import QUICKLY, SMALL_NETWORK, cells, cli, opened, run_stages, town
 
 SCALE = np.array(["Leicht", "Schwer", "Getötet"])
 
@@ -69,7 +69,10 @@ def test_a_person_gets_their_own_crash_and_vehicle():
     assert cells(source.records.table)["Fahrzeuge: Art"] == expected["Art"].tolist()
     assert (d.row, d.group, d.key) == ("person", ["Vorgang"], ["Vorgang", "Person Nr"])
     assert not {"Person Nr", "FAHRZEUG_REF"} & d.inputs.keys()
-    assert "Unfaelle: Unfallschwere" not in crashsev.fit(made, target="Verletzung").model.inputs
+    assert (
+        "Unfaelle: Unfallschwere"
+        not in crashsev.fit(made, target="Verletzung", settings=QUICKLY).model.inputs
+    )
 
 
 def test_a_crash_s_parties_are_summarised_without_their_injuries_or_order():
@@ -97,7 +100,7 @@ def test_a_crash_s_parties_are_summarised_without_their_injuries_or_order():
 def test_a_table_of_the_injured_alone_is_left_out_whole():
     made = tables()
     made["Personen"] = made["Personen"].query("Verletzung != 'Leicht'")
-    result = crashsev.fit(made, target="Unfallschwere")
+    result = crashsev.fit(made, target="Unfallschwere", settings=QUICKLY)
     assert not [name for name in result.model.inputs if name.startswith("Personen")]
     assert 0.65 < result.metrics["best"]["none"]["ksi_auc"] < 0.9
 
@@ -134,7 +137,7 @@ def test_people_who_know_only_their_vehicle_reach_its_crash(tmp_path):
     )
     made |= {"Fahrzeuge": vehicles, "Personen": people[["FzgID", "Alter", "Verletzung"]]}
     np.testing.assert_array_equal(opened(made).data.inputs["Personen: Alter (max)"], expected)
-    model = crashsev.fit(folder := write(tmp_path / "a", made)).model
+    model = crashsev.fit(folder := write(tmp_path / "a", made), settings=QUICKLY).model
     assert len(model.predict(folder)) == len(expected)
 
 

@@ -35,7 +35,7 @@ def test_with_random_headers_and_declared_meanings_every_result_is_the_same(tmp_
     declared = {random[name.rpartition(": ")[2]]: meaning for name, meaning in meanings.items()}
     assert len(declared) == len(headers)
     renamed = {name: table.rename(columns=random) for name, table in tables.items()}
-    settings = {"split.test_size": 0.2}
+    settings = {"split.test_size": 0.2, "best.folds": 2}
     plain = crashsev.fit(tables, settings=settings)
     scrambled = crashsev.fit(renamed, meaning=declared, settings=settings)
 
