@@ -219,8 +219,7 @@ def test_an_oversampled_file_is_refused_and_the_audit_says_why(sampler, with_ids
     grown = X.assign(severity=y, **{"crash_id": X.index} if with_ids else {})
     with pytest.raises(InputError, match="resampled already"):
         crashsev.fit(grown)
-    if sampler is SMOTE and with_ids:  # The audit's forests take long.
-        assert "resampled" in crashsev.audit(grown).table["kind"].tolist()
+    assert "resampled" in crashsev.audit(grown).table["kind"].tolist()
 
 
 def test_an_undersampled_file_is_no_leak():

@@ -118,4 +118,4 @@ def test_on_a_large_file_best_is_fitted_once_and_still_tells_the_classes_apart(
     p = crashsev.load_model(tmp_path).predict_proba(rows)
     assert p == pytest.approx(result.model.predict_proba(rows))
     assert p[:, 1:].sum(1).mean() == pytest.approx(is_ksi.mean(), abs=0.025)
-    assert ((p[:, 2] > p[:, 1]) == (rows["speed_limit"] == 40)).mean() > 0.98
+    assert ((p[:, 2] > p[:, 1]) == (rows["speed_limit"] == 40)).all()
