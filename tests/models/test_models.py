@@ -119,3 +119,15 @@ def test_on_a_large_file_best_is_fitted_once_and_still_tells_the_classes_apart(
     assert p == pytest.approx(result.model.predict_proba(rows))
     assert p[:, 1:].sum(1).mean() == pytest.approx(is_ksi.mean(), abs=0.025)
     assert ((p[:, 2] > p[:, 1]) == (rows["speed_limit"] == 40)).all()
+
+
+def test_with_many_ksi_rows_the_trees_within_that_side_learn_an_interaction(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(6000, 5)).astype(np.float32)
+    is_ksi, is_deadly = rng.random(6000) < 0.5, X[:, :4].all(1)
+    y = is_ksi * (1 + (rng.random(6000) < np.where(is_deadly, 0.9, 0.05)))
+    monkeypatch.setattr("crashsev.models.boosting._MANY_WITHIN", 2000)
+    model = Boosting(ksi_only=True, nested=True).fit(X, y)
+    p = model.predict_proba(X)
+    assert model.within_[0].params["extra_trees"]
+    assert ((p[:, 2] > p[:, 1]) == is_deadly).all()

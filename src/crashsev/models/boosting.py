@@ -25,6 +25,10 @@ _WIDE_SMALL, _WIDE_LARGE = 40, 100
 # Randomised trees on a national file differ enough as they are. Given every column and longer
 # steps, they reach the same validation score in under half the rounds.
 _ALONE = {"feature_fraction": 1.0, "learning_rate": 0.15, "is_enable_sparse": True}
+# With this many KSI rows, randomised trees tell the deaths among them as well as the whole blend
+# does, on validation rows. With far fewer they follow noise, and shallow ones are safer.
+_MANY_WITHIN = 10_000
+_WITHIN: dict[str, Any] = {"extra_trees": True, "num_leaves": 16, "feature_fraction": 0.5}
 
 
 class Boosting(ClassifierMixin, BaseEstimator):
@@ -32,7 +36,7 @@ class Boosting(ClassifierMixin, BaseEstimator):
 
     `shallow` trees allow fewer interactions, which suits data with little signal. With `ksi_only`,
     extremely randomised trees learn KSI alone, and each side's classes keep their shares of it.
-    If it is also `nested`, shallow trees learn those shares, each side from its own rows.
+    If it is also `nested`, small trees learn those shares, each side from its own rows.
     Given `rounds` that were tuned on `sized_for` rows, the trees keep the size that those had.
     `params` are LightGBM's own, under any of their aliases, and replace our choices.
     """
@@ -110,9 +114,10 @@ class Boosting(ClassifierMixin, BaseEstimator):
         self.within_: list[Boosting] = []
         for side in (self.classes_[self._learned == one] for one in (0, 1) if self.nested):
             if len(side) > 1:
-                own = Boosting(shallow=True, random_state=self.random_state)
                 at, held = np.isin(self.classes_[y], side), validation and _among(side, *validation)
                 weight = None if sample_weight is None else sample_weight[at]
+                size = _WITHIN if at.sum() >= _MANY_WITHIN else {"shallow": True}
+                own = Boosting(random_state=self.random_state, **size)
                 self.within_.append(own.fit(X[at], self.classes_[y[at]], held, weight))
         return self
 
