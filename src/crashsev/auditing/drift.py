@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from crashsev.data.dataset import Dataset
 from crashsev.io import text
-from crashsev.io.columns import categories
+from crashsev.io.columns import categories, spaced
 from crashsev.io.text import Table, Text
 from crashsev.schema import national
 from crashsev.schema.spelling import as_numbers
@@ -117,7 +117,7 @@ def recoding(column: Text, order: np.ndarray) -> tuple[str, int, bool] | None:
 
     `order` lists the rows, earliest first. Gives an example, that row, and whether it came first.
     """
-    order = order[:: len(order) // _SAMPLE_ROWS + 1]
+    order = order[spaced(len(order), _SAMPLE_ROWS)]
     sample = text.from_arrow(column.take(order).dictionary_decode())
     describe = text.label_key if text.distinct(sample) <= _MOST_LEVELS else form
     forms = text.codes(text.from_cells(map(describe, text.levels(sample))))[text.codes(sample)]

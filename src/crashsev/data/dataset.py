@@ -92,6 +92,11 @@ class Dataset(Sample):
         return Clusters.of(self.groups, self.psu, self.stratum)
 
     @property
+    def crash_or_group(self) -> np.ndarray:
+        """Each row's crash, or its group where crashes have not been counted."""
+        return self.groups if self.crash is None else self.crash
+
+    @property
     def n_crashes(self) -> int:
         return len(self if self.crash is None else np.unique(self.crash))
 

@@ -15,7 +15,7 @@ from crashsev.effects.estimation import Fit, close_enough
 from crashsev.effects.shrinkage import shrink
 from crashsev.effects.terms import CaseControl, Term, Terms, is_blank
 from crashsev.evaluation.significance import LEVEL
-from crashsev.io.columns import RARE, Row
+from crashsev.io.columns import RARE, Row, spaced
 from crashsev.schema.lexicon import is_label
 from crashsev.schema.meanings import Known
 
@@ -126,7 +126,7 @@ def _adjusted(
         errors = np.zeros(len(terms) + 1)
         errors[asked] = np.linalg.norm(fit.influence(clusters, asked), axis=0).clip(1e-6)
         errors[fit.is_flat] = estimation.MOST_DEVIATION
-        some = design[:: len(design) // _AVERAGED_ROWS + 1]
+        some = design[spaced(len(design), _AVERAGED_ROWS)]
         some = replace(some, X=some.X.astype(float, order="F"))
         log_odds, share = some.X @ fit.params, some.weight / some.weight.sum()
         for at, term in enumerate(terms, 1):

@@ -20,6 +20,7 @@ from crashsev.effects.estimation import Fit, close_enough
 from crashsev.effects.likelihood import Design, shares
 from crashsev.effects.terms import CaseControl, Term, choose, design_of, enough
 from crashsev.evaluation.significance import LEVEL, holm
+from crashsev.io.columns import spaced
 from crashsev.preprocessing.splitting import at_most
 
 MOST_ROWS = 1_000_000
@@ -88,7 +89,7 @@ def _for_papers(
         for j, cut, at in sorted(places, key=lambda place: place[0])
     )
     z = coefficients["coefficient"] / coefficients["error"]
-    some = every[:: len(every) // _AVERAGED_ROWS + 1]
+    some = every[spaced(len(every), _AVERAGED_ROWS)]
     some = replace(some, X=some.X.copy("F"))
     changes = _changes(terms, some, lambda one: shares(fit.params, ordered(one)))
     return {

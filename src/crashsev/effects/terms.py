@@ -14,7 +14,7 @@ from crashsev.effects import estimation
 from crashsev.effects.adjustment import stage
 from crashsev.effects.likelihood import Design
 from crashsev.evaluation.levels import banded, is_cyclic, readable, unit_of
-from crashsev.io.columns import RARE, UNKNOWN, Categories
+from crashsev.io.columns import RARE, UNKNOWN, Categories, spaced
 from crashsev.schema.exposure import NO_OTHER
 from crashsev.schema.meanings import COORDINATES
 from crashsev.schema.scales import is_unknown
@@ -86,7 +86,7 @@ class CaseControl(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
-        crash = data.groups if data.crash is None else data.crash
+        crash = data.crash_or_group
         is_other = np.bincount(crash, data.is_ksi) == 0
         chance = np.where(is_other, min(1, _MOST_OTHERS / max(1, is_other[crash].sum())), 1)
         is_drawn = np.random.default_rng(0).random(len(chance)) < chance
@@ -199,7 +199,8 @@ def _terms(name: str, values: Categories | np.ndarray, rows: Dataset) -> Iterato
 
 def _is_straight(values: np.ndarray, bands: Categories, rows: Dataset) -> bool:
     """By a Wald test of the bands beside the slope, in a logit of KSI."""
-    known = np.flatnonzero(~np.isnan(values))[:: len(values) // _SAMPLE_ROWS + 1]
+    known = spaced(len(values), _SAMPLE_ROWS)
+    known = known[~np.isnan(values[known])]
     x, codes, some = values[known], bands.codes[known], replace(rows, inputs={})[known]
     if len(np.unique(x)) < 3 or not enough(np.ones(len(x), bool), some):
         return False
@@ -235,15 +236,15 @@ def _levels(name: str, values: Categories, rows: Dataset) -> Iterator[Term]:
 
 
 def _centred_sample(terms: list[Term]) -> np.ndarray:
-    step = len(terms[0].column) // _SAMPLE_ROWS + 1
-    X = np.array([term.column[::step] for term in terms], float).T
+    some = spaced(len(terms[0].column), _SAMPLE_ROWS)
+    X = np.array([term.column[some] for term in terms], float).T
     X -= X.mean(0)
     return X
 
 
 def _merit(terms: list[Term], rows: Dataset) -> tuple[bool, bool, float]:
     """Whether it is mostly filled in, has few levels, and how strongly it goes with KSI."""
-    X, y = _centred_sample(terms), rows.is_ksi[:: len(rows) // _SAMPLE_ROWS + 1]
+    X, y = _centred_sample(terms), rows.is_ksi[spaced(len(rows), _SAMPLE_ROWS)]
     y = y - y.mean()
     explained = y @ X @ np.linalg.lstsq(X.T @ X, X.T @ y)[0] / y.var()
     blank = sum(term.column.mean() for term in terms if is_blank(term))

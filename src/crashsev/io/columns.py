@@ -50,6 +50,16 @@ def n_rows(inputs: Inputs) -> int:
     return len(next(iter(inputs.values())))
 
 
+def spaced(n: int, most: int) -> np.ndarray:
+    """At most this many of n rows, in order: one from each stretch, the same at every call.
+
+    A plain stride would not do, as every second row of a file may be a passenger's.
+    """
+    step = n // most + 1
+    starts = np.arange(0, n - step + 1, step)
+    return starts + np.random.default_rng(0).integers(step, size=len(starts))
+
+
 def months(dates: np.ndarray) -> np.ndarray:
     month = dates.astype("datetime64[M]").astype(int) % 12 + 1
     return np.where(np.isnat(dates), np.nan, month).astype(np.float32)

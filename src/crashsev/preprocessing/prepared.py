@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crashsev.data.dataset import Sample
-from crashsev.io.columns import Rows
+from crashsev.io.columns import Rows, spaced
 from crashsev.preprocessing.encoding import MAX_OWN_COLUMNS, Encoding
 from crashsev.preprocessing.resampling import ClassCounts, resample
 from crashsev.preprocessing.splitting import S, at_most, stratified
@@ -97,7 +97,7 @@ def prepare(
     )
     groups = np.where(origins < 0, -1, train.groups[origins])
     drawn = np.arange(len(train)) if train.weight is None else in_proportion(train.weight)
-    reference = real[drawn[:: len(drawn) // _REFERENCE_ROWS + 1]]
+    reference = real[drawn[spaced(len(drawn), _REFERENCE_ROWS)]]
     held = None
     if validation is not None and (known := np.isin(validation.y, train.y)).any():
         held = encoding.transform(validation.inputs)[known], validation.y[known]

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from crashsev.io import dates, text
+from crashsev.io.columns import spaced
 from crashsev.io.text import Text
 from crashsev.schema import codes, lexicon, scales
 from crashsev.schema.declaration import MAX_CLASSES, Kind
@@ -52,8 +53,8 @@ class Values:
         self.column, self.distinct = column, text.distinct(column)
         rows = np.flatnonzero(~text.blank(column))
         self.filled = len(rows)
-        spaced = column.take(rows[:: len(rows) // _SAMPLE_ROWS + 1])
-        self.sample = text.from_arrow(spaced.dictionary_decode())
+        some = column.take(rows[spaced(len(rows), _SAMPLE_ROWS)])
+        self.sample = text.from_arrow(some.dictionary_decode())
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -279,10 +280,10 @@ class Values:
         """
         if self.have_decimals or self.distinct <= max(_ROWS_PER_ID, _NEVER_REPEATED * self.filled):
             return False
-        values = as_numbers(self.column)[text.codes(self.column)]
+        values = self.numbers[text.codes(self.sample)]
         values = values[~np.isnan(values)]
         low, high = np.quantile(values, _CENTRAL)
         rising = np.mean(np.diff(values) > 0)
         in_order = max(rising, 1 - rising) > _IN_ORDER
-        is_dense = high - low < 2 * len(values)
+        is_dense = high - low < 2 * self.filled
         return bool(is_dense or in_order or _LONG <= high < _ONE_LENGTH * low)
