@@ -33,6 +33,9 @@ def start(project, command):
 
 
 def recover(project, expected, what):
+    if not (project.folder / "dvc.lock").read_text():  # DVC itself was killed as it wrote that.
+        project.run("git checkout dvc.lock")
+        what += ", with dvc.lock left empty and checked out again"
     output = project.run("dvc repro", code=None)
     advice = re.search(r"Run `(.+?)`", output)
     if advice:
