@@ -4,6 +4,7 @@ import pytest
 import statsmodels.api as sm
 
 from crashsev.safety.trends import trends, yearly_change
+from crashsev.safety.years import Years
 from helpers import opened
 
 YEARS = np.arange(2011, 2021)
@@ -11,7 +12,8 @@ YEARS = np.arange(2011, 2021)
 
 def found(source, **options):
     loaded = opened(source, **options)
-    tables, notes = trends(loaded, loaded.every_column())
+    table = loaded.every_column()
+    tables, notes = trends(loaded, table, Years.of(loaded.data, table))
     return tables["trends"].set_index("group"), " ".join(notes)
 
 

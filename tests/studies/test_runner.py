@@ -1,5 +1,4 @@
 import os
-import re
 import subprocess
 import sys
 import threading
@@ -7,6 +6,7 @@ import time
 import warnings
 from functools import partial
 
+import grimp
 import pytest
 from distributed import LocalCluster
 
@@ -29,8 +29,9 @@ def wait_for(condition):
 
 
 def test_a_fit_runs_no_code_of_the_studies_that_its_checksum_leaves_out():
-    for path in (ROOT / "src/crashsev/studies/fits").glob("*.py"):
-        assert not re.findall(r"crashsev\.studies(?!\.fits).*", path.read_text("utf-8")), path.name
+    graph = grimp.build_graph("crashsev", cache_dir=None)
+    imported = graph.find_upstream_modules("crashsev.studies.fits", as_package=True)
+    assert not imported & graph.find_descendants("crashsev.studies")
 
 
 def test_progress_counts_the_fits_in_place_of_an_earlier_step(tmp_path, capsys, monkeypatch):

@@ -8,7 +8,7 @@ from crashsev.data.dataset import Dataset
 from crashsev.io import text
 from crashsev.io.text import Table
 from crashsev.schema import crash_keys
-from crashsev.schema.keys import first_equal_row, key_of
+from crashsev.schema.keys import first_equal_row, key_of, repeated_rows
 from crashsev.schema.meanings import Meaning
 from crashsev.support.errors import amount, counted, quoted
 
@@ -59,11 +59,11 @@ def in_words(data: Dataset) -> str:
     return f"{found}.{rows} {amount(np.nansum(data.casualties[first]), 'casualty')}, by {name!r}."
 
 
-def repeated_rows(table: Table, data: Dataset) -> list[str]:
+def note_on_repeats(table: Table, data: Dataset) -> list[str]:
     """A note on the rows that repeat another in every column, but for any row number."""
     numbering = data.declaration.columns(table, Meaning.ROW_ID) if data.counted_by else []
     first = first_equal_row([column for name, column in table.items() if name not in numbering])
-    if not (repeats := int((first != np.arange(len(data))).sum())):
+    if not (repeats := len(repeated_rows(first))):
         return []
     said = f"{counted(repeats)} repeat{'s' * (repeats == 1)} an earlier row in every column"
     if not data.counted_by:

@@ -10,7 +10,7 @@ from crashsev.data.dataset import Dataset
 from crashsev.io import text
 from crashsev.io.columns import Inputs, categories, months, weekdays
 from crashsev.io.dates import parse_dates, parse_hours
-from crashsev.io.numbers import parse_numbers
+from crashsev.io.numbers import parse_rows
 from crashsev.io.text import Table, Text
 from crashsev.schema import lexicon, times
 from crashsev.schema.declaration import Declaration
@@ -109,4 +109,4 @@ def unreadable(table: Table, inputs: Inputs, declaration: Declaration) -> dict[s
 
 
 def numbers(column: Text) -> np.ndarray:
-    return parse_numbers(column).astype(np.float32)[text.codes(column)]
+    return parse_rows(column).astype(np.float32)

@@ -45,7 +45,7 @@ class LoadedData:
 
     def counted(self) -> list[str]:
         """What became of the rows, and how many crashes and people they hold."""
-        repeated = counting.repeated_rows(self.decoded(), self.data)
+        repeated = counting.note_on_repeats(self.decoded(), self.data)
         # Only for the terminal. Many such labels would be text that has slipped into the column.
         strange = self.records.strange
         if 0 < len(strange) <= _STRAY_LABELS:

@@ -156,12 +156,10 @@ def ranked(
 def in_the_riskiest(test: Predictions, run: Run, resamples: Resamples) -> dict[str, np.ndarray]:
     """Per resample, the share of KSI rows that are among the riskiest rows. Ties are averaged."""
     ksi, others = ranked(test.is_ksi, test.p_ksi(run), replace(resamples, weight=test.weight))
-    rows = (ksi + others) / (ksi + others).sum(1, keepdims=True)
-    before = rows.cumsum(1) - rows
-    return {
-        name: (ksi * ((share - before) / (rows + 1e-300)).clip(0, 1)).sum(1) / ksi.sum(1)
-        for name, share in RISKIEST.items()
-    }
+    flagged, found = (np.pad(own.cumsum(1), ((0, 0), (1, 0))) for own in (ksi + others, ksi))
+    wanted = np.outer(flagged[:, -1], list(RISKIEST.values()))
+    reached = np.array(list(map(np.interp, wanted, flagged, found)))
+    return dict(zip(RISKIEST, reached.T / found[:, -1]))
 
 
 def auc(is_ksi: np.ndarray, p_ksi: np.ndarray, weight: np.ndarray | None = None) -> float:

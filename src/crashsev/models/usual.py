@@ -52,7 +52,7 @@ class Usual:
 
     @classmethod
     def of(cls, train: Dataset) -> Self:
-        crash = train.groups if train.crash is None else train.crash
+        crash = train.crash_or_group
         months, in_order = _calendar(train, crash)
         sizes = np.bincount(crash)[crash]
         usual = cls({}, rows_per_crash=round(min(float(sizes.mean()), _MAX_ROWS_PER_CRASH), 2))

@@ -19,6 +19,7 @@ from crashsev.reporting.table_files import save_tables, write_tables
 from crashsev.safety import tallies
 from crashsev.safety.centre_lines import CentreLines
 from crashsev.safety.plan import plan
+from crashsev.safety.years import Years
 from crashsev.settings.sections import Settings
 from crashsev.support.parallel import blas_threads_for
 from crashsev.support.progress import doing
@@ -69,13 +70,14 @@ def describe(source: LoadedData, roads: CentreLines | None = None) -> dict[str, 
     """What a report says of the records themselves, apart from their effects."""
     doing("Ranking places and conditions")
     data, table = source.data.without_rare_levels(), source.every_column()
+    years = Years.of(source.data, table)
     tables = {
         "ksi_rates": pd.DataFrame(tallies.rates(data)),
-        "who": pd.DataFrame(tallies.who(data, table)),
-        "years": pd.DataFrame(tallies.years(data, table)),
+        "who": pd.DataFrame(tallies.who(data, years)),
+        "years": pd.DataFrame(tallies.years(data, table, years)),
         "not_inputs": pd.DataFrame(_not_inputs(source).items(), columns=["column", "reason"]),
     }
-    return tables | plan(source, table, roads)
+    return tables | plan(source, table, years, roads)
 
 
 def _not_inputs(source: LoadedData) -> dict[str, str]:

@@ -79,7 +79,7 @@ class Area:
 
 def one_for_each_crash(rows: Dataset) -> np.ndarray:
     """The place of each crash's first row."""
-    return np.unique(rows.groups if rows.crash is None else rows.crash, return_index=True)[1]
+    return np.unique(rows.crash_or_group, return_index=True)[1]
 
 
 def outline(area: Area, rows: Dataset) -> np.ndarray:

@@ -9,13 +9,16 @@ from crashsev.safety.centre_lines import CentreLines
 from crashsev.safety.study_area import NoPlaces, StudyArea
 from crashsev.safety.title import title
 from crashsev.safety.trends import trends
+from crashsev.safety.years import Years
 
 _OF_PLACES = ("sites", "sites_check", "sites_cautions", "corridors", "corridors_check")
 
 
-def plan(source: LoadedData, table: Table, roads: CentreLines | None) -> dict[str, pd.DataFrame]:
+def plan(
+    source: LoadedData, table: Table, years: Years, roads: CentreLines | None
+) -> dict[str, pd.DataFrame]:
     """`table` has the source's rows, with all their columns."""
-    tables, about_trends = trends(source, table)
+    tables, about_trends = trends(source, table, years)
     notes = [("title", title(source.data, table)), *(("trends", note) for note in about_trends)]
     tables |= {name: pd.DataFrame() for name in _OF_PLACES}
     try:

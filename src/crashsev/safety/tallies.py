@@ -24,9 +24,8 @@ def rates(data: Dataset) -> Iterator[Row]:
             yield from ({"field": name, **row} for row in _tally(bands, data))
 
 
-def who(data: Dataset, table: Table) -> Iterator[Row]:
+def who(data: Dataset, covered: Years) -> Iterator[Row]:
     """By road user and by age, in all and then in each year."""
-    covered = Years.of(data, table)
     for aspect, name, bands in levels.aspects(data):
         if aspect in ("Road user", "Age"):
             about = {"aspect": aspect, "field": name}
@@ -36,9 +35,9 @@ def who(data: Dataset, table: Table) -> Iterator[Row]:
                 yield from (about | {"year": str(year), **row} for row in tally)
 
 
-def years(data: Dataset, table: Table) -> Iterator[Row]:
+def years(data: Dataset, table: Table, covered: Years) -> Iterator[Row]:
     """With the KSI that the format's publisher adjusts for a change of recording, if it does."""
-    covered, adjusted = Years.of(data, table), drift.adjusted_ksi(data, table)
+    adjusted = drift.adjusted_ksi(data, table)
     for at in range(len(covered.years)):
         if not (own := covered.of_row == at).any():
             continue

@@ -37,10 +37,12 @@ class Change(NamedTuple):
     high: float = np.nan
 
 
-def trends(source: LoadedData, table: Table) -> tuple[dict[str, pd.DataFrame], list[str]]:
+def trends(
+    source: LoadedData, table: Table, years: Years
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The tables "trends" and "ksi_by_year", and what was allowed for."""
     data, counts = source.data, people.count(source, table)
-    years, found, by_year = Years.of(data, table), list[Row](), list[Row]()
+    found, by_year = list[Row](), list[Row]()
     jump, whole = _jump(data, years), np.flatnonzero(years.is_whole)
     for aspect, group, own in _groups(counts):
         weight = np.ones(len(own.row)) if data.weight is None else data.weight[own.row]

@@ -41,14 +41,17 @@ _PLAIN_LETTERS = str.maketrans("łıøđ", "liod")
 @lru_cache(maxsize=2**16)
 def words(phrase: str) -> str:
     """`CrashID_2` as `crash id 2`: in lower case, and without accents or marks."""
-    bare = "".join(
-        letter if re.match(f"[{_UNSPACED}]", letter) else unicodedata.normalize("NFD", letter)[0]
-        for letter in unicodedata.normalize("NFKC", phrase)
-        if not unicodedata.combining(letter)
-    )
+    bare = "".join(map(_bare, unicodedata.normalize("NFKC", phrase)))
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", bare)
     found = re.findall(rf"\d+|[{_UNSPACED}]+|[^\W\d_{_UNSPACED}]+|#", spaced)
     return " ".join(found).casefold().translate(_PLAIN_LETTERS)
+
+
+@cache
+def _bare(letter: str) -> str:
+    if unicodedata.combining(letter):
+        return ""
+    return letter if re.match(f"[{_UNSPACED}]", letter) else unicodedata.normalize("NFD", letter)[0]
 
 
 @dataclass(frozen=True)
