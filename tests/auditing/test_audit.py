@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import crashsev
 from helpers import cli, frame
 
 # Whether somebody who died had taken anything is mostly recorded as unknown.
@@ -137,3 +138,19 @@ def test_york_s_17_inputs_raise_no_leak(mirror):
     assert "Leaks found: none" in printed
     assert "'accident_index'" in printed
     assert "'time' changes partway" in printed
+
+
+def test_a_recoding_is_dated_to_its_month(audited, single):
+    late = single["date"] >= "2019-02-15"
+    rows = single.assign(light=single["light"].where(~late, single["light"].str[:2] + "1"))
+    assert "at about 2019-02." in of_kind(audited(rows), "recoding")[0]["message"]
+
+
+def test_the_score_without_a_leak_uses_no_other_summary_of_its_table(single):
+    crashes = single[:1500]
+    is_hurt = (crashes["severity"] != "Slight") | (crashes.index % 10 == 0)
+    people = crashes.loc[is_hurt.index[is_hurt].repeat(2), ["crash_id"]]
+    seats = np.random.default_rng(0).choice([f"seat {n}" for n in "abcdefgh"], len(people))
+    found = crashsev.audit({"crashes": crashes, "casualties": people.assign(seat=seats)}).findings
+    fair = {one.inflation["without"]["ksi_auc"] for one in found if one.inflation}
+    assert len(fair) == 1 and fair.pop() < 0.7

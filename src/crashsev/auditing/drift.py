@@ -137,7 +137,10 @@ def recoding(column: Text, order: np.ndarray) -> tuple[str, int, bool] | None:
         if gone.any():
             cut, found = np.unravel_index((gone * expected).argmax(), gone.shape)
             example = sample[int((forms == found).argmax())].as_py()
-            return example, int(order[(cut + 1) * len(order) // _SEGMENTS]), came_first
+            # This climbs while the value is common, and falls while it is absent.
+            lead = np.cumsum((forms == found) - share[cut, found] / 2)
+            turn = lead.argmax() if came_first else lead.argmin() + 1
+            return example, int(order[turn]), came_first
     return None
 
 

@@ -114,7 +114,8 @@ class _Auditor:
     def __init__(self, source: LoadedData, leaks: dict[str, str], measure: bool) -> None:
         self.data, self.declared, self.measure = source.data, source.data.declaration, measure
         self.records, self.table = source.records, source.decoded()
-        self.leaks, self.safe = leaks, self.declared.inputs.keys() - leaks.keys()
+        self.leaks = leaks
+        self.safe = self.declared.inputs.keys() - self.declared.with_siblings(leaks).keys()
         kinds = {n: Values(own).kind(self.declared.meaning(n)) for n, own in self.table.items()}
         self.ids = [name for name, kind in kinds.items() if kind == "identifier"]
         self.private = [name for name, kind in kinds.items() if kind in ("personal", "free text")]
@@ -300,7 +301,7 @@ class _Auditor:
             self._fair, cross_validated(self.data, {*self.safe, extra}, groups)
         )
         if not is_clear:
-            return Finding(
-                kind, "warning", f"{message} Its effect is too small to measure.", columns
-            )
+            whose = "By itself, its" if extra else "Its"
+            message += f" {whose} effect is too small to measure."
+            return Finding(kind, "warning", message, columns)
         return Finding(kind, "leak", message, columns, scores)

@@ -119,11 +119,17 @@ class _Columns:
             return {}
         weak = sum(values[name] < MODERATE * leeway for name in doubtful)
         staying = bisect_left(range(1, weak + 1), True, key=adds_too_much)
-        reason = (
-            "it is not recognised, and with other such columns it raises a quick model's KSI "
-            f"ROC-AUC from {without.value:.2f} to {whole.value:.2f}"
+        how = (
+            "with other such columns it raises a quick model's KSI ROC-AUC from "
+            f"{without.value:.2f} to {whole.value:.2f}"
         )
-        return dict.fromkeys((source_column(name, d) for name in doubtful[staying:]), reason)
+        return {source_column(n, d): f"{self._doubt(n)}, and {how}" for n in doubtful[staying:]}
+
+    def _doubt(self, name: str) -> str:
+        """Why it is not taken for a fact of the crash."""
+        if self.declared.meaning(name).known == Known.EITHER:
+            return "it may be found out only after a severe crash"
+        return "it is not recognised"
 
     def _is_known_at_the_crash(self, name: str) -> bool:
         known = self.declared.meaning(name).known
@@ -198,11 +204,8 @@ class _Columns:
             codes, severe = self.bins(name).codes, self.rows.y >= found.cut
             rates = np.bincount(codes, severe) / np.bincount(codes).clip(1)
             if not self._follows(rates[codes], name):
-                why = "it is not recognised"
-                if self.declared.meaning(name).known == Known.EITHER:
-                    why = "it may be found out only after a severe crash"
                 how = table.in_words(found.cut, self.rows.classes)
-                yield f"{why}, and it goes strongly with severity: {how}"
+                yield f"{self._doubt(name)}, and it goes strongly with severity: {how}"
 
     def _has_a_severe_level(self, name: str) -> Iterator[str]:
         table, cut = self._table(name), self.rows.first_ksi

@@ -15,7 +15,7 @@ from crashsev.io.numbers import parse_rows
 from crashsev.schema import lexicon, national, values
 from crashsev.schema.meanings import Meaning
 from crashsev.schema.spelling import row_numbers
-from crashsev.support.errors import InputError
+from crashsev.support.errors import InputError, quoted
 
 # Elsewhere these stand for no value, but they may be an answer: no seat belt, or U for urban.
 _MAY_BE_ANSWERS = {"none", "nil", "u"}
@@ -33,6 +33,8 @@ def frame_of(source: LoadedData, names: Iterable[str]) -> pd.DataFrame:
             if name in derived or name in source.data.inputs:
                 columns[name] = derived[name] if name in derived else source.data.inputs[name]
                 continue
+            if made := [one for one in d.inputs if d.column(one).column == name]:
+                raise InputError(f"{name!r} is in a linked table. Use {quoted(made, 20)}.")
             headers_of([*table, *derived], [name])
         if d.meaning(header := str(header)) == Meaning.PERSONAL and header not in d.keep:
             raise InputError(f"{name!r} is about an individual. To use it, give --input COLUMN.")

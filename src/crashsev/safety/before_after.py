@@ -201,7 +201,8 @@ def in_words(table: pd.DataFrame) -> str:
     said = {
         "fewer than expected": f"That is clearly fewer, by about {1 - total['ratio']:.0%}.",
         "more than expected": f"That is clearly more, by about {total['ratio'] - 1:.0%}.",
-        "no clear change": "That is no clear change, and rules out a halving.",
+        "no clear change": "That is no clear change: it may be anything from "
+        f"{1 - total['ratio_low']:.0%} fewer to {total['ratio_high'] - 1:.0%} more.",
         "too few crashes to tell": "There are too few crashes to tell no effect from a halving.",
     }
     naive = (
