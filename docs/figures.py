@@ -107,7 +107,7 @@ def steps(read: Reader) -> str:
         scores = [found[name][model][metric] for model in (f"{paper}_raw", paper, best)]
         blend = gain(found, name, best, paper, metric)
         rows.append([f"`{name}`", f"`{metric}`", *scores, blend])
-    models = ["The paper's method", "+ calibration and rule", "`best`", "`best` less the second"]
+    models = ["The paper's method", "+ calibration and rule", "`best`", "`best` less the calibrated method"]
     return table(["Data", "Metric", *models], rows)
 
 
@@ -243,7 +243,7 @@ def promises(read: Reader) -> str:
         ]
         for n, one in study(read, "trust")["promises"].items()
     ]
-    covered = ["ROC-AUC's interval", "Its coverage", "The least of any metric"]
+    covered = ["ROC-AUC's interval", "Its coverage", "Lowest coverage of any metric"]
     return table(
         ["Rows", "KSI crashes tested", *covered, "Called no better than guessing", "Floor met"],
         rows,
@@ -251,10 +251,10 @@ def promises(read: Reader) -> str:
 
 
 def _beside_rivals(found: dict, places: dict[str, tuple[str, int]], heading: str) -> str:
-    """`places` has each column's heading and digits. A rival's cell also has our lead over it."""
+    """`places` has each column's heading and digits. A rival's cell also has its lag."""
 
     def cell(way: str, one: dict, digits: int) -> str:
-        lead = "({our_lead:+z.{0}f}: {low:+z.{0}f} to {high:+z.{0}f})".format(digits, **one)
+        lead = "(behind by {our_lead:z.{0}f}: {low:z.{0}f} to {high:z.{0}f})".format(digits, **one)
         is_rival = not way.startswith(("crashsev", "what", "all roads"))
         return f"{one['later_ksi']:,.{digits}f} {lead * is_rival}".strip().replace("-", "−")
 

@@ -554,3 +554,11 @@ def test_suspected_copies_are_not_called_crashes(tmp_path):
 def test_rows_that_lack_a_value_are_counted(rows):
     result = crashsev.logit(rows.assign(age=rows["age"].mask(rows.index < 7)), "ksi ~ age")
     assert (result.nobs, result.notes) == (1493, ["Left out 7 rows for lack of age (7)."])
+
+
+def test_a_linked_table_s_column_is_answered_with_the_names_of_its_summaries():
+    crashes = town(600)
+    units = crashes.loc[crashes.index.repeat(2), ["crash_id"]].assign(body=["Car", "Van"] * 600)
+    units.iloc[::3, 1] = "Lorry"
+    with pytest.raises(InputError, match=r"'body' is in a linked table.*'units: body = Lorry'"):
+        crashsev.logit({"crashes": crashes, "units": units}, "body")
