@@ -107,7 +107,12 @@ def steps(read: Reader) -> str:
         scores = [found[name][model][metric] for model in (f"{paper}_raw", paper, best)]
         blend = gain(found, name, best, paper, metric)
         rows.append([f"`{name}`", f"`{metric}`", *scores, blend])
-    models = ["The paper's method", "+ calibration and rule", "`best`", "`best` less the calibrated method"]
+    models = [
+        "The paper's method",
+        "+ calibration and rule",
+        "`best`",
+        "`best` less the calibrated method",
+    ]
     return table(["Data", "Metric", *models], rows)
 
 
